@@ -1,0 +1,1 @@
+"""One module for each subcommand of `xce`, imported only when it runs."""

@@ -1,0 +1,1 @@
+"""The schedulers that properties run against."""

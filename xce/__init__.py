@@ -1,0 +1,1 @@
+"""The XCE batch scheduler: one core, and a live and a replay driver around it."""

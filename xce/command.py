@@ -1,0 +1,39 @@
+"""What all our commands share: exit statuses, and errors as one message."""
+
+import os
+import sys
+from collections.abc import Callable
+from enum import IntEnum
+
+from xce.model.errors import InputError
+from xce.model.wording import printable
+
+
+class Exit(IntEnum):
+    AGREE = 0
+    FINDING = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
+
+
+def run_command(program: str, command: Callable[[], int]) -> int:
+    try:
+        status = command()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print(f"{program}: interrupted", file=sys.stderr)
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout again on exit, which would print a second error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.CLOSED_PIPE
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        message = str(InputError(error.strerror or str(error), str(error.filename or "")))
+    else:
+        return status
+    print(f"{program}:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    return Exit.BAD_INPUT

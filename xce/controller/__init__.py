@@ -1,0 +1,1 @@
+"""The reference controller, which plays a workload against any scheduler."""

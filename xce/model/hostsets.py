@@ -1,0 +1,73 @@
+"""Sets of hosts as bitmasks, and per-host amounts as one mask for each bit.
+
+Bit i stands for host i in the configured order. Hosts are never removed, so a mask keeps its
+meaning. Python refuses to print a mask of more than about 14,000 hosts in decimal.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+HostSet: TypeAlias = int
+
+Planes: TypeAlias = tuple[HostSet, ...]
+"""An amount on each host: plane b holds the hosts whose amount has bit b. The last is not 0."""
+
+
+def host_set(indexes: Iterable[int]) -> HostSet:
+    members = list(indexes)
+    bits = bytearray(max(members, default=0) // 8 + 1)
+    for index in members:
+        bits[index >> 3] |= 1 << (index & 7)
+    return int.from_bytes(bits, "little")
+
+
+def indexes_of(hosts: HostSet) -> list[int]:
+    digits = f"{hosts:b}"[::-1]
+    found = []
+    index = digits.find("1")
+    while index >= 0:
+        found.append(index)
+        index = digits.find("1", index + 1)
+    return found
+
+
+def names_of(hosts: HostSet, names: Sequence[str]) -> list[str]:
+    """The members' names. A foreign recording can point past the last host, shown as `#7`."""
+    return [names[i] if i < len(names) else f"#{i + 1}" for i in indexes_of(hosts)]
+
+
+def planes_of(groups: Iterable[tuple[int, HostSet]]) -> Planes:
+    """Planes from (amount, hosts) groups that share no host."""
+    planes: list[HostSet] = []
+    for amount, hosts in groups:
+        if hosts:
+            planes += [0] * (amount.bit_length() - len(planes))
+            for bit in range(amount.bit_length()):
+                if amount >> bit & 1:
+                    planes[bit] |= hosts
+    return tuple(planes)
+
+
+def groups_of(planes: Sequence[HostSet]) -> list[tuple[int, HostSet]]:
+    """The (amount, hosts) groups with an amount above zero, smallest first."""
+    anywhere = 0
+    for plane in planes:
+        anywhere |= plane
+    groups = [(0, anywhere)] if anywhere else []
+    bit = len(planes)
+    for plane in reversed(planes):
+        bit -= 1
+        if plane:
+            split = []
+            for amount, hosts in groups:
+                high = hosts & plane
+                if high != hosts:
+                    split.append((amount, hosts ^ high))
+                if high:
+                    split.append((amount | 1 << bit, high))
+            groups = split
+    return groups
+
+
+def amount_on(planes: Sequence[HostSet], index: int) -> int:
+    return sum((plane >> index & 1) << bit for bit, plane in enumerate(planes))

@@ -1,0 +1,1 @@
+"""Normal mode: take a controller's messages, decide, record and publish."""

@@ -1,0 +1,1 @@
+"""Sim mode: replay a recording, reconcile and verify."""

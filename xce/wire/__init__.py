@@ -1,0 +1,1 @@
+"""Controller messages and recordings as checksummed Cap'n Proto frames."""

@@ -1,0 +1,1 @@
+"""Workloads and the files that they are read from."""
