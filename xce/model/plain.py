@@ -51,7 +51,8 @@ def plain_outcome(outcome: Outcome, names: Sequence[str]) -> PlainAllocation | P
     if isinstance(outcome, Allocation):
         hosts: dict[str, Held] = {}
         for tasks, resources, members in outcome.shares:
-            hosts |= dict.fromkeys(names_of(members, names), {SLOTS: tasks, **dict(resources)})
+            held = {SLOTS: tasks, **dict(resources)}
+            hosts |= dict.fromkeys(names_of(members, names), held)
         return PlainAllocation(hosts, dict(outcome.shared))
     return PlainReason(
         tuple(
