@@ -1,0 +1,1 @@
+"""Logs, captures and recordings as workloads, and logs as recordings."""
