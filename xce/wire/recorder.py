@@ -1,0 +1,43 @@
+"""Writing a recording."""
+
+from typing import BinaryIO
+
+from xce.model.recordings import Header, RecordedRound, Snapshot
+from xce.wire.frames import FORMAT_VERSION, MAGIC, Tag, frame
+from xce.wire.header import encode_header
+from xce.wire.rounds import RoundEncoder
+from xce.wire.snapshots import encode_snapshot
+
+
+class Recorder:
+    """Takes a snapshot, then consecutive rounds with snapshots between them at will.
+
+    Each call writes whole frames, and their bytes depend on nothing but the values given. Flushing
+    and closing the stream are the caller's business.
+    """
+
+    def __init__(self, stream: BinaryIO, header: Header) -> None:
+        self._stream = stream
+        self._rounds = RoundEncoder()
+        self._last_round = 0
+        self._offset = len(MAGIC)
+        stream.write(MAGIC)
+        self._write(Tag.HEADER, FORMAT_VERSION, encode_header(header))
+
+    def snapshot(self, snapshot: Snapshot) -> None:
+        self._write(Tag.SNAPSHOT, snapshot.round, encode_snapshot(snapshot))
+        self._rounds = RoundEncoder()
+        self._last_round = snapshot.round
+
+    def round(self, recorded: RecordedRound) -> None:
+        self._write(Tag.ROUND, recorded.round, self._rounds.encode(recorded))
+        self._last_round = recorded.round
+
+    def close(self) -> None:
+        """Write the end record, without which a recording counts as cut short."""
+        self._write(Tag.END, self._last_round, b"")
+
+    def _write(self, tag: Tag, number: int, payload: bytes) -> None:
+        data = frame(tag, number, payload, self._offset)
+        self._stream.write(data)
+        self._offset += len(data)

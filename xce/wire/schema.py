@@ -1,0 +1,74 @@
+"""The one door to pycapnp. No reader and no `KjException` gets past it."""
+
+import struct
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+from xce.model.errors import InputError
+
+T = TypeVar("T")
+
+Reader: TypeAlias = Any
+"""A pycapnp struct or list reader. It is valid only inside `Struct.decode`."""
+
+Fields: TypeAlias = dict[str, Any]
+"""A struct to be written, by field name."""
+
+SCHEMA_FILE = Path(__file__).with_name("xce.capnp")
+
+
+@cache
+def _loaded() -> tuple[Any, Any, type[Exception]]:
+    import capnp  # takes 50 ms, which commands without a codec should not pay
+
+    # The global parser aborts the process if it meets one schema by two paths.
+    parser = capnp.SchemaParser()
+    return parser, parser.load(str(SCHEMA_FILE)), capnp.KjException
+
+
+class Struct:
+    """One struct of the schema. Its fields are read all at once, in the order of their numbers."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @cached_property
+    def _type(self) -> Any:
+        return getattr(_loaded()[1], self._name)
+
+    @cached_property
+    def _fields(self) -> list[Any]:
+        return list(self._type.schema.fields_list)
+
+    def values(self, reader: Reader) -> Iterator[Any]:
+        return map(reader._get_by_field, self._fields)  # six times as fast as attributes
+
+    def each(self, readers: Reader) -> Iterator[Iterator[Any]]:
+        return map(self.values, readers)
+
+    def encode(self, **fields: Any) -> bytes:
+        try:
+            return self._type.new_message(**fields).to_bytes()  # type: ignore[no-any-return]
+        except (_loaded()[2], OverflowError, UnicodeError):
+            pass
+        raise unfit(self._name)
+
+    def decode(self, data: bytes, convert: Callable[[Reader], T]) -> T:
+        """What `convert` copies out of a serialized message."""
+        try:
+            # Everything is read once, so only pointers that overlap can reach this limit.
+            with self._type.from_bytes(data, len(data) + 64) as reader:
+                return convert(reader)
+        except InputError as error:
+            cause = str(error)
+        except (_loaded()[2], ValueError, IndexError, struct.error):
+            cause = f"malformed {self._name} message"
+        # Raised out here so that no traceback holds a reader: printing a corrupt one aborts.
+        reader = None
+        raise InputError(cause)
+
+
+def unfit(what: str) -> InputError:
+    return InputError(f"{what} holds a number beyond 64 bits, or text that is not Unicode")

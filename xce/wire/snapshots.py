@@ -1,0 +1,96 @@
+"""Snapshots, for recordings and for a controller's hello."""
+
+import struct
+from itertools import chain, pairwise, starmap
+
+from xce.model.errors import InputError
+from xce.model.jobs import JobSpec, JobState, job_label, number_of
+from xce.model.recordings import JobSnapshot, Snapshot
+from xce.wire.basics import at_least
+from xce.wire.cluster import decoded_clusters, encode_cluster
+from xce.wire.decisions import check_hosts, decode_allocation, encoded_outcomes
+from xce.wire.parts import PartTable
+from xce.wire.requests import decoded_descriptions, encode_description
+from xce.wire.schema import Reader, Struct, unfit
+
+_SNAPSHOT = Struct("Snapshot")
+_JOB = struct.Struct("<qqqIII4x")
+_RANGE = struct.Struct("<qq")
+_NO_PART = 0xFFFFFFFF
+_STATES = (JobState.PEND, JobState.STARTING, JobState.RUN)
+
+
+def encode_snapshot(snapshot: Snapshot) -> bytes:
+    parts = PartTable()
+    try:
+        rows = [
+            _JOB.pack(
+                job,
+                spec.submit,
+                attempt,
+                parts[encode_description(spec)],
+                _NO_PART if allocation is None else parts[encoded_outcomes[allocation]],
+                _STATES.index(state),
+            )
+            for job, spec, state, attempt, allocation in snapshot.jobs
+        ]
+    except struct.error:
+        raise unfit("a job") from None
+    return _SNAPSHOT.encode(
+        time=snapshot.time,
+        hostCount=len(snapshot.hosts),
+        parts=parts.take_unsent(),
+        cluster=encode_cluster(snapshot),
+        jobs=b"".join(rows),
+        submitted=b"".join(starmap(_RANGE.pack, snapshot.submitted)),
+    )
+
+
+def decode_snapshot(payload: bytes, last_round: int) -> Snapshot:
+    return _SNAPSHOT.decode(payload, lambda reader: _read_snapshot(reader, last_round))
+
+
+def decode_host_count(payload: bytes) -> int:
+    """The number of hosts, without the cost of decoding the rest."""
+    return _SNAPSHOT.decode(payload, lambda reader: int(reader.hostCount))
+
+
+def _read_snapshot(reader: Reader, last_round: int) -> Snapshot:
+    time, host_count, part_readers, cluster, rows, ranges = _SNAPSHOT.values(reader)
+    hosts, queues, limits, shared = decoded_clusters[cluster]
+    if host_count != len(hosts):
+        raise InputError(f"a snapshot counts {host_count} hosts and lists {len(hosts)}")
+    jobs = _read_jobs(rows, list(part_readers), host_count, {queue.name for queue in queues})
+    submitted = tuple(_RANGE.iter_unpack(ranges))
+    if any(a > b for a, b in pairwise(chain([0], *submitted))):
+        raise InputError("the ranges of submitted job numbers must ascend")
+    at_least(0, time, "a time")
+    return Snapshot(hosts, queues, limits, shared, jobs, submitted, last_round, time)
+
+
+def _read_jobs(
+    rows: bytes, parts: list[bytes], host_count: int, queues: set[str]
+) -> tuple[JobSnapshot, ...]:
+    jobs = []
+    previous = -1
+    for job, submit, attempt, description, held, state in _JOB.iter_unpack(rows):
+        if job <= previous:
+            raise InputError("a snapshot's job ids must ascend")
+        previous = job
+        spec = JobSpec(number_of(job), submit, *decoded_descriptions[parts[description]])
+        allocation = None if held == _NO_PART else decode_allocation(parts[held])
+        try:
+            if submit < 0 or attempt < 0:
+                raise InputError("a negative submit time or attempt")
+            if spec.array:
+                raise InputError("an array must be listed element by element")
+            if spec.queue not in queues:
+                raise InputError(f"unknown queue {spec.queue!r}")
+            if allocation is not None:
+                if _STATES[state] is JobState.PEND:
+                    raise InputError("a pending job has an allocation")
+                check_hosts(allocation, host_count)
+        except InputError as error:
+            raise error.within(f"job {job_label(job)}") from None
+        jobs.append(JobSnapshot(job, spec, _STATES[state], attempt, allocation))
+    return tuple(jobs)
