@@ -1,0 +1,134 @@
+"""Hosts, queues, shared resources and configured limits, with what is in use of them."""
+
+from xce.core.gauges import Gauge, HostGauge
+from xce.core.selection import HNAME, holds, selected
+from xce.model.decisions import Allocation
+from xce.model.events import AddHost, Reconfigure, SetHostClosed, SetQueueClosed, UpdateHost
+from xce.model.hostsets import HostSet, Planes, host_set
+from xce.model.recordings import Snapshot
+from xce.model.resources import SLOTS, Amounts, Host, Value
+from xce.model.resreq import Expr
+
+_MAX_SELECTIONS = 1024
+
+
+class Cluster:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.hosts = list(snapshot.hosts)
+        self.index = {host.name: index for index, host in enumerate(self.hosts)}
+        self.every: HostSet = (1 << len(self.hosts)) - 1
+        self.closed = host_set(index for index, host in enumerate(self.hosts) if host.closed)
+        self.queues = {queue.name: queue for queue in snapshot.queues}
+        self.limits = snapshot.limits
+        self.shared: dict[str, int] = {}
+        self.shared_gauges: dict[str, Gauge] = {}
+        self.host_gauges: dict[str, HostGauge] = {}
+        self.changed = True  # since the last accounting step
+        self._names: tuple[str, ...] = ()
+        self._reports: list[dict[str, Value]] = []
+        self._selections: dict[Expr, HostSet] = {}
+        self._share(snapshot.shared)
+        self.slots = self.host_gauge(SLOTS)
+
+    def names(self) -> tuple[str, ...]:
+        if len(self._names) != len(self.hosts):
+            self._names = tuple(self.index)
+        return self._names
+
+    def host_gauge(self, resource: str) -> HostGauge:
+        if resource not in self.host_gauges:
+            self.host_gauges[resource] = HostGauge(self._totals(resource))
+        return self.host_gauges[resource]
+
+    def shared_gauge(self, resource: str) -> Gauge:
+        if resource not in self.shared_gauges:
+            self.shared_gauges[resource] = Gauge(0)
+        return self.shared_gauges[resource]
+
+    def select(self, expr: Expr | None) -> HostSet:
+        if expr is None:
+            return self.every
+        hosts = self._selections.get(expr)
+        if hosts is None:
+            if len(self._selections) >= _MAX_SELECTIONS:
+                self._selections.clear()
+            self._reports += map(_report, self.hosts[len(self._reports) :])
+            hosts = self._selections[expr] = selected(expr, self._reports)
+        return hosts
+
+    def charge(self, allocation: Allocation, sign: int) -> None:
+        """Count an allocation as in use (1), or no longer (-1)."""
+        shares, shared = allocation
+        for tasks, resources, hosts in shares:
+            self.slots.charge(sign * tasks, hosts)
+            for resource, amount in resources:
+                self.host_gauge(resource).charge(sign * amount, hosts)
+        for resource, amount in shared:
+            self.shared_gauge(resource).used += sign * amount
+
+    def add_host(self, event: AddHost) -> None:
+        if event.host.name not in self.index:
+            index = self.index[event.host.name] = len(self.hosts)
+            self.hosts.append(Host(event.host.name, ()))
+            self.every |= 1 << index
+            self._replace_host(index, event.host)
+
+    def update_host(self, event: UpdateHost) -> None:
+        if (index := self.index.get(event.name)) is not None:
+            host = self.hosts[index]
+            attributes = tuple(sorted(dict(host.attributes + event.attributes).items()))
+            self._replace_host(index, host._replace(attributes=attributes))
+
+    def set_host_closed(self, event: SetHostClosed) -> None:
+        if (index := self.index.get(event.name)) is not None:
+            self._replace_host(index, self.hosts[index]._replace(closed=event.closed))
+
+    def set_queue_closed(self, event: SetQueueClosed) -> None:
+        if event.name in self.queues:
+            self.queues[event.name] = self.queues[event.name]._replace(closed=event.closed)
+            self.changed = True
+
+    def reconfigure(self, event: Reconfigure) -> None:
+        if event.limits is not None:
+            self.limits = event.limits
+        if event.shared is not None:
+            self._share(event.shared)
+        self.changed = True
+
+    def _share(self, shared: Amounts) -> None:
+        self.shared = dict(shared)
+        for resource in [*self.shared_gauges, *self.shared]:
+            self.shared_gauge(resource).total = self.shared.get(resource, 0)
+
+    def _replace_host(self, index: int, host: Host) -> None:
+        old, bit = self.hosts[index], 1 << index
+        self.hosts[index] = host
+        self.closed = self.closed | bit if host.closed else self.closed & ~bit
+        for resource, gauge in self.host_gauges.items():
+            gauge.resize(bit, _amount(old, resource), _amount(host, resource))
+        report = _report(host)
+        if index < len(self._reports):
+            self._reports[index] = report
+        for expr, hosts in self._selections.items():
+            self._selections[expr] = hosts | bit if holds(expr, report) else hosts & ~bit
+        self.changed = True
+
+    def _totals(self, resource: str) -> Planes:
+        having: dict[int, list[int]] = {}
+        for index, host in enumerate(self.hosts):
+            having.setdefault(_amount(host, resource), []).append(index)
+        return tuple(
+            host_set(index for amount in having if amount >> bit & 1 for index in having[amount])
+            for bit in range(max(having, default=0).bit_length())
+        )
+
+
+def _amount(host: Host, resource: str) -> int:
+    for name, value in host.attributes:
+        if name == resource and type(value) is int:
+            return value
+    return 0
+
+
+def _report(host: Host) -> dict[str, Value]:
+    return {**dict(host.attributes), HNAME: host.name}

@@ -1,0 +1,257 @@
+"""The core's state, and the phases of a round. A driver calls them, in the order given here."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+from xce.core.allocators import ParallelAllocator, SequentialAllocator
+from xce.core.cluster import Cluster
+from xce.core.demands import Demands
+from xce.core.jobs import Job, JobClass
+from xce.core.limits import Limits
+from xce.core.picker import FcfsPicker
+from xce.core.plugins import Allocator, Hooks, Picker, Plugin
+from xce.core.search import Failure, Search
+from xce.core.table import JobTable
+from xce.core.tracing import SearchTrace, Tracer
+from xce.model import events
+from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
+from xce.model.jobs import JobId, JobSpec, JobState, job_label
+from xce.model.observations import Observation, Usage
+from xce.model.recordings import JobSnapshot, Snapshot
+
+
+class Core:
+    def __init__(self, snapshot: Snapshot, plugins: Sequence[Plugin]) -> None:
+        self.round = snapshot.round
+        self.time = snapshot.time
+        self.decisions: list[Decision] = []
+        self.reconstructed = 0
+        self.changes: dict[JobId, JobState] = {}
+        self.errors: Sequence[str] = ()
+        self.tracer: Tracer | None = None
+        self.hooks = Hooks(plugins)
+        self.picker = next(plugin for plugin in plugins if isinstance(plugin, Picker))
+        self.limits = next((plugin for plugin in plugins if isinstance(plugin, Limits)), Limits())
+        self.cluster = Cluster(snapshot)
+        self.table = JobTable(snapshot, self.cluster, self.picker)
+        allocators = [plugin for plugin in plugins if isinstance(plugin, Allocator)]
+        self.demands = Demands(self.cluster, self.hooks, allocators)
+        self.search = Search(self.charge)
+        self.unsatisfiable: dict[object, Failure] = {}  # by family, until anything changes
+        self._may_decide = True
+        self.handlers: dict[type, Callable[[Any], object]] = {
+            JobSpec: self.table.submit,
+            events.Modify: self.table.modify,
+            events.Acknowledge: self.table.acknowledge,
+            events.Refuse: self.table.refuse,
+            events.Finish: self.table.finish,
+            events.Requeue: self.table.requeue,
+            events.Kill: self.table.kill,
+            events.Forced: self.table.force,
+            events.ForceStart: self.table.force,
+            events.Tick: lambda tick: None,
+            events.AddHost: self.cluster.add_host,
+            events.UpdateHost: self.cluster.update_host,
+            events.SetHostClosed: self.cluster.set_host_closed,
+            events.SetQueueClosed: self.cluster.set_queue_closed,
+            events.Reconfigure: self.cluster.reconfigure,
+        }
+        self.account()
+
+    def apply(self, arrived: Iterable[events.Event]) -> None:
+        handlers = self.handlers
+        for event in arrived:
+            handlers[type(event)](event)
+
+    def begin_round(self, time: int) -> None:
+        self.round += 1
+        self.time = time
+        self.decisions = []
+        self.reconstructed = 0
+        hooks = self.hooks.begin_round
+        self._may_decide = not hooks or self._call(hooks, "begin round", time)
+
+    def adopt(self, job: Job, allocation: Allocation) -> None:
+        """Give an unaccounted job its allocation, and report that as a leading dispatch."""
+        self.table.adopt(job, allocation)
+        self.decisions.append((job.id, allocation))
+        self.reconstructed += 1
+
+    def account(self) -> None:
+        """Fold ends, adopted starts and changes to the cluster into usage."""
+        unfolded = self.table.unfolded
+        if unfolded:
+            for job_class, allocation, sign in unfolded:
+                self.cluster.charge(allocation, sign)
+                self._call(self.hooks.charge, "accounting", job_class, allocation, sign)
+            unfolded.clear()
+            self.unsatisfiable.clear()
+        if self.cluster.changed:
+            self._reconfigure()
+
+    def decide(self) -> None:
+        """Pick and allocate. A class stays in the turn until one of its jobs fails."""
+        if not self._may_decide:
+            return
+        decisions = self.decisions
+        turn = self.picker.turn()
+        known = self.unsatisfiable
+        if self.tracer:
+            turn, known = self.tracer.watch(turn), {}
+        waiting: list[JobClass] = []  # failed, but worth another try after a dispatch
+        pended: set[JobClass] = set()
+        for job in turn:
+            job_class = job.job_class
+            failure = known.get(job_class.family)
+            if failure is None or job_class.tasks < failure.tasks:
+                failure = self.attempt(job)
+                if failure is None:
+                    self.picker.offer_next(job_class, job.rank)
+                    while waiting:
+                        self.picker.offer_next(waiting.pop(), job.rank)
+                    continue
+            if not pended or job_class not in pended:
+                decisions.append((job.id, failure.reason))
+            if not failure.final:
+                pended.add(job_class)
+                waiting.append(job_class)
+
+    def end_round(self) -> None:
+        if self.hooks.end_round:
+            self._call(self.hooks.end_round, "end round")
+        table = self.table
+        self.changes, table.changes = table.changes, {}
+        self.errors, table.errors = table.errors, []
+
+    def overrule(self, decisions: Iterable[Decision]) -> None:
+        """After a round, let these dispatches stand in place of the ones that it made."""
+        table = self.table
+        own = dict(self.decisions[self.reconstructed :])
+        given = {job: outcome for job, outcome in decisions if isinstance(outcome, Allocation)}
+        for name, outcome in own.items():
+            if isinstance(outcome, Allocation) and given.get(name) != outcome:
+                table.withdraw(table.jobs[name])
+        for name, allocation in given.items():
+            job = table.jobs.get(name)
+            if job is not None and job.state is JobState.PEND:
+                table.dispatch(job, allocation)
+                table.adopt(job, allocation)
+
+    def attempt(self, job: Job) -> Failure | None:
+        """Try one job. Without a failure it was dispatched, or lost its decision to an error."""
+        trace = self.tracer.attempt(job) if self.tracer else None
+        try:
+            outcome = self._find(job, trace)
+            if isinstance(outcome, Allocation):
+                for commit in self.hooks.commit:
+                    commit(job, outcome)
+                self.charge(job.job_class, outcome, 1)
+        except Exception as error:
+            message = self._report(f"job {job_label(job.id)}", error)
+            if trace:
+                trace.decided(message)
+            return None
+        if trace:
+            trace.decided(outcome.reason if isinstance(outcome, Failure) else outcome)
+        if isinstance(outcome, Failure):
+            return outcome
+        self.unsatisfiable.clear()
+        self.table.dispatch(job, outcome)
+        self.decisions.append((job.id, outcome))
+        return None
+
+    def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
+        for charge in self.hooks.charge:
+            charge(job_class, allocation, sign)
+        self.cluster.charge(allocation, sign)
+
+    def usage(self) -> Usage | None:
+        if self.table.unaccounted:
+            return None
+        cluster, limits = self.cluster, self.limits
+        return Usage(
+            {name: gauge.used for name, gauge in cluster.host_gauges.items() if gauge.used},
+            {name: gauge.used for name, gauge in cluster.shared_gauges.items() if gauge.used},
+            *(limits.usage(self.picker.classes()) if limits.rules else ({}, {})),
+        )
+
+    def observe(self) -> Observation:
+        return Observation(
+            self.round,
+            self.time,
+            self.decisions,
+            self.reconstructed,
+            self.usage(),
+            self.changes,
+            self.errors,
+            self.cluster.names(),
+        )
+
+    def snapshot(self) -> Snapshot:
+        cluster = self.cluster
+        jobs = sorted(self.table.jobs.items())
+        return Snapshot(
+            tuple(cluster.hosts),
+            tuple(cluster.queues.values()),
+            cluster.limits,
+            tuple(cluster.shared.items()),
+            tuple(JobSnapshot(name, j.spec, j.state, j.attempt, j.allocation) for name, j in jobs),
+            self.table.submitted.ranges(),
+            self.round,
+            self.time,
+        )
+
+    def _find(self, job: Job, trace: SearchTrace | None) -> Allocation | Failure:
+        job_class = job.job_class
+        for elect in self.hooks.elect:
+            elect(job)
+        demand = job_class.demand
+        if demand is None:
+            if self.cluster.queues[job_class.queue].closed:
+                return Failure(Reason((Cause(CauseKind.QUEUE_CLOSED, job_class.queue),)), 1, True)
+            demand = job_class.demand = self.demands.of(job_class)
+            job_class.family = demand.family
+        outcome = self.search.place(job_class, demand, trace)
+        if isinstance(outcome, Failure):
+            self.unsatisfiable[demand.family] = outcome
+        return outcome
+
+    def _reconfigure(self) -> None:
+        self.cluster.changed = False
+        self.unsatisfiable.clear()
+        self.demands.forget()
+        for job_class in self.table.classes.values():
+            job_class.demand = job_class.family = None
+        for plugin in self.hooks.configured:
+            try:
+                if plugin.configure(self.cluster):
+                    for job in self.table.jobs.values():
+                        if job.allocation:
+                            plugin.charge(job.job_class, job.allocation, 1)
+            except Exception as error:
+                self._report("reconfiguration", error)
+
+    def _call(self, hooks: list[Callable[..., Any]], phase: str, *arguments: object) -> bool:
+        try:
+            for hook in hooks:
+                hook(*arguments)
+        except Exception as error:
+            self._report(phase, error)
+            return False
+        return True
+
+    def _report(self, subject: str, error: Exception) -> str:
+        message = f"{subject}: plugin error: {type(error).__name__}: {error}"
+        self.table.errors.append(message)
+        return message
+
+
+CoreFactory: TypeAlias = Callable[[Snapshot], Core]
+
+
+def standard_plugins() -> list[Plugin]:
+    return [FcfsPicker(), SequentialAllocator(), ParallelAllocator(), Limits()]
+
+
+def make_core(snapshot: Snapshot) -> Core:
+    return Core(snapshot, standard_plugins())

@@ -1,0 +1,81 @@
+"""Requests prepared for the search, once for all the classes that ask the same."""
+
+from collections.abc import Hashable, Sequence
+
+from attrs import define
+
+from xce.core.cluster import Cluster
+from xce.core.jobs import JobClass
+from xce.core.parts import Part
+from xce.core.plugins import Allocator, Hooks
+from xce.model.resreq import Alternative, Compound, Per, SpanKind, choices_of, members_of
+
+_MAX_DEMANDS = 8192
+
+
+@define(eq=False)
+class Demand:
+    choices: list[list[Part]]
+    family: object  # of demands that differ only in tasks, and fail alike from some count on
+
+
+class Demands:
+    def __init__(self, cluster: Cluster, hooks: Hooks, allocators: Sequence[Allocator]) -> None:
+        self._cluster = cluster
+        self._hooks = hooks
+        self._allocators = allocators
+        self._demands: dict[Hashable, Demand] = {}
+        self._families: dict[Hashable, object] = {}
+
+    def of(self, job_class: JobClass) -> Demand:
+        kind = job_class.request, job_class.matches
+        demand = self._demands.get((kind, job_class.tasks))
+        if demand is None:
+            if len(self._demands) >= _MAX_DEMANDS:
+                self.forget()
+            choices = self._prepare(job_class)
+            family = object()
+            if _fails_alike_at_any_count(choices[0][0]):
+                family = self._families.setdefault(kind, family)
+            demand = self._demands[kind, job_class.tasks] = Demand(choices, family)
+        return demand
+
+    def forget(self) -> None:
+        self._demands.clear()
+        self._families.clear()
+
+    def _prepare(self, job_class: JobClass) -> list[list[Part]]:
+        request = job_class.request
+        choices = []
+        for choice_number, choice in enumerate(choices_of(request), 1):
+            parts = []
+            for member_number, member in enumerate(members_of(choice, job_class.tasks), 1):
+                part = Part(
+                    self._cluster,
+                    member,
+                    choice_number if isinstance(request, Alternative) else 0,
+                    member_number if isinstance(choice, Compound) else 0,
+                )
+                for prepare in self._hooks.prepare:
+                    prepare(part, job_class.matches)
+                part.allocator = self._allocator_for(part)
+                parts.append(part)
+            choices.append(parts)
+        return choices
+
+    def _allocator_for(self, part: Part) -> Allocator:
+        for allocator in self._allocators:
+            if allocator.accepts(part):
+                return allocator
+        raise LookupError("no allocator accepts the request")
+
+
+def _fails_alike_at_any_count(part: Part) -> bool:
+    """Whether more tasks cannot fit where fewer do not, and would pend for the same reason."""
+    return (
+        not part.choice
+        and not part.member
+        and (part.span is None or part.span.kind is SpanKind.BLOCK)
+        and all(usage.per is not Per.JOB for usage in part.request.rusage)
+        and not any(need.per_host or need.per_task for need in part.shared_needs)
+    )

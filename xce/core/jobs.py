@@ -1,0 +1,61 @@
+"""A live job, and the class of jobs that it must fare the same as."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING, TypeAlias
+
+from xce.model.decisions import Allocation
+from xce.model.jobs import JobId, JobSpec, JobState
+from xce.model.resreq import Request
+
+if TYPE_CHECKING:
+    from xce.core.demands import Demand
+    from xce.core.limits import Instance
+
+ClassKey: TypeAlias = tuple[Request, int, str, str, str]
+Rank: TypeAlias = tuple[int, int, int, JobId]
+
+
+class JobClass:
+    """Jobs with the same request, task count, user, queue and project."""
+
+    __slots__ = (
+        "demand",
+        "family",
+        "matched",
+        "matches",
+        "pending",
+        "project",
+        "queue",
+        "request",
+        "tasks",
+        "user",
+    )
+
+    def __init__(self, spec: JobSpec) -> None:
+        self.request = spec.request
+        self.tasks = spec.tasks
+        self.user = spec.user
+        self.queue = spec.queue
+        self.project = spec.project
+        self.pending: deque[Job] = deque()  # by rank
+        self.matches: tuple[Instance, ...] = ()  # the limit instances that apply
+        self.matched = -1  # the version of the limits that they were matched under
+        self.demand: Demand | None = None
+        self.family: object = None  # its demand's key in the cache
+
+
+class Job:
+    __slots__ = ("allocation", "attempt", "forced_onto", "id", "job_class", "rank", "spec", "state")
+
+    job_class: JobClass
+    rank: Rank  # lowest first
+    state: JobState
+
+    def __init__(self, job: JobId, spec: JobSpec) -> None:
+        self.id = job
+        self.spec = spec
+        self.attempt = 0
+        self.allocation: Allocation | None = None
+        self.forced_onto: Allocation | None = None  # until a driver adopts it

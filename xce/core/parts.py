@@ -1,0 +1,144 @@
+"""A primary request, or one member of a compound, resolved against the cluster."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from attrs import define
+
+from xce.core.cluster import Cluster
+from xce.core.gauges import Gauge, HostGauge
+from xce.core.planes import Buckets, at_least
+from xce.model.decisions import Allocation, Cause, CauseKind, Share
+from xce.model.hostsets import HostSet
+from xce.model.resources import SLOTS
+from xce.model.resreq import Member, Per, SpanKind
+
+if TYPE_CHECKING:
+    from xce.core.plugins import Allocator
+
+
+@define(eq=False)
+class HostNeed:
+    """What each host of the part must have free of a resource or a limit instance."""
+
+    gauge: HostGauge
+    kind: CauseKind
+    name: str  # as a reason gives it
+    resource: str
+    per_host: int
+    per_task: int
+    exempt: HostSet = 0
+    once_per_job: bool = False  # so hosts that the job already holds are exempt too
+
+    def met(self, tasks: int, held: HostSet) -> HostSet:
+        hosts = at_least(self.gauge.free(), self.per_host + self.per_task * tasks) | self.exempt
+        return hosts | held if self.once_per_job else hosts
+
+
+@define(eq=False)
+class SharedNeed:
+    """What the part as a whole must find free of a shared resource or a limit instance."""
+
+    gauge: Gauge
+    kind: CauseKind
+    name: str
+    resource: str
+    once: int = 0
+    per_host: int = 0
+    per_task: int = 0
+
+    def wanted(self, tasks: int, hosts: int) -> int:
+        return self.once + self.per_host * hosts + self.per_task * tasks
+
+
+class Part:
+    """It has no need of a zero amount, which always fits."""
+
+    allocator: Allocator
+
+    def __init__(self, cluster: Cluster, wanted: Member, choice: int, member: int) -> None:
+        self.tasks, self.request = wanted
+        self.choice = choice
+        self.member = member
+        self.span = self.request.span
+        self.closed = cluster.closed
+        self.eligible = cluster.select(self.request.select) & ~cluster.closed
+        self.unselected = cluster.every & ~self.eligible & ~cluster.closed
+        self.slots = HostNeed(cluster.slots, CauseKind.RESOURCE, SLOTS, SLOTS, 0, 1)
+        self.host_rusage: list[HostNeed] = []
+        self.shared_rusage: list[SharedNeed] = []
+        for name, amount, per in self.request.rusage:
+            if amount and name in cluster.shared:
+                self.shared_rusage.append(self._shared_need(cluster, name, amount, per))
+            elif amount:
+                self.host_rusage.append(self._host_need(cluster, name, amount, per))
+        self.host_needs = [self.slots, *self.host_rusage]
+        self.shared_needs = [*self.shared_rusage]
+        self.smallest = self._smallest_bucket()
+        self._shared = tuple((n.name, n.wanted(self.tasks, 1)) for n in self.shared_rusage)
+
+    def room(self, tasks: int, held: HostSet) -> HostSet:
+        """The hosts that can take a bucket of this many tasks."""
+        hosts = self.eligible
+        for need in self.host_needs:
+            hosts &= need.met(tasks, held)
+        return hosts
+
+    def shared_causes(self, hosts: int) -> list[Cause]:
+        """What is short, cluster-wide, for the part to run on this many hosts."""
+        short = {
+            (need.kind, need.name)
+            for need in self.shared_needs
+            if need.wanted(self.tasks, hosts) > need.gauge.total - need.gauge.used
+        }
+        return [Cause(kind, name, 0, self.choice, self.member) for kind, name in sorted(short)]
+
+    def host_causes(self, held: HostSet) -> list[Cause]:
+        """Why hosts cannot take the smallest bucket."""
+        short: dict[tuple[CauseKind, str], HostSet] = {}
+        if self.closed:
+            short[CauseKind.HOST_CLOSED, ""] = self.closed
+        if self.unselected:
+            short[CauseKind.NOT_SELECTED, ""] = self.unselected
+        able = eligible = self.eligible
+        for need in self.host_needs:
+            met = need.met(self.smallest, held) & eligible
+            if met != eligible:
+                able &= met
+                key = need.kind, need.name
+                short[key] = short.get(key, 0) | eligible ^ met
+        if able or not short:
+            short[CauseKind.TOO_FEW_HOSTS, ""] = 0
+        return [
+            Cause(kind, name, hosts, self.choice, self.member)
+            for (kind, name), hosts in sorted(short.items())
+        ]
+
+    def allocation(self, buckets: Buckets) -> Allocation:
+        shares = []
+        for tasks, hosts in buckets:
+            taken = [(n.name, n.per_host + n.per_task * tasks) for n in self.host_rusage]
+            shares.append(Share(tasks, tuple(taken), hosts))
+        return Allocation(tuple(shares), self._shared)
+
+    def _host_need(self, cluster: Cluster, name: str, amount: int, per: Per) -> HostNeed:
+        gauge = cluster.host_gauge(name)
+        if per is Per.TASK:
+            return HostNeed(gauge, CauseKind.RESOURCE, name, name, 0, amount)
+        if per is Per.JOB:
+            return HostNeed(gauge, CauseKind.RESOURCE, name, name, 0, -(-amount // self.tasks))
+        return HostNeed(gauge, CauseKind.RESOURCE, name, name, amount, 0)
+
+    def _shared_need(self, cluster: Cluster, name: str, amount: int, per: Per) -> SharedNeed:
+        gauge = cluster.shared_gauge(name)
+        if per is Per.TASK:
+            return SharedNeed(gauge, CauseKind.SHARED, name, name, per_task=amount)
+        return SharedNeed(gauge, CauseKind.SHARED, name, name, once=amount)
+
+    def _smallest_bucket(self) -> int:
+        if self.span is None:
+            return 1
+        if self.span.kind is SpanKind.HOSTS:
+            return self.tasks
+        return self.tasks % self.span.size or self.span.size

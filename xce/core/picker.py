@@ -1,0 +1,54 @@
+"""Pending jobs in order of rank, at a cost that follows the classes and not the jobs."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterator
+from operator import attrgetter
+
+from xce.core.jobs import Job, JobClass, Rank
+from xce.core.plugins import Picker
+
+_rank = attrgetter("rank")
+
+
+class FcfsPicker(Picker):
+    def __init__(self) -> None:
+        self._firsts: list[Job] = []  # of each class, by rank
+        self._turn: list[Job] = []
+
+    def add(self, job: Job) -> None:
+        pending = job.job_class.pending
+        if not pending:
+            pending.append(job)
+            insort(self._firsts, job, key=_rank)
+        elif pending[-1].rank < job.rank:
+            pending.append(job)
+        elif job.rank < pending[0].rank:
+            del self._firsts[bisect_left(self._firsts, pending[0].rank, key=_rank)]
+            pending.appendleft(job)
+            insort(self._firsts, job, key=_rank)
+        else:
+            insort(pending, job, key=_rank)
+
+    def remove(self, job: Job) -> None:
+        pending = job.job_class.pending
+        if pending[0] is job:
+            pending.popleft()
+            del self._firsts[bisect_left(self._firsts, job.rank, key=_rank)]
+            if pending:
+                insort(self._firsts, pending[0], key=_rank)
+        else:
+            del pending[bisect_left(pending, job.rank, key=_rank)]
+
+    def classes(self) -> list[JobClass]:
+        return [job.job_class for job in self._firsts]
+
+    def turn(self) -> Iterator[Job]:
+        # Offers land behind the job in hand, so the list's own iterator comes to them.
+        self._turn = self._firsts.copy()
+        return iter(self._turn)
+
+    def offer_next(self, job_class: JobClass, after: Rank) -> None:
+        pending = job_class.pending
+        if pending and pending[-1].rank > after:
+            at = 0 if pending[0].rank > after else bisect_right(pending, after, key=_rank)
+            insort(self._turn, pending[at], key=_rank)

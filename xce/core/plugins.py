@@ -1,0 +1,97 @@
+"""What a plugin can hook into. Hooks are called in the order that their plugins registered."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from xce.core.cluster import Cluster
+    from xce.core.jobs import Job, JobClass, Rank
+    from xce.core.limits import Instance
+    from xce.core.parts import Part
+    from xce.core.planes import Buckets
+    from xce.core.tracing import SearchTrace
+    from xce.model.decisions import Allocation
+    from xce.model.hostsets import HostSet
+
+
+class Plugin:
+    """Override the hooks that you need; the others cost nothing."""
+
+    def configure(self, cluster: Cluster) -> bool:
+        """The cluster has changed. Return true to be charged again for every running job."""
+        return False
+
+    def begin_round(self, time: int) -> None:
+        """An error here costs the round its decisions."""
+
+    def elect(self, job: Job) -> None:
+        """The job is about to be tried, which it is not if the cache knows that it must fail.
+
+        An error here, or in anything else done for the job, costs it its decision.
+        """
+
+    def prepare(self, part: Part, matches: tuple[Instance, ...]) -> None:
+        """Add needs to a part, which then serves every class with this request and matches."""
+
+    def commit(self, job: Job, allocation: Allocation) -> None:
+        """The job is about to be dispatched."""
+
+    def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
+        """A job of the class takes (1) or gives back (-1) this, perhaps only on trial."""
+
+    def end_round(self) -> None:
+        """Every decision of the round is made."""
+
+
+class Picker(Plugin, ABC):
+    """Keeps the pending jobs in order, and hands them to the allocator one at a time."""
+
+    @abstractmethod
+    def add(self, job: Job) -> None: ...
+
+    @abstractmethod
+    def remove(self, job: Job) -> None: ...
+
+    @abstractmethod
+    def classes(self) -> list[JobClass]:
+        """The classes that have a pending job."""
+
+    @abstractmethod
+    def turn(self) -> Iterator[Job]:
+        """The first job of each class, and those offered meanwhile, in order."""
+
+    @abstractmethod
+    def offer_next(self, job_class: JobClass, after: Rank) -> None:
+        """Let the class's first job behind this rank into the turn."""
+
+
+class Allocator(Plugin, ABC):
+    """Chooses hosts for a part. The first allocator that accepts a part gets it."""
+
+    @abstractmethod
+    def accepts(self, part: Part) -> bool: ...
+
+    @abstractmethod
+    def allocate(self, part: Part, held: HostSet, trace: SearchTrace | None) -> Buckets | int:
+        """Tasks on hosts, or else a task count from which on this part must fail.
+
+        `held` is where the job's earlier members are.
+        """
+
+
+class Hooks:
+    def __init__(self, plugins: Sequence[Plugin]) -> None:
+        def overriding(name: str) -> list[Callable[..., Any]]:
+            default = getattr(Plugin, name)
+            return [getattr(p, name) for p in plugins if getattr(type(p), name) is not default]
+
+        self.configured = plugins
+        self.begin_round = overriding("begin_round")
+        self.elect = overriding("elect")
+        self.prepare = overriding("prepare")
+        self.commit = overriding("commit")
+        self.charge = overriding("charge")
+        self.end_round = overriding("end_round")
