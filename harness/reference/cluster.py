@@ -1,0 +1,105 @@
+"""The cluster as configured, the limits that a job falls under, and what running jobs hold."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from attrs import Factory, define
+
+from xce.model.jobs import JobSpec
+from xce.model.limits import Limit
+from xce.model.plain import Held, PlainAllocation
+from xce.model.resources import JOBS, Queue, Value
+
+
+@define
+class Machine:
+    name: str
+    reported: dict[str, Value]
+    closed: bool
+
+    def total(self, resource: str) -> int:
+        """Only a whole number can be consumed; a boolean is a fact."""
+        value = self.reported.get(resource)
+        return value if type(value) is int else 0
+
+
+@define
+class Cluster:
+    hosts: dict[str, Machine]  # in the configured order
+    queues: dict[str, Queue]
+    limits: Sequence[Limit]
+    shared: dict[str, int]
+
+
+class Allowance(NamedTuple):
+    """A limit instance. With `per_host`, it stands for one instance on each host listed."""
+
+    name: str
+    caps: dict[str, int]
+    per_host: tuple[str, ...]
+
+    def on(self, host: str) -> str:
+        return f"{self.name}/h={host}"
+
+
+def listed(name: str, entries: Sequence[str]) -> bool:
+    return ("all" in entries or name in entries) and f"~{name}" not in entries
+
+
+def allowances(limits: Iterable[Limit], job: JobSpec) -> list[Allowance]:
+    """The instance that this job falls under, of each limit that applies to it."""
+    found = []
+    for limit in limits:
+        name = f"limit={limit.name}"
+        for letter, who, pooled, each in (
+            ("u", job.user, limit.users, limit.per_user),
+            ("q", job.queue, limit.queues, limit.per_queue),
+            ("p", job.project, limit.projects, limit.per_project),
+        ):
+            if (pooled or each) and not listed(who, pooled or each):
+                break
+            if each:
+                name += f"/{letter}={who}"
+        else:
+            found.append(Allowance(name, dict(limit.max), limit.per_host))
+    return found
+
+
+def add(total: dict[str, float], amounts: Held) -> None:
+    for resource, amount in amounts.items():
+        if amount:
+            total[resource] = total.get(resource, 0) + amount
+
+
+def total_of(allocation: PlainAllocation) -> dict[str, float]:
+    total = dict(allocation.shared)
+    for held in allocation.hosts.values():
+        add(total, held)
+    return total
+
+
+def counted(held: Held, caps: Mapping[str, int]) -> Held:
+    """What one job adds to a limit instance."""
+    return {resource: held.get(resource, 0) for resource in caps} | {JOBS: 1}
+
+
+@define
+class Books:
+    """What is held on each host, of shared resources, and under each limit instance."""
+
+    hosts: dict[str, dict[str, float]] = Factory(dict)
+    shared: dict[str, float] = Factory(dict)
+    limits: dict[str, dict[str, float]] = Factory(dict)
+
+    def charge(self, allocation: PlainAllocation, limits: Iterable[Allowance]) -> None:
+        """Add one job's whole allocation."""
+        add(self.shared, allocation.shared)
+        for host, held in allocation.hosts.items():
+            add(self.hosts.setdefault(host, {}), held)
+        for limit in limits:
+            if not limit.per_host:
+                held = total_of(allocation)
+                add(self.limits.setdefault(limit.name, {}), counted(held, limit.caps))
+            for host, held in allocation.hosts.items():
+                if listed(host, limit.per_host):
+                    add(self.limits.setdefault(limit.on(host), {}), counted(held, limit.caps))

@@ -1,0 +1,49 @@
+"""A workload from a block of bytes. Every block gives a valid one.
+
+Nothing here imports Hypothesis, which takes longer to load than most faults take to find.
+"""
+
+from collections.abc import Sequence
+from hashlib import shake_128
+
+from strategies.caps import draw_limits
+from strategies.dice import Dice
+from strategies.features import ALL_FEATURES, Feature, Features
+from strategies.happenings import Happenings
+from strategies.site import Site
+from strategies.submissions import draw_jobs
+from xce.model.limits import Limit
+from xce.model.resources import Host
+from xce.workload.values import Job, Probes, Timed, Workload
+
+BLOCK_SIZE = 2048
+
+
+def seeded_workload(seed: int, index: int, features: Features = ALL_FEATURES) -> Workload:
+    """The workload at this index of a run. Shards that take different indexes never overlap."""
+    return decode_workload(shake_128(f"{seed}/{index}".encode()).digest(BLOCK_SIZE), features)
+
+
+def decode_workload(
+    block: bytes,
+    features: Features = ALL_FEATURES,
+    *,
+    hosts: Sequence[Host] | None = None,
+    limits: Sequence[Limit] | None = None,
+    jobs: Sequence[Job] | None = None,
+    events: Sequence[Timed] | None = None,
+) -> Workload:
+    """Parts that are given are kept, and the later parts are drawn to suit them."""
+    site = Site(Dice(block), features, hosts)
+    probes = draw_probes(site)
+    limits = draw_limits(site) if limits is None else tuple(limits)
+    jobs = draw_jobs(site) if jobs is None else tuple(jobs)
+    events = Happenings(site, jobs, limits).draw() if events is None else tuple(events)
+    return Workload(site.hosts, jobs, site.queues, limits, site.shared, events, probes)
+
+
+def draw_probes(site: Site) -> Probes:
+    dice = site.dice
+    count = dice.pick((1, 1, 2)) if Feature.SNAPSHOTS in site.features else 0
+    snapshots = tuple(sorted(dice.some(range(1, 7), count)))
+    return Probes(snapshots, alter_decision=dice.byte(), alter_how=dice.byte())

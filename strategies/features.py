@@ -1,0 +1,198 @@
+"""What a workload can ask of a scheduler. Generation keeps to the features that it is given.
+
+With none, a workload has hosts with slots, and one-task jobs that are submitted and finish.
+"""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import TypeAlias
+
+from xce.model.events import (
+    AddHost,
+    Finish,
+    Kill,
+    Modify,
+    Reconfigure,
+    Requeue,
+    SetHostClosed,
+    SetQueueClosed,
+    Tick,
+    UpdateHost,
+)
+from xce.model.jobs import number_of
+from xce.model.limits import Limit
+from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Value
+from xce.model.resreq import Alternative, Compound, Per, Request, choices_of, members_of
+from xce.workload.values import Force, Job, Timed, Workload
+
+LARGE = 1 << 31
+
+
+class Feature(StrEnum):
+    PARALLEL = "parallel"  # more than one task
+    TASK_RANGE = "task-range"  # tasks = [min, max]
+    ARRAYS = "arrays"
+    PRIORITIES = "priorities"  # of jobs
+    QUEUES = "queues"  # besides the default one
+    ZERO_RUNTIME = "zero-runtime"
+    NO_RUNTIME = "no-runtime"
+    LARGE_NUMBERS = "large-numbers"  # amounts, times, priorities and job numbers past 31 bits
+
+    SELECT = "select"  # and facts on hosts
+    RUSAGE = "rusage"  # of host resources
+    RUSAGE_PER = "rusage-per"  # /task, /host and /job
+    SHARED = "shared"
+    SPAN_HOSTS = "span-hosts"
+    SPAN_PTILE = "span-ptile"
+    SPAN_BLOCK = "span-block"
+    COMPOUND = "compound"
+    ALTERNATIVE = "alternative"
+
+    LIMITS = "limits"  # cluster-wide
+    HOST_LIMITS = "host-limits"
+
+    MODIFY = "modify"
+    KILL = "kill"
+    FINISH = "finish"  # before the runtime is up
+    REQUEUE = "requeue"
+    FORCE = "force"
+    ADD_HOST = "add-host"
+    UPDATE_HOST = "update-host"
+    CLOSE_HOST = "close-host"
+    CLOSE_QUEUE = "close-queue"
+    RECONFIGURE = "reconfigure"
+
+    TICKS = "ticks"
+    LATE_ACKS = "late-acks"
+    REFUSALS = "refusals"
+    REPEATS = "repeats"
+    MID_ROUND = "mid-round"
+    SNAPSHOTS = "snapshots"
+
+
+Features: TypeAlias = frozenset[Feature]
+
+ALL_FEATURES: Features = frozenset(Feature)
+
+_Uses: TypeAlias = Iterator[tuple[Feature, object]]
+"""Features, each with a value that is true if it is used."""
+
+_ACTIONS = {
+    Modify: Feature.MODIFY,
+    Kill: Feature.KILL,
+    Finish: Feature.FINISH,
+    Requeue: Feature.REQUEUE,
+    Tick: Feature.TICKS,
+    Force: Feature.FORCE,
+    AddHost: Feature.ADD_HOST,
+    UpdateHost: Feature.UPDATE_HOST,
+    SetHostClosed: Feature.CLOSE_HOST,
+    SetQueueClosed: Feature.CLOSE_QUEUE,
+    Reconfigure: Feature.RECONFIGURE,
+}
+
+
+def features_of(workload: Workload) -> Features:
+    """The features that a scheduler must have to run this workload."""
+    return frozenset(feature for feature, used in _workload_uses(workload) if used)
+
+
+def _workload_uses(workload: Workload) -> _Uses:
+    shared = {name for name, _ in workload.shared}
+    for event in workload.events:
+        if isinstance(event.action, Reconfigure):
+            shared.update(name for name, _ in event.action.shared or ())
+    yield Feature.SHARED, shared
+    yield Feature.SNAPSHOTS, workload.probes.snapshots
+    yield _amounts_use(workload.shared)
+    yield from _limits_uses(workload.limits)
+    for host in workload.hosts:
+        yield from _host_uses(host)
+    for queue in workload.queues:
+        yield Feature.QUEUES, queue.name != DEFAULT_QUEUE
+        yield Feature.CLOSE_QUEUE, queue.closed
+        yield _numbers_use(queue.priority)
+    for job in workload.jobs:
+        yield from _job_uses(job)
+    for request in {job.spec.request for job in workload.jobs}:
+        yield from _request_uses(request, shared)
+    for event in workload.events:
+        yield from _event_uses(event, shared)
+
+
+def _numbers_use(*values: Value | None) -> tuple[Feature, bool]:
+    return Feature.LARGE_NUMBERS, any(isinstance(v, int) and abs(v) >= LARGE for v in values)
+
+
+def _amounts_use(amounts: Iterable[tuple[str, Value]]) -> tuple[Feature, bool]:
+    return _numbers_use(*(amount for _, amount in amounts))
+
+
+def _host_uses(host: Host) -> _Uses:
+    yield Feature.CLOSE_HOST, host.closed
+    yield _amounts_use(host.attributes)
+
+
+def _limits_uses(limits: Iterable[Limit]) -> _Uses:
+    for limit in limits:
+        yield Feature.HOST_LIMITS if limit.per_host else Feature.LIMITS, True
+        yield _amounts_use(limit.max)
+
+
+def _job_uses(job: Job) -> _Uses:
+    spec, runtime, quirks = job
+    yield Feature.PARALLEL, spec.tasks > 1
+    yield Feature.TASK_RANGE, spec.min_tasks is not None
+    yield Feature.ARRAYS, spec.array
+    yield Feature.PRIORITIES, spec.priority
+    yield Feature.ZERO_RUNTIME, runtime == 0
+    yield Feature.NO_RUNTIME, runtime is None
+    yield Feature.LATE_ACKS, quirks.ack_delay
+    yield Feature.REFUSALS, quirks.refusals
+    yield Feature.TICKS, quirks.tick
+    yield Feature.REPEATS, quirks.repeat is not None
+    yield Feature.MID_ROUND, quirks.mid_round
+    yield _numbers_use(spec.number, spec.submit, spec.priority, runtime)
+
+
+def _request_uses(request: Request, shared: set[str]) -> _Uses:
+    yield Feature.ALTERNATIVE, isinstance(request, Alternative)
+    for choice in choices_of(request):
+        yield Feature.COMPOUND, isinstance(choice, Compound)
+        for tasks, primary in members_of(choice, 1):
+            yield Feature.PARALLEL, tasks > 1
+            yield Feature.SELECT, primary.select is not None
+            if primary.span:
+                yield Feature(f"span-{primary.span.kind}"), True
+            for name, amount, per in primary.rusage:
+                yield Feature.RUSAGE, name not in shared
+                yield Feature.RUSAGE_PER, per is not Per.DEFAULT
+                yield _numbers_use(amount)
+
+
+def _event_uses(event: Timed, shared: set[str]) -> _Uses:
+    action = event.action
+    yield _ACTIONS[type(action)], True
+    yield Feature.REPEATS, event.repeat is not None
+    yield Feature.MID_ROUND, event.mid_round
+    yield _numbers_use(event.at)
+    match action:
+        case Modify():
+            yield Feature.PRIORITIES, action.priority
+            yield Feature.PARALLEL, (action.tasks or 1) > 1
+            yield _numbers_use(action.priority, number_of(action.job))
+            if action.request is not None:
+                yield from _request_uses(action.request, shared)
+        case Force(_, placements, held):
+            taken: Amounts = tuple(pair for place in placements for pair in place.resources)
+            yield Feature.PARALLEL, sum(place.tasks for place in placements) > 1
+            yield Feature.RUSAGE, taken
+            yield Feature.SHARED, held
+            yield _amounts_use(taken + held)
+        case AddHost(host):
+            yield from _host_uses(host)
+        case UpdateHost(_, attributes):
+            yield _amounts_use(attributes)
+        case Reconfigure(limits, amounts):
+            yield from _limits_uses(limits or ())
+            yield _amounts_use(amounts or ())
