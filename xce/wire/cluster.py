@@ -16,7 +16,7 @@ from xce.wire.basics import (
     read_amounts,
     sorted_by_name,
 )
-from xce.wire.parts import Memo
+from xce.wire.parts import decodings
 from xce.wire.schema import Fields, Reader, Struct
 
 Attributes: TypeAlias = tuple[tuple[str, Value], ...]
@@ -102,4 +102,4 @@ def _read_cluster(reader: Reader) -> Cluster:
     return hosts, queues, read_limits(limits), read_amounts(shared)
 
 
-decoded_clusters = Memo[bytes, Cluster](lambda data: _CLUSTER.decode(data, _read_cluster))
+decoded_clusters = decodings(_CLUSTER, _read_cluster)

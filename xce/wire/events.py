@@ -33,8 +33,8 @@ from xce.wire.cluster import (
     read_hosts,
     read_limits,
 )
-from xce.wire.decisions import decode_allocation, encoded_outcomes
-from xce.wire.parts import Memo, PartTable
+from xce.wire.outcomes import decode_allocation, encoded_outcomes
+from xce.wire.parts import PartTable, decodings
 from xce.wire.requests import (
     decoded_descriptions,
     decoded_requests,
@@ -106,8 +106,10 @@ def _other_fields(event: Event) -> Fields:
         case Tick(job, used):
             return {"tick": {"job": job, "used": amounts_fields(used)}}
         case ForceStart(job, attempt, allocation):
-            encoded = encoded_outcomes[allocation]
-            return {"forceStart": {"job": job, "attempt": attempt, "allocation": encoded}}
+            shape, sets = encoded_outcomes[allocation]
+            return {
+                "forceStart": {"job": job, "attempt": attempt, "shape": shape, "hostSets": sets}
+            }
         case AddHost(host):
             return {"addHost": hosts_fields([host])}
         case UpdateHost(name, attributes):
@@ -145,7 +147,7 @@ def _read_other(reader: Reader) -> Event:
             return Tick(_job(body), read_amounts(body.used))
         case "forceStart":
             attempt = at_least(0, body.attempt, "an attempt")
-            return ForceStart(_job(body), attempt, decode_allocation(body.allocation))
+            return ForceStart(_job(body), attempt, decode_allocation(body.shape, body.hostSets))
         case "addHost":
             (host,) = read_hosts(body)
             return AddHost(host)
@@ -168,4 +170,4 @@ def _optional(values: Reader) -> Any:
     return values[0] if len(values) else None
 
 
-_decoded_others = Memo[bytes, Event](lambda data: _OTHER_EVENT.decode(data, _read_other))
+_decoded_others = decodings(_OTHER_EVENT, _read_other)

@@ -9,10 +9,10 @@ from xce.model.decisions import Published
 from xce.model.errors import InputError
 from xce.model.events import Event
 from xce.model.recordings import Snapshot
-from xce.wire.decisions import decode_decisions, decode_jobs, encode_jobs, encode_runs, job_of
+from xce.wire.decisions import decode_jobs, encode_jobs, join_decisions, split_decisions
 from xce.wire.events import decode_rows, encode_rows
 from xce.wire.frames import HEAD_BYTES, Tag, check_payload, frame, parse_head
-from xce.wire.parts import PartTable
+from xce.wire.parts import PartTable, split_parts
 from xce.wire.schema import Reader, Struct
 from xce.wire.snapshots import decode_snapshot, encode_snapshot
 
@@ -33,7 +33,7 @@ def decode_hello(message: bytes) -> Snapshot:
 def encode_events(events: Sequence[Event]) -> bytes:
     parts = PartTable()
     rows = encode_rows(events, parts)
-    return frame(Tag.EVENTS, 0, _EVENTS.encode(parts=parts.take_unsent(), events=rows))
+    return frame(Tag.EVENTS, 0, _EVENTS.pack(parts.take_unsent(), rows))
 
 
 def decode_events(message: bytes) -> list[Event]:
@@ -42,20 +42,14 @@ def decode_events(message: bytes) -> list[Event]:
 
 def _read_events(reader: Reader) -> list[Event]:
     parts, rows = _EVENTS.values(reader)
-    return decode_rows(rows, list(parts))
+    return decode_rows(rows, split_parts(parts))
 
 
 def encode_published(published: Published) -> bytes:
     number, time, decisions, reconstructed = published
     parts = PartTable()
-    runs = encode_runs(decisions, parts)
-    payload = _PUBLISHED.encode(
-        time=time,
-        reconstructed=reconstructed,
-        parts=parts.take_unsent(),
-        jobs=encode_jobs(list(map(job_of, decisions))),
-        outcomes=runs,
-    )
+    jobs, runs = split_decisions(decisions, parts)
+    payload = _PUBLISHED.pack(time, reconstructed, parts.take_unsent(), encode_jobs(jobs), runs)
     return frame(Tag.PUBLISHED, number, payload)
 
 
@@ -64,7 +58,7 @@ def decode_published(message: bytes) -> Published:
 
     def read(reader: Reader) -> Published:
         time, reconstructed, parts, jobs, runs = _PUBLISHED.values(reader)
-        decisions = decode_decisions(decode_jobs(jobs), runs, list(parts))
+        decisions = join_decisions(decode_jobs(jobs), runs, split_parts(parts))
         if reconstructed > len(decisions):
             raise InputError("more decisions are marked as reconstructed than there are")
         return Published(number, time, decisions, reconstructed)

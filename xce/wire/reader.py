@@ -84,7 +84,7 @@ class RecordingReader:
 
     def snapshots(self) -> list[SnapshotFrame]:
         """Every whole snapshot, found by its tag without decoding. Iteration stays put."""
-        found = []
+        found: list[tuple[int, int, int]] = []
         with self._detour(0):
             start = 0  # of `window` in the recording
             window = b""

@@ -29,7 +29,7 @@ from xce.model.resreq import (
     members_of,
 )
 from xce.wire.basics import at_least, finite, sorted_by_name, unsigned_bytes
-from xce.wire.parts import Memo
+from xce.wire.parts import Memo, decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
 MAX_DEPTH = 200
@@ -145,7 +145,7 @@ def _read_member(tasks: int, terms: Reader, uses: Reader, span: Reader, size: in
     kind = _SPANS[span.raw]
     if kind is SpanKind.HOSTS and size != 1:
         raise InputError(f"span hosts must be 1, not {size}")
-    spread = kind and Span(kind, at_least(1, size, "a span's size"))
+    spread = Span(kind, at_least(1, size, "a span's size")) if kind else None
     return Member(tasks, Primary(_read_select(terms), sorted_by_name(rusage, "resource"), spread))
 
 
@@ -202,11 +202,9 @@ def _leaf(kind: str, value: Any) -> Expr:
     raise InputError(f"a number in select is negative or over {MAX_NUMBER_BYTES} bytes long")
 
 
-_encoded_requests = Memo[tuple[int, Request], bytes](lambda key: _encode_request(key[1]))
-_encoded_descriptions = Memo[tuple[int, Description], bytes](
+_encoded_requests: Memo[tuple[int, Request], bytes] = encodings(lambda key: _encode_request(key[1]))
+_encoded_descriptions: Memo[tuple[int, Description], bytes] = encodings(
     lambda key: _encode_description(key[1])
 )
-decoded_requests = Memo[bytes, Request](lambda data: _REQUEST.decode(data, _read_request))
-decoded_descriptions = Memo[bytes, Description](
-    lambda data: _DESCRIPTION.decode(data, _read_description)
-)
+decoded_requests = decodings(_REQUEST, _read_request)
+decoded_descriptions = decodings(_DESCRIPTION, _read_description)

@@ -8,9 +8,9 @@ from xce.model.events import AddHost, ForceStart
 from xce.model.jobs import JobId
 from xce.model.recordings import RecordedRound
 from xce.wire.basics import at_least
-from xce.wire.decisions import decode_decisions, decode_jobs, encode_jobs, encode_runs, job_of
+from xce.wire.decisions import decode_jobs, encode_jobs, join_decisions, split_decisions
 from xce.wire.events import decode_rows, encode_rows
-from xce.wire.parts import PartTable
+from xce.wire.parts import PartTable, split_parts
 from xce.wire.schema import Reader, Struct
 
 MAX_EDITS = 32
@@ -27,6 +27,7 @@ class RoundEncoder:
 
     def __init__(self) -> None:
         self._parts: PartTable | None = None
+        self._part_bytes = 0
         self._jobs: list[JobId] = []
 
     def encode(self, recorded: RecordedRound) -> bytes:
@@ -34,23 +35,18 @@ class RoundEncoder:
         # Put back only on success: a round that fails to encode must not be built upon.
         parts, self._parts = self._parts, None
         continues = True
-        if parts is None or parts.size_bytes > MAX_KEPT_PART_BYTES:
-            parts, self._jobs, continues = PartTable(), [], False
-        jobs = list(map(job_of, decisions))
+        if parts is None or self._part_bytes > MAX_KEPT_PART_BYTES:
+            parts, self._part_bytes, self._jobs, continues = PartTable(), 0, [], False
+        rows = encode_rows(events, parts)
+        jobs, runs = split_decisions(decisions, parts)
         edits = b"" if jobs == self._jobs else _edits(self._jobs, jobs)
-        rows, runs = encode_rows(events, parts), encode_runs(decisions, parts)
-        payload = _ROUND.encode(
-            time=time,
-            digest=digest or 0,
-            hasDigest=digest is not None,
-            continues=continues,
-            parts=parts.take_unsent(),
-            events=rows,
-            jobs=encode_jobs(jobs) if edits is None else b"",
-            edits=edits or b"",
-            outcomes=runs,
+        column = encode_jobs(jobs) if edits is None else b""
+        new = parts.take_unsent()
+        payload = _ROUND.pack(
+            time, digest, digest is not None, continues, new, rows, column, edits, runs
         )
         self._parts, self._jobs = parts, jobs
+        self._part_bytes += len(new)
         return payload
 
 
@@ -95,10 +91,8 @@ class RoundDecoder:
             self._parts, self._part_bytes, self._jobs = [], 0, ()
         elif self._parts is None or self._part_bytes > MAX_KEPT_PART_BYTES:
             raise InputError("a round continues from a snapshot, or from too many parts")
-        for index in range(len(new)):
-            part = new[index]
-            self._parts.append(part)
-            self._part_bytes += len(part) or 1
+        self._parts += split_parts(new)
+        self._part_bytes += len(new)
         events = decode_rows(rows, self._parts)
         for event in events:
             if type(event) is AddHost:
@@ -109,7 +103,7 @@ class RoundDecoder:
             self._jobs = decode_jobs(column)
         elif edits:
             self._jobs = _edited(self._jobs, edits)
-        decisions = decode_decisions(self._jobs, runs, self._parts, self._host_count)
+        decisions = join_decisions(self._jobs, runs, self._parts, self._host_count)
         at_least(0, time, "a time")
         return RecordedRound(self._number, time, events, decisions, digest if has_digest else None)
 

@@ -18,6 +18,9 @@ Fields: TypeAlias = dict[str, Any]
 
 SCHEMA_FILE = Path(__file__).with_name("xce.capnp")
 
+_FIRST_SEGMENT_WORDS = 512
+_ONE_SEGMENT = bytes(4)
+
 
 @cache
 def _loaded() -> tuple[Any, Any, type[Exception]]:
@@ -55,11 +58,27 @@ class Struct:
             pass
         raise unfit(self._name)
 
+    def pack(self, *values: int | bytes | None) -> bytes:
+        """A quicker `encode` for a struct of numbers and data: every field, in order."""
+        builder = self._type.new_message(_FIRST_SEGMENT_WORDS)
+        put = builder._set_by_field
+        try:
+            for field, value in zip(self._fields, values):  # noqa: B905
+                if value:
+                    put(field, value)
+            return builder.to_bytes()  # type: ignore[no-any-return]
+        except (_loaded()[2], OverflowError):
+            pass
+        raise unfit(self._name)
+
     def decode(self, data: bytes, convert: Callable[[Reader], T]) -> T:
         """What `convert` copies out of a serialized message."""
+        # Everything is read once, so only pointers that overlap can reach this limit.
+        limit_words = len(data) + 64
         try:
-            # Everything is read once, so only pointers that overlap can reach this limit.
-            with self._type.from_bytes(data, len(data) + 64) as reader:
+            if data.startswith(_ONE_SEGMENT):  # spares the cost of a context manager
+                return convert(self._type.from_segments((data[8:],), limit_words))
+            with self._type.from_bytes(data, limit_words) as reader:
                 return convert(reader)
         except InputError as error:
             cause = str(error)

@@ -8,15 +8,16 @@ from xce.model.jobs import JobSpec, JobState, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.wire.basics import at_least
 from xce.wire.cluster import decoded_clusters, encode_cluster
-from xce.wire.decisions import check_hosts, decode_allocation, encoded_outcomes
-from xce.wire.parts import PartTable
+from xce.wire.outcomes import check_hosts, decode_allocation, encoded_outcomes
+from xce.wire.parts import PartTable, split_parts
 from xce.wire.requests import decoded_descriptions, encode_description
 from xce.wire.schema import Reader, Struct, unfit
 
 _SNAPSHOT = Struct("Snapshot")
-_JOB = struct.Struct("<qqqIII4x")
+_JOB = struct.Struct("<qqqIIII")
 _RANGE = struct.Struct("<qq")
 _NO_PART = 0xFFFFFFFF
+_NO_ALLOCATION = _NO_PART, _NO_PART
 _STATES = (JobState.PEND, JobState.STARTING, JobState.RUN)
 
 
@@ -29,10 +30,10 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
                 spec.submit,
                 attempt,
                 parts[encode_description(spec)],
-                _NO_PART if allocation is None else parts[encoded_outcomes[allocation]],
+                *(map(parts.__getitem__, encoded_outcomes[held]) if held else _NO_ALLOCATION),
                 _STATES.index(state),
             )
-            for job, spec, state, attempt, allocation in snapshot.jobs
+            for job, spec, state, attempt, held in snapshot.jobs
         ]
     except struct.error:
         raise unfit("a job") from None
@@ -56,11 +57,11 @@ def decode_host_count(payload: bytes) -> int:
 
 
 def _read_snapshot(reader: Reader, last_round: int) -> Snapshot:
-    time, host_count, part_readers, cluster, rows, ranges = _SNAPSHOT.values(reader)
+    time, host_count, parts, cluster, rows, ranges = _SNAPSHOT.values(reader)
     hosts, queues, limits, shared = decoded_clusters[cluster]
     if host_count != len(hosts):
         raise InputError(f"a snapshot counts {host_count} hosts and lists {len(hosts)}")
-    jobs = _read_jobs(rows, list(part_readers), host_count, {queue.name for queue in queues})
+    jobs = _read_jobs(rows, split_parts(parts), host_count, {queue.name for queue in queues})
     submitted = tuple(_RANGE.iter_unpack(ranges))
     if any(a > b for a, b in pairwise(chain([0], *submitted))):
         raise InputError("the ranges of submitted job numbers must ascend")
@@ -73,12 +74,12 @@ def _read_jobs(
 ) -> tuple[JobSnapshot, ...]:
     jobs = []
     previous = -1
-    for job, submit, attempt, description, held, state in _JOB.iter_unpack(rows):
+    for job, submit, attempt, description, shape, sets, state in _JOB.iter_unpack(rows):
         if job <= previous:
             raise InputError("a snapshot's job ids must ascend")
         previous = job
         spec = JobSpec(number_of(job), submit, *decoded_descriptions[parts[description]])
-        allocation = None if held == _NO_PART else decode_allocation(parts[held])
+        allocation = None if shape == _NO_PART else decode_allocation(parts[shape], parts[sets])
         try:
             if submit < 0 or attempt < 0:
                 raise InputError("a negative submit time or attempt")

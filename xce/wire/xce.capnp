@@ -5,10 +5,11 @@
 # Conventions
 #   A job id is `number << 24` for a plain job and `number << 24 | index + 1` for an array element.
 #   A host set is a bitmap: bit i % 8 of byte i / 8 is host i in the configured order.
-#   "Rows" are little-endian C structs packed into a Data field. They are ten times as fast to read
-#   from Python as a list of structs.
-#   A "part" is a whole serialized message that rows name by its index in a table, so that a value
-#   which repeats is sent once. A frame's `parts` are appended to the table before its rows are
+#   "Rows" are little-endian C structs packed into a Data field without padding. They are forty
+#   times as fast to read from Python as a list of structs.
+#   A "part" is a serialized message, or the host sets of a Shape. Rows name it by its index in a
+#   table, so that a value which repeats is sent once. A frame's `parts` field holds
+#   { uint32 length; uint8 part[length]; } for each part to append to the table before its rows are
 #   read. The table starts empty in every frame, except in a recorded round that `continues`.
 
 @0xe3b1c7a95f04d268;
@@ -24,17 +25,17 @@ struct Snapshot {
   # The frame's number is the last round that ran.
   time @0 :Int64;
   hostCount @1 :UInt32;
-  parts @2 :List(Data);
+  parts @2 :Data;
   cluster @3 :Data;    # a serialized Cluster
   jobs @4 :Data;
-  # Rows, by id: { int64 id, submitTime, attempt; uint32 description, allocation, state, zero; }
-  # `description` is a Description part, `allocation` an Outcome part or 0xffffffff for none, and
-  # `state` a JobState.
+  # Rows, by id: { int64 id, submitTime, attempt; uint32 description, shape, hostSets, state; }
+  # `state` is a JobState and the other three are parts. `shape` is 0xffffffff if there is no
+  # allocation.
   submitted @5 :Data;  # rows { int64 from, to; }: ascending [from, to) ranges of job numbers seen
 }
 
 struct Events {
-  parts @0 :List(Data);
+  parts @0 :Data;
   events @1 :Data;     # rows { int64 job, value; uint32 part, kind; }: see EventKind
 }
 
@@ -42,9 +43,10 @@ struct Published {
   # The frame's number is the round.
   time @0 :Int64;
   reconstructed @1 :UInt32;  # this many leading dispatches were adopted, not decided
-  parts @2 :List(Data);
+  parts @2 :Data;
   jobs @3 :Data;       # rows { int64 job; }, one for each decision, in order
-  outcomes @4 :Data;   # rows { uint32 count, part; }: the next `count` jobs got this Outcome part
+  outcomes @4 :Data;
+  # Rows { uint32 count, shape, hostSets; }: the next `count` jobs got the outcome in these parts.
 }
 
 struct Round {
@@ -53,7 +55,7 @@ struct Round {
   digest @1 :UInt64;
   hasDigest @2 :Bool;
   continues @3 :Bool;  # keeps the previous round's parts and jobs; false after a snapshot
-  parts @4 :List(Data);
+  parts @4 :Data;
   events @5 :Data;     # as in Events
   jobs @6 :Data;       # as in Published
   edits @7 :Data;
@@ -94,7 +96,9 @@ struct Description {
   minTasks @7 :Int64 = -1;  # -1 if not given
 }
 
-struct Outcome {
+struct Shape {
+  # An allocation or a pend reason without its hosts. Its `hostSets` hold one host set for each
+  # share or cause, in order, as { uint32 length; uint8 bitmap[length]; }.
   dispatch @0 :Bool;
   shares @1 :List(Share);   # of a dispatch
   shared @2 :List(Amount);  # of a dispatch
@@ -122,18 +126,16 @@ struct Amount {
 }
 
 struct Share {
-  # Each of `hosts` runs `tasks` tasks, a slot each, and gives `resources` in all.
+  # Each of its hosts runs `tasks` tasks, a slot each, and gives `resources` in all.
   tasks @0 :Int64;
   resources @1 :List(Amount);
-  hosts @2 :Data;
 }
 
 struct Cause {
   kind @0 :Kind;
   name @1 :Text;
-  hosts @2 :Data;
-  choice @3 :UInt16;  # from 1 in an alternative
-  member @4 :UInt16;  # from 1 in a compound
+  choice @2 :UInt16;  # from 1 in an alternative
+  member @3 :UInt16;  # from 1 in a compound
 
   enum Kind {
     queueClosed @0;
@@ -264,7 +266,8 @@ struct Tick {
 struct ForceStart {
   job @0 :Int64;
   attempt @1 :Int64;
-  allocation @2 :Data;  # a serialized Outcome
+  shape @2 :Data;  # a serialized Shape
+  hostSets @3 :Data;
 }
 
 struct UpdateHost {

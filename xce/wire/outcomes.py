@@ -1,0 +1,117 @@
+"""Allocations and reasons. Their shapes repeat and their hosts rarely do, so the two go apart."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share
+from xce.model.errors import InputError
+from xce.model.hostsets import HostSet
+from xce.model.resources import SLOTS, Amounts
+from xce.wire.basics import amounts_fields, at_least, read_amounts
+from xce.wire.parts import Memo, decodings, encodings
+from xce.wire.schema import Reader, Struct
+
+Encoded: TypeAlias = tuple[bytes, bytes]
+"""A serialized shape, and its host sets."""
+
+Shape: TypeAlias = tuple[Amounts | None, tuple[Any, ...]]
+"""An allocation's shared amounts and its shares, or `None` and a reason's causes; without hosts."""
+
+_SHAPE = Struct("Shape")
+_SHARE = Struct("Share")
+_CAUSE = Struct("Cause")
+_KINDS = tuple(CauseKind)
+
+_new = tuple.__new__  # twice as fast as calling a NamedTuple
+
+
+def decode_allocation(shape: bytes, host_sets: bytes) -> Allocation:
+    outcome = decoded_outcomes[shape, host_sets]
+    if not isinstance(outcome, Allocation):
+        raise InputError("a pend reason stands where an allocation should")
+    return outcome
+
+
+def check_hosts(allocation: Allocation, host_count: int) -> None:
+    for _, _, hosts in allocation.shares:
+        if hosts.bit_length() > host_count:
+            raise InputError(f"an allocation uses host number {hosts.bit_length()} of {host_count}")
+
+
+def _encode_outcome(outcome: Outcome) -> Encoded:
+    items: list[tuple[Any, ...]] = []
+    host_sets = []
+    shared = outcome.shared if isinstance(outcome, Allocation) else None
+    for item in outcome[0]:  # shares and causes both have their hosts third
+        items.append(item[:2] + item[3:])
+        size = (item[2].bit_length() + 7) >> 3
+        host_sets.append((item[2] << 32 | size).to_bytes(4 + size, "little"))
+    return _encoded_shapes[shared, tuple(items)], b"".join(host_sets)
+
+
+def _decode_outcome(encoded: Encoded) -> Outcome:
+    shape, data = encoded
+    shared, items = _decoded_shapes[shape]
+    kind = Cause if shared is None else Share
+    filled: list[Any] = []
+    end = 0
+    for before, after in items:
+        start = end + 4
+        end = start + int.from_bytes(data[end:start], "little")
+        filled.append(_new(kind, (*before, int.from_bytes(data[start:end], "little"), *after)))
+    if end != len(data):
+        raise InputError("an outcome's host sets do not fit its shape")
+    if shared is None:
+        # Reasons are only ever compared, so an ill-formed one is for verification to report.
+        return _new(Reason, (tuple(filled),))
+    if len(filled) == 1 and filled[0].hosts:
+        return _new(Allocation, (tuple(filled), shared))
+    _check_disjoint(share.hosts for share in filled)
+    return Allocation.of(filled, dict(shared))
+
+
+def _check_disjoint(host_sets: Iterable[HostSet]) -> None:
+    taken = 0
+    for hosts in host_sets:
+        if hosts & taken:
+            raise InputError("an allocation lists a host twice")
+        taken |= hosts
+
+
+def _encode_shape(shape: Shape) -> bytes:
+    shared, items = shape
+    if shared is None:
+        causes = [
+            {"kind": int(kind), "name": name, "choice": choice, "member": member}
+            for kind, name, choice, member in items
+        ]
+        return _SHAPE.encode(causes=causes)
+    shares = [{"tasks": tasks, "resources": amounts_fields(held)} for tasks, held in items]
+    return _SHAPE.encode(dispatch=True, shares=shares, shared=amounts_fields(shared))
+
+
+def _read_shape(reader: Reader) -> Shape:
+    """Each item is a pair: the fields before its hosts, and those after."""
+    dispatch, shares, shared, causes = _SHAPE.values(reader)
+    if dispatch:
+        return _read_held(shared), tuple(
+            ((at_least(1, tasks, "tasks"), _read_held(held)), ())
+            for tasks, held in _SHARE.each(shares)
+        )
+    return None, tuple(
+        ((_KINDS[kind.raw], name), (choice, member))
+        for kind, name, choice, member in _CAUSE.each(causes)
+    )
+
+
+def _read_held(readers: Reader) -> Amounts:
+    held = tuple(pair for pair in read_amounts(readers) if pair[1])
+    if SLOTS in dict(held):
+        raise InputError("an allocation lists slots apart from its tasks")
+    return held
+
+
+_encoded_shapes = encodings(_encode_shape)
+_decoded_shapes = decodings(_SHAPE, _read_shape)
+encoded_outcomes = Memo(_encode_outcome, lambda _, encoded: len(encoded[0]) + len(encoded[1]))
+decoded_outcomes = Memo(_decode_outcome, lambda encoded, _: len(encoded[0]) + len(encoded[1]))
