@@ -6,6 +6,6 @@ MAX_ARRAY = 1_000_000  # elements of one array
 MAX_JOBS = 10_000_000  # in a workload, counting every array element
 MAX_NAME = 1_000  # characters
 MAX_REQUEST = 1_000_000  # characters
-MAX_NESTING = 32  # levels of operators in a select
+MAX_NESTING = 64  # levels of operators in a select
 MAX_LINE = 1 << 22  # characters in a line of a log
 MAX_TOML = 1 << 28  # characters in a workload file

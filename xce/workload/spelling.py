@@ -1,0 +1,115 @@
+"""How sizes, ranges and job ids are spelt in files."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import product
+from math import prod
+
+from xce.model.errors import InputError
+from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, job_id
+from xce.model.resources import MEM, Value
+from xce.workload.bounds import MAX_ARRAY, MAX_HOSTS, MAX_INTEGER, MAX_NAME
+from xce.workload.sources import quoted
+
+_UNITS = "KMGT"
+
+
+def megabytes(text: str) -> int:
+    """`16G`, `1.5GB` or `512` in whole MB, rounded up."""
+    match = re.fullmatch(r"(?ia)\s*(?=\.?\d)(\d{0,30})(?:\.(\d{0,30}))?\s*(?:([KMGT])B?)?\s*", text)
+    if not match:
+        raise InputError(f"expected a size such as 512M or 16G (K, M, G or T), not {quoted(text)}")
+    whole, fraction, unit = match.groups("")
+    kilobytes = int(whole + fraction) << 10 * _UNITS.index(unit.upper() or "M")
+    size: int = -(-kilobytes // (1024 * 10 ** len(fraction)))
+    if size > MAX_INTEGER:
+        raise InputError(f"{quoted(text)} is too large")
+    return size
+
+
+def short_amount(name: str, value: Value) -> Value:
+    """`16G` for a `mem` of 16384. Any other value stays as it is."""
+    whole_gigabytes = name == MEM and isinstance(value, int) and value > 0 and value % 1024 == 0
+    return f"{int(value) >> 10}G" if whole_gigabytes else value
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """`; did you mean 'x'?`, or nothing if no known word is close."""
+    from difflib import get_close_matches
+
+    spellings = {name.lower(): name for name in known}
+    close = get_close_matches(word.lower()[:MAX_NAME], spellings, 1)
+    return f"; did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def _ranges(text: str, what: str) -> list[tuple[range, int]]:
+    """Each range of `1-9:2,012`, with the width that its numbers are padded to."""
+    ranges = []
+    for part in text.split(","):
+        match = re.fullmatch(r"(?a)\s*(\d{1,18})(?:\s*-\s*(\d{1,18})(?::(\d{1,18}))?)?\s*", part)
+        if not match:
+            raise InputError(f"expected {what}, not {quoted(text)}")
+        first, last, step = int(match[1]), int(match[2] or match[1]), int(match[3] or 1)
+        if last < first or not step:
+            raise InputError(f"the range {quoted(part.strip())} does not count upwards")
+        ranges.append((range(first, last + 1, step), len(match[1])))
+    return ranges
+
+
+def expand_hosts(text: str) -> list[str]:
+    """The names in `n[1-3,07-09],rack[1-2]-gpu[1-4] login`, in that order."""
+    if not re.fullmatch(r"(?:[^\[\]]++|\[[^\[\]]*+\])*+", text):
+        raise InputError(f"the brackets in {quoted(text)} do not pair up")
+    names: list[str] = []
+    for pattern in re.findall(r"(?:[^\[\],\s]++|\[[^\]]*+\])++", text):
+        pieces = re.split(r"\[([^\]]*)\]", pattern)
+        brackets = [_ranges(piece, "a range such as [1-4,7]") for piece in pieces[1::2]]
+        if len(brackets) > 8 or sum(map(len, pieces[::2])) > MAX_NAME:
+            raise InputError(f"{quoted(pattern)} is too long for a host name")
+        count = prod(sum(len(numbers) for numbers, _ in ranges) for ranges in brackets)
+        if len(names) + count > MAX_HOSTS:
+            raise InputError(f"{quoted(text)} names more than {MAX_HOSTS:,} hosts")
+        choices = [[piece] for piece in pieces]
+        choices[1::2] = (
+            [str(number).zfill(width) for numbers, width in ranges for number in numbers]
+            for ranges in brackets
+        )
+        names += map("".join, product(*choices))
+    if not names:
+        raise InputError("a host name cannot be empty")
+    return names
+
+
+def expand_indexes(text: str) -> tuple[int, ...]:
+    """The array indexes in `1-9:2,12`, ascending. One given twice is there twice."""
+    ranges = [numbers for numbers, _ in _ranges(text, 'indexes such as "1-10" or "1-9:2,12"')]
+    if sum(map(len, ranges)) > MAX_ARRAY:
+        raise InputError(f"an array can have at most {MAX_ARRAY:,} elements")
+    return tuple(sorted(index for numbers in ranges for index in numbers))
+
+
+def indexes_text(indexes: Sequence[int]) -> str:
+    parts = []
+    start = 0
+    while start < len(indexes):
+        end = start + 1
+        step = indexes[end] - indexes[start] if end < len(indexes) else 1
+        while end < len(indexes) and indexes[end] - indexes[end - 1] == step:
+            end += 1
+        if end - start < (2 if step == 1 else 3):
+            parts.append(str(indexes[start]))
+            start += 1
+        else:
+            parts.append(f"{indexes[start]}-{indexes[end - 1]}" + f":{step}" * (step > 1))
+            start = end
+    return ",".join(parts)
+
+
+def parse_job(label: str) -> JobId:
+    """The job that `12` or `12[3]` names."""
+    match = re.fullmatch(r"(?a)\s*(\d{1,18})\s*(?:\[\s*(\d{1,18})\s*\]\s*)?", label)
+    if not match:
+        raise InputError(f'expected a job such as 12 or "12[3]", not {quoted(label)}')
+    if int(match[1]) > MAX_NUMBER or int(match[2] or 0) > MAX_INDEX:
+        raise InputError(f"job ids end at {MAX_NUMBER} and array indexes at {MAX_INDEX}")
+    return job_id(int(match[1]), int(match[2]) if match[2] else None)

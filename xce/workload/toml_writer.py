@@ -1,0 +1,206 @@
+"""A workload as the shortest TOML that a person would write for it.
+
+tomli-w is not used: it spreads lists and small tables over many lines, and leaves characters that
+drive a terminal unescaped, while this text is printed in every failure report.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple, TypeAlias
+
+from xce.model.events import (
+    AddHost,
+    Finish,
+    Kill,
+    Modify,
+    Reconfigure,
+    Requeue,
+    SetHostClosed,
+    SetQueueClosed,
+    Tick,
+    UpdateHost,
+)
+from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
+from xce.model.limits import Limit
+from xce.model.resources import SLOTS, Host, Value
+from xce.model.resreq import counted_tasks
+from xce.workload.request_text import request_text
+from xce.workload.spelling import indexes_text, short_amount
+from xce.workload.values import PROMPT, Action, Force, Job, Timed, Workload
+
+FORMAT = 1
+
+_Table: TypeAlias = dict[str, Any]
+_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
+
+
+def workload_text(workload: Workload) -> str:
+    """The text that `parse_workload` reads as this workload, if it is valid."""
+    blocks = [_lines({"format": FORMAT, "shared": _amounts(workload.shared) or None})]
+    tables = {
+        "hosts": _folded_hosts(workload.hosts),
+        "queues": map(_given, workload.queues),
+        "limits": map(_limit, workload.limits),
+        "jobs": map(_job, workload.jobs),
+        "events": map(_event, workload.events),
+    }
+    for name, entries in tables.items():
+        blocks += (f"[[{name}]]\n{_lines(entry)}" for entry in entries)
+    if probes := _given(workload.probes):
+        blocks.append(f"[probes]\n{_lines(probes)}")
+    return "\n".join(blocks)
+
+
+def _given(record: NamedTuple) -> _Table:
+    """The fields that differ from their defaults."""
+    defaults = record._field_defaults
+    return {
+        key: value
+        for key, value in zip(record._fields, record, strict=True)
+        if key not in defaults or value != defaults[key]
+    }
+
+
+def _amounts(pairs: tuple[tuple[str, Value], ...]) -> _Table:
+    slots_first = sorted(pairs, key=lambda pair: pair[0] != SLOTS)
+    return {name: short_amount(name, value) for name, value in slots_first}
+
+
+def _host(host: Host) -> _Table:
+    return {"name": host.name, **_amounts(host.attributes), "closed": host.closed or None}
+
+
+def _folded_hosts(hosts: tuple[Host, ...]) -> Iterator[_Table]:
+    def likeness(host: Host) -> object:
+        # By their text, since 1, 1.0 and true are equal but mean different things.
+        return host.name.rstrip("0123456789"), repr(host.attributes), host.closed
+
+    for _, group in groupby(hosts, likeness):
+        alike = list(group)
+        stem = alike[0].name.rstrip("0123456789")
+        digits = [host.name[len(stem) :] for host in alike]
+        if len(alike) > 1 and all(0 < len(number) <= 18 for number in digits):
+            yield _host(alike[0]._replace(name=f"{stem}[{_runs(digits)}]"))
+        else:
+            yield from map(_host, alike)
+
+
+def _runs(numbers: list[str]) -> str:
+    runs: list[list[str]] = []
+    for number in numbers:
+        if runs and str(int(runs[-1][1]) + 1).zfill(len(runs[-1][0])) == number:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return ",".join(first if first == last else f"{first}-{last}" for first, last in runs)
+
+
+def _limit(limit: Limit) -> _Table:
+    table = _given(limit)
+    del table["max"]
+    return table | {"max": _amounts(limit.max)}
+
+
+_PLAIN = JobSpec(0)
+
+
+def _job(job: Job) -> _Table:
+    spec = job.spec
+    tasks: object = None if spec.tasks == (counted_tasks(spec.request) or 1) else spec.tasks
+    return {
+        "id": spec.number,
+        "array": indexes_text(spec.array) or None,
+        "submit": spec.submit or None,
+        "runtime": job.runtime,
+        "user": None if spec.user == _PLAIN.user else spec.user,
+        "queue": None if spec.queue == _PLAIN.queue else spec.queue,
+        "project": None if spec.project == _PLAIN.project else spec.project,
+        "priority": spec.priority or None,
+        "tasks": tasks if spec.min_tasks is None else (spec.min_tasks, spec.tasks),
+        "resreq": request_text(spec.request) or None,
+        **({} if job.quirks is PROMPT else _given(job.quirks)),
+    }
+
+
+def _event(event: Timed) -> _Table:
+    quirks = {"repeat": event.repeat, "mid_round": event.mid_round or None}
+    return {"at": event.at} | _action(event.action) | quirks
+
+
+def _job_value(job: JobId) -> int | str:
+    return number_of(job) if index_of(job) is None else job_label(job)
+
+
+def _action(action: Action) -> _Table:
+    match action:
+        case Kill() | Finish() | Requeue():
+            return {type(action).__name__.lower(): _job_value(action.job)}
+        case Tick(job, used):
+            return {"tick": _job_value(job), "used": _amounts(used) or None}
+        case Modify(job, priority, queue, project, tasks, request):
+            return {
+                "modify": _job_value(job),
+                "queue": queue,
+                "project": project,
+                "priority": priority,
+                "tasks": tasks,
+                "resreq": None if request is None else request_text(request),
+            }
+        case Force(job, placements, shared):
+            hosts = {
+                host: _amounts(((SLOTS, tasks), *resources)) if resources else tasks
+                for host, tasks, resources in placements
+            }
+            return {"force": _job_value(job), "hosts": hosts, "shared": _amounts(shared) or None}
+        case AddHost(host):
+            return {"add_host": _host(host)}
+        case UpdateHost(name, attributes):
+            return {"update_host": _host(Host(name, attributes))}
+        case SetHostClosed(name, closed):
+            return {"close_host" if closed else "open_host": name}
+        case SetQueueClosed(name, closed):
+            return {"close_queue" if closed else "open_queue": name}
+        case Reconfigure(limits, shared):
+            changes: _Table = {} if shared is None else {"shared": _amounts(shared)}
+            if limits is not None:
+                changes["limits"] = [*map(_limit, limits)]
+            return {"reconfigure": changes}
+
+
+def _lines(table: _Table) -> str:
+    return "".join(
+        f"{_key(key)} = {_value(value)}\n" for key, value in table.items() if value is not None
+    )
+
+
+@lru_cache(maxsize=1024)
+def _key(key: str) -> str:
+    return key if re.fullmatch("[A-Za-z0-9_-]+", key) else _string(key)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, str):
+        return _string(value)
+    if isinstance(value, int | float):
+        return str(value).lower()
+    if isinstance(value, Mapping):
+        pairs = (f"{_key(key)} = {_value(each)}" for key, each in value.items() if each is not None)
+        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+    assert isinstance(value, list | tuple)
+    items = [*map(_value, value)]
+    if sum(map(len, items)) > 72 and len(items) > 1:
+        return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
+    return f"[{', '.join(items)}]"
+
+
+def _string(text: str) -> str:
+    if not text.isprintable() or '"' in text or "\\" in text:
+        text = "".join(_ESCAPES.get(c) or (c if c.isprintable() else _escape(c)) for c in text)
+    return f'"{text}"'
+
+
+def _escape(character: str) -> str:
+    code = ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

@@ -1,0 +1,306 @@
+"""What makes a workload valid. Exactly the valid ones can be saved and read back."""
+
+from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from xce.model.errors import InputError
+from xce.model.events import (
+    AddHost,
+    Finish,
+    Kill,
+    Modify,
+    Reconfigure,
+    Requeue,
+    SetHostClosed,
+    SetQueueClosed,
+    Tick,
+    UpdateHost,
+)
+from xce.model.jobs import MAX_INDEX, MAX_NUMBER
+from xce.model.limits import Limit
+from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Queue, Value
+from xce.model.resreq import Per, Request, check_tasks, choices_of, members_of
+from xce.workload.bounds import MAX_ARRAY, MAX_HOSTS, MAX_JOBS
+from xce.workload.fields import (
+    check_amounts,
+    check_attributes,
+    check_flag,
+    check_host_name,
+    check_name,
+    check_priority,
+    check_slots_spelling,
+    check_text,
+    check_whole,
+)
+from xce.workload.request_text import check_request
+from xce.workload.sources import placed, quoted
+from xce.workload.spelling import suggestion
+from xce.workload.values import PROMPT, Action, Force, Job, Probes, Quirks, Timed, Workload
+
+_Entry = TypeVar("_Entry")
+
+
+class EntryError(InputError):
+    """Bad input in one host, queue, limit, job or event, which a reader can find the line of."""
+
+    table = ""
+    index = 0
+
+
+def entry_error(error: InputError, table: str, index: int, name: object) -> EntryError:
+    """The error with `job 7` in front, or `job #2` for the second if it has no usable name."""
+    if isinstance(name, str):
+        label = quoted(name)
+    else:
+        label = str(name) if type(name) is int and name.bit_length() < 128 else f"#{index + 1}"
+    placed_error = error.within(f"{table[:-1]} {label}")
+    found = EntryError(placed_error.cause, placed_error.place)
+    found.table, found.index = table, index
+    return found
+
+
+def validate(workload: Workload) -> None:
+    """Raise `InputError`, with the place, unless the workload is valid."""
+    _Validator(workload).check()
+
+
+def _each(
+    table: str,
+    entries: Sequence[_Entry],
+    check: Callable[[_Entry], None],
+    name_of: Callable[[_Entry], Any] | None,
+) -> None:
+    seen = set()
+    for index, entry in enumerate(entries):
+        name = name_of and name_of(entry)
+        try:
+            check(entry)
+            if name_of:
+                if name in seen:
+                    key = "id" if table == "jobs" else "name"
+                    raise InputError(f"duplicate: an earlier {table[:-1]} has the same {key}", key)
+                seen.add(name)
+        except InputError as error:
+            raise entry_error(error, table, index, name) from None
+
+
+def _name_of(entry: Host | Queue | Limit) -> str:
+    return entry.name
+
+
+class _Validator:
+    """Names count wherever they are defined, so that the order of events cannot matter."""
+
+    def __init__(self, workload: Workload) -> None:
+        self.workload = workload
+        self.shared = {name for name, _ in workload.shared}
+        self.hosts: dict[str, Host] = {}
+        self.queues = {DEFAULT_QUEUE}
+        self.elements = 0
+        self.good_requests: set[Request] = set()
+        self.good_attributes: object = None
+
+    def check(self) -> None:
+        workload = self.workload
+        added = []
+        for _, action, _, _ in workload.events:
+            if isinstance(action, Reconfigure):
+                self.shared.update(name for name, _ in action.shared or ())
+            elif isinstance(action, AddHost):
+                added.append(action.host)
+        if len(workload.hosts) + len(added) > MAX_HOSTS:
+            raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
+        check_amounts("shared", workload.shared, (SLOTS, JOBS))
+        _each("hosts", workload.hosts, self._host, _name_of)
+        self.hosts = {host.name: host for host in reversed((*workload.hosts, *added))}
+        _each("queues", workload.queues, self._queue, _name_of)
+        _each("limits", workload.limits, self._limit, _name_of)
+        _each("jobs", workload.jobs, self._job, lambda job: job.spec.number)
+        _each("events", workload.events, self._event, None)
+        with placed("probes"):
+            _check_probes(workload.probes)
+
+    def _host(self, host: Host) -> None:
+        check_host_name("name", host.name)
+        check_flag("closed", host.closed)
+        if host.attributes is not self.good_attributes:
+            self._attributes(host.attributes)
+            check_slots_spelling(host.attributes)
+            self.good_attributes = host.attributes
+
+    def _attributes(self, attributes: tuple[tuple[str, Value], ...]) -> None:
+        check_attributes(attributes)
+        self._not_shared(attributes, "a host cannot have it too")
+
+    def _not_shared(self, pairs: tuple[tuple[str, Value], ...], consequence: str) -> None:
+        for name, _ in pairs:
+            if name in self.shared:
+                raise InputError(f"this is a shared resource, so {consequence}", name)
+
+    def _queue(self, queue: Queue) -> None:
+        check_name("name", queue.name)
+        check_priority(queue.priority)
+        check_flag("closed", queue.closed)
+        self.queues.add(queue.name)
+
+    def _known(self, key: str, noun: str, name: str) -> None:
+        check_name(key, name)
+        known: Collection[str] = self.hosts if noun == "host" else self.queues
+        if name not in known:
+            hint = suggestion(name, known) if len(known) <= 10_000 else ""
+            raise InputError(f"unknown {noun} {quoted(name)}{hint}", key)
+
+    def _limit(self, limit: Limit) -> None:
+        check_name("name", limit.name)
+        if not limit.max:
+            raise InputError("a limit must cap something, as in max = { slots = 4 }", "max")
+        check_amounts("max", limit.max)
+        for noun in ("user", "queue", "project", "host"):
+            pooled, each = getattr(limit, f"{noun}s", ()), getattr(limit, f"per_{noun}")
+            if pooled and each:
+                raise InputError(f"give {noun}s or per_{noun}, not both", f"per_{noun}")
+            if pooled or each:
+                self._list(f"{noun}s" if pooled else f"per_{noun}", noun, pooled or each)
+        if limit.per_host:
+            with placed("max"):
+                self._not_shared(limit.max, "a limit with per_host cannot cap it")
+
+    def _list(self, key: str, noun: str, entries: tuple[str, ...]) -> None:
+        for entry in entries:
+            check_text(key, entry)
+            if entry == "~all":
+                raise InputError("~all leaves nobody", key)
+            if entry != "all" and noun in ("queue", "host"):
+                self._known(key, noun, entry.removeprefix("~"))
+            else:
+                check_name(key, entry.removeprefix("~"))
+        listed = set(entries)
+        if all(entry.startswith("~") or f"~{entry}" in listed for entry in listed):
+            raise InputError('the list names nobody; for all but x, write ["all", "~x"]', key)
+
+    def _job(self, job: Job) -> None:
+        spec = job.spec
+        check_whole("id", spec.number, 0, MAX_NUMBER)
+        check_whole("submit", spec.submit)
+        check_whole("tasks", spec.tasks, 1)
+        check_priority(spec.priority)
+        if job.runtime is not None:
+            check_whole("runtime", job.runtime)
+        if spec.min_tasks is not None:
+            check_whole("tasks: min", spec.min_tasks, 1, spec.tasks)
+        check_name("user", spec.user)
+        check_name("project", spec.project)
+        self._known("queue", "queue", spec.queue)
+        self._request(spec.request, spec.tasks)
+        if spec.array:
+            _check_array(spec.array)
+        self.elements += len(spec.array) or 1
+        if self.elements > MAX_JOBS:
+            raise InputError(f"a workload can have at most {MAX_JOBS:,} jobs and array elements")
+        if job.quirks is not PROMPT:
+            _check_quirks(job.quirks)
+
+    def _request(self, request: Request, tasks: int | None) -> None:
+        try:
+            if request not in self.good_requests:
+                check_request(request)
+                for choice in choices_of(request):
+                    for _, primary in members_of(choice, 1):
+                        for name, _, per in primary.rusage:
+                            if per is Per.HOST and name in self.shared:
+                                raise InputError(f"{name} is shared, so it cannot be taken /host")
+                self.good_requests.add(request)
+            if tasks is not None:
+                check_tasks(request, tasks)
+        except InputError as error:
+            raise error.within("resreq") from None
+
+    def _event(self, event: Timed) -> None:
+        check_whole("at", event.at)
+        if event.repeat is not None:
+            check_whole("repeat", event.repeat)
+        check_flag("mid_round", event.mid_round)
+        if isinstance(event.action, Modify | Kill | Tick | Finish | Requeue | Force):
+            check_whole("job", event.action.job)
+        self._action(event.action)
+
+    def _action(self, action: Action) -> None:
+        match action:
+            case Kill() | Finish(attempt=0) | Requeue(attempt=0):
+                pass
+            case Tick():
+                check_amounts("used", action.used)
+            case Modify():
+                self._modify(action)
+            case Force():
+                self._force(action)
+            case AddHost(host):
+                with placed("add_host"):
+                    self._host(host)
+                    if self.hosts[host.name] != host:
+                        raise InputError(f"there is another host named {quoted(host.name)}")
+            case UpdateHost(name, attributes):
+                self._known("update_host", "host", name)
+                with placed("update_host"):
+                    self._attributes(attributes)
+            case SetHostClosed(name, closed) | SetQueueClosed(name, closed):
+                noun = "host" if isinstance(action, SetHostClosed) else "queue"
+                self._known(f"{'close' if closed else 'open'}_{noun}", noun, name)
+            case Reconfigure(limits, shared):
+                with placed("reconfigure"):
+                    check_amounts("shared", shared or (), (SLOTS, JOBS))
+                    _each("limits", limits or (), self._limit, _name_of)
+            case _:
+                raise InputError(f"only the controller can send {action}")
+
+    def _modify(self, change: Modify) -> None:
+        if change.priority is not None:
+            check_priority(change.priority)
+        if change.queue is not None:
+            self._known("queue", "queue", change.queue)
+        if change.project is not None:
+            check_name("project", change.project)
+        if change.tasks is not None:
+            check_whole("tasks", change.tasks, 1)
+        if change.request is not None:
+            self._request(change.request, change.tasks)
+
+    def _force(self, force: Force) -> None:
+        if not 0 < len(force.placements) == len({each.host for each in force.placements}):
+            raise InputError("a forced start needs at least one host, and each once", "hosts")
+        for host, tasks, resources in force.placements:
+            self._known("hosts", "host", host)
+            check_whole(f"hosts: {host}: {SLOTS}", tasks, 1)
+            check_amounts(f"hosts: {host}", resources, (SLOTS, JOBS))
+            with placed(f"hosts: {host}"):
+                self._not_shared(resources, "it belongs in the event's `shared`")
+        check_amounts("shared", force.shared, (SLOTS, JOBS))
+
+
+def _check_array(indexes: tuple[int, ...]) -> None:
+    if len(indexes) > MAX_ARRAY:
+        raise InputError(f"an array can have at most {MAX_ARRAY:,} elements", "array")
+    for index in indexes:
+        check_whole("array", index, 0, MAX_INDEX)
+    for one, other in pairwise(indexes):
+        if one >= other:
+            raise InputError(f"index {other} is there twice, or out of order", "array")
+
+
+def _check_quirks(quirks: Quirks) -> None:
+    check_whole("ack_delay", quirks.ack_delay)
+    check_whole("refusals", quirks.refusals)
+    check_whole("tick", quirks.tick)
+    if quirks.repeat is not None:
+        check_whole("repeat", quirks.repeat)
+    check_flag("mid_round", quirks.mid_round)
+
+
+def _check_probes(probes: Probes) -> None:
+    for number in probes.snapshots:
+        check_whole("snapshots", number)
+    check_whole("alter_decision", probes.alter_decision)
+    check_whole("alter_how", probes.alter_how)
+    for command in probes.script:
+        check_text("script", command)
