@@ -15,6 +15,7 @@ from xce.model.events import (
     Finish,
     ForceStart,
     Kill,
+    Modify,
     Refuse,
     Requeue,
     Tick,
@@ -168,6 +169,10 @@ class Controller:
         if isinstance(action, Kill):
             for run in self._named(action.job):
                 self._end(run, now, Ending.KILLED)
+        elif isinstance(action, Modify):
+            for run in self._named(action.job):
+                if not run.running:
+                    run.spec = action.applied_to(run.spec)
         elif isinstance(action, AddHost):
             self.hosts.setdefault(action.host.name, len(self.hosts))
         return [action]

@@ -22,12 +22,14 @@ class Run:
         "id",
         "job",
         "running",
+        "spec",
         "started",
     )
 
     def __init__(self, name: JobId, job: Job) -> None:
         self.id = name
         self.job = job
+        self.spec = job.spec  # as modified since
         self.attempts = 0
         self.dispatches = 0  # the attempts that were not forced
         self.running = 0  # the attempt that is running, if any

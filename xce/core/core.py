@@ -161,8 +161,14 @@ class Core:
         return None
 
     def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
+        """Charge (1) or release (-1) everywhere, or after a plugin's error nowhere."""
         for charge in self.hooks.charge:
-            charge(job_class, allocation, sign)
+            try:
+                charge(job_class, allocation, sign)
+            except Exception:
+                for undo in self.hooks.charge[: self.hooks.charge.index(charge)]:
+                    undo(job_class, allocation, -sign)
+                raise
         self.cluster.charge(allocation, sign)
 
     def usage(self) -> Usage | None:

@@ -7,11 +7,9 @@ from xce.core.jobs import ClassKey, Job, JobClass
 from xce.core.plugins import Picker
 from xce.core.ranges import RangeSet
 from xce.model.decisions import Allocation
-from xce.model.errors import InputError
 from xce.model.events import AttemptEvent, Forced, ForceStart, Kill, Modify
 from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
-from xce.model.resreq import check_tasks, counted_tasks
 
 PEND, STARTING, RUN, GONE = JobState.PEND, JobState.STARTING, JobState.RUN, JobState.GONE
 
@@ -65,9 +63,9 @@ class JobTable:
             self._report_queue(event.job, event.queue)
             return
         for job in self.named(event.job):
-            if job.state is PEND and (spec := _modified(job.spec, event)):
+            if job.state is PEND:
                 self._picker.remove(job)
-                job.spec = spec
+                job.spec = event.applied_to(job.spec)
                 self._classify(job)
                 self._picker.add(job)
 
@@ -190,20 +188,3 @@ class JobTable:
 
     def _report_queue(self, job: JobId, queue: str) -> None:
         self.errors.append(f"job {job_label(job)}: unknown queue {queue!r}; the event is ignored")
-
-
-def _modified(spec: JobSpec, event: Modify) -> JobSpec | None:
-    request = spec.request if event.request is None else event.request
-    tasks = event.tasks or counted_tasks(request) or spec.tasks
-    try:
-        check_tasks(request, tasks)
-    except InputError:
-        return None
-    return spec._replace(
-        request=request,
-        tasks=tasks,
-        min_tasks=spec.min_tasks if tasks == spec.tasks else None,
-        priority=spec.priority if event.priority is None else event.priority,
-        queue=spec.queue if event.queue is None else event.queue,
-        project=spec.project if event.project is None else event.project,
-    )

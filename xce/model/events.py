@@ -10,10 +10,11 @@ from typing import TypeAlias
 from attrs import frozen
 
 from xce.model.decisions import Allocation
+from xce.model.errors import InputError
 from xce.model.jobs import JobId, JobSpec
 from xce.model.limits import Limit
 from xce.model.resources import Amounts, Host, Value
-from xce.model.resreq import Request
+from xce.model.resreq import Request, check_tasks, counted_tasks
 
 
 @frozen
@@ -29,6 +30,22 @@ class Modify:
     project: str | None = None
     tasks: int | None = None
     request: Request | None = None
+
+    def applied_to(self, spec: JobSpec) -> JobSpec:
+        request = spec.request if self.request is None else self.request
+        tasks = self.tasks or counted_tasks(request) or spec.tasks
+        try:
+            check_tasks(request, tasks)
+        except InputError:
+            return spec
+        return spec._replace(
+            request=request,
+            tasks=tasks,
+            min_tasks=spec.min_tasks if tasks == spec.tasks else None,
+            priority=spec.priority if self.priority is None else self.priority,
+            queue=spec.queue if self.queue is None else self.queue,
+            project=spec.project if self.project is None else self.project,
+        )
 
 
 @frozen

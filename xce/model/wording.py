@@ -1,9 +1,10 @@
 """Decisions, hosts and users' names as short text that is safe on a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from xce.model.decisions import CauseKind
+from xce.model.jobs import JobId, index_of, number_of
 from xce.model.plain import Held, PlainAllocation, PlainCause, PlainReason
 
 _CAUSES = {
@@ -44,6 +45,26 @@ def hosts_text(names: Iterable[str]) -> str:
         runs.append((stem, digits, digits))
     folded = (stem + a if a == b else f"{stem}[{a}-{b}]" for stem, a, b in runs)
     return printable(" ".join(folded))
+
+
+def jobs_text(jobs: Sequence[JobId]) -> str:
+    """Ascending job ids, with runs folded: `job 7` or `jobs 1-3 9[1-4,6]`."""
+    parts = []
+    for is_plain, alike in groupby(jobs, lambda job: index_of(job) is None):
+        if is_plain:
+            parts += _runs(map(number_of, alike))
+        else:
+            for number, elements in groupby(alike, number_of):
+                parts.append(f"{number}[{','.join(_runs(index_of(e) or 0 for e in elements))}]")
+    return " ".join(["job" if len(jobs) == 1 else "jobs", *parts])
+
+
+def _runs(numbers: Iterable[int]) -> list[str]:
+    runs = []
+    for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        first, *rest = (number for _, number in pairs)
+        runs.append(f"{first}-{rest[-1]}" if rest else str(first))
+    return runs
 
 
 def held_text(held: Held) -> str:

@@ -1,0 +1,148 @@
+"""Our commands beside AccaSim and beside themselves, as whole processes.
+
+`python -m benchmarks.speed [SECTION ...]`; the `peer` section needs the `bench` extra.
+"""
+
+import argparse
+import gzip
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.processes import SCHEDULER, XCE, Cost, cost_of, logs_folder, median_cost
+
+# Slice, cluster, jobs, and the targets for `run` and `check` in multiples of AccaSim's speed.
+SLICES = (
+    ("KTH-SP2-10k", "100x1", 10_000, 8, 1),
+    ("RICC-10k", "1024x8", 10_000, 25, 4),
+    ("Curie-5k", "5040x16", 5_000, 40, 8),
+)
+RICC_JOBS = 447_794
+SCALES = {"hosts": 10_000, "pending jobs": 10_000, "limits": 100, "array elements": 10_000}
+_MEMORY_FIELDS = 6, 9
+
+
+def peer(scratch: Path, repeats: int) -> None:
+    print("| Slice | AccaSim | `xce run` | ratio (target) | `xce check` | ratio (target) |")
+    for name, hosts, jobs, run_target, check_target in SLICES:
+        log = logs_folder() / "expected" / f"{name}.swf.gz"
+        accasim = sys.executable, Path(__file__).with_name("accasim_peer.py")
+        prepared = _without_memory(log, scratch)
+        theirs, runs, checks = [], [], []
+        for _ in range(repeats):
+            theirs.append(cost_of(*accasim, prepared, *hosts.split("x"), scratch))
+            runs += [cost_of(*XCE, "run", log, "--hosts", hosts) for _ in range(3)]
+            checks.append(_check(scratch, log, "--hosts", hosts))
+        if f"dispatched {jobs}" not in theirs[0].output:
+            raise SystemExit(f"AccaSim did not run all of {name}:\n{theirs[0].output}")
+        base, run, check = (median_cost(costs).cpu_s for costs in (theirs, runs, checks))
+        print(
+            f"| {name} | {base:.2f} s | {run:.2f} s | {base / run:.1f} ({run_target})"
+            f" | {check:.2f} s | {base / check:.1f} ({check_target}) |"
+        )
+
+
+def whole_log(scratch: Path, repeats: int) -> None:
+    part = logs_folder() / "expected" / "RICC-10k.swf.gz"
+    whole = logs_folder() / "logs" / "RICC-2010-2.swf.gz"
+    print("| Command | RICC-10k | whole log | share of the per-job rate | peak memory |")
+    for command in ("run",), ("check", "--out", scratch):
+        arguments = "--hosts", "1024x8"
+        small = median_cost([cost_of(*XCE, *command, part, *arguments) for _ in range(repeats)])
+        large = cost_of(*XCE, *command, whole, *arguments)
+        share = (RICC_JOBS / large.cpu_s) / (10_000 / small.cpu_s)
+        print(
+            f"| `xce {command[0]}` | {small.cpu_s:.2f} s | {large.cpu_s:.1f} s | {share:.0%}"
+            f" | {large.peak_mb:.0f} MB |"
+        )
+
+
+def scaling(scratch: Path, repeats: int) -> None:
+    print("| Ten times the | from | command | time | ratio | memory | ratio |")
+    for kind, size in SCALES.items():
+        files = [_synthetic(kind, count, scratch) for count in (size, 10 * size)]
+        for command in ("run",), ("check", "--out", scratch):
+            small, large = (cost_of(*XCE, *command, file) for file in files)
+            print(
+                f"| {kind} | {size:,} | `{command[0]}`"
+                f" | {small.cpu_s:.1f} to {large.cpu_s:.1f} s | {large.cpu_s / small.cpu_s:.1f}"
+                f" | {small.peak_mb:.0f} to {large.peak_mb:.0f} MB"
+                f" | {large.peak_mb / small.peak_mb:.1f} |"
+            )
+
+
+def workers(scratch: Path, repeats: int) -> None:
+    examples = 4_000
+    one, two = (
+        examples / _check(scratch, "--examples", examples, "--seed", 1, "--workers", n).wall_s
+        for n in (1, 2)
+    )
+    print(f"workloads a second: {one:.0f} on one worker, {two:.0f} on two, ratio {two / one:.2f}")
+
+
+def commands(scratch: Path, repeats: int) -> None:
+    logs = logs_folder() / "logs"
+    kth = logs / "KTH-SP2.swf.gz"
+    fault = "--fault", "sim-skips-accounting"
+
+    def show(label: str, *command: object, expect: tuple[int, ...] = (0,)) -> None:
+        cost = cost_of(*command, expect=expect)
+        print(f"| {label} | {cost.cpu_s:.2f} s | {cost.peak_mb:.0f} MB |")
+
+    print("| Command | time | peak memory |")
+    show("`xce --help`", *XCE, "--help")
+    show("`xce check --help`", *XCE, "check", "--help")
+    show("`xce check --fault`", *XCE, "check", *fault, "--out", scratch, expect=(1,))
+    show("`xce corpus check`", *XCE, "corpus", "check")
+    for source in logs / "slurm-run" / "sacct_rich.psv", kth:
+        for suffix in ".toml", ".replay":
+            out = scratch / f"imported{suffix}"
+            label = f"`xce import {source.name}` to `{suffix}`"
+            show(label, *XCE, "import", source, "--hosts", "100x8", "-o", out)
+    for jobs in 100, 10_000:
+        file, recording = _synthetic("jobs", jobs, scratch), scratch / "mixed.replay"
+        size = f", {jobs:,} mixed jobs"
+        show(f"`xce run`{size}", *XCE, "run", file)
+        show(f"`xce run --record`{size}", *XCE, "run", file, "--record", recording)
+        show(f"`--sim-verify`{size}", *SCHEDULER, "-s", recording, "--sim-verify")
+        show(f"`xce check`{size}", *XCE, "check", file, "--out", scratch)
+        small = scratch / "small.toml"
+        show(f"`xce shrink`{size}", *XCE, "shrink", file, *fault, "-o", small, expect=(0, 1))
+        show(f"`xce report`{size}", *XCE, "report", recording, "-o", scratch / "page.html")
+
+
+def _check(scratch: Path, *arguments: object) -> Cost:
+    return cost_of(*XCE, "check", "--out", scratch, *arguments)
+
+
+def _synthetic(kind: str, size: int, scratch: Path) -> Path:
+    # In its own process, because a child's peak memory starts from its parent's.
+    file = scratch / f"{kind}-{size}.toml"
+    cost_of(sys.executable, "-m", "benchmarks.synthetic", kind, size, file)
+    return file
+
+
+def _without_memory(log: Path, scratch: Path) -> Path:
+    """AccaSim would schedule by memory too."""
+    with gzip.open(log, "rt") as stream:
+        rows = [line.split() for line in stream]
+    blanked = (["-1" if at in _MEMORY_FIELDS else f for at, f in enumerate(row)] for row in rows)
+    prepared = scratch / log.stem
+    prepared.write_text("".join(" ".join(row) + "\n" for row in blanked))
+    return prepared
+
+
+SECTIONS = {f.__name__: f for f in (peer, whole_log, scaling, workers, commands)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--repeats", type=int, default=3, help="runs to take a median of")
+    args = parser.parse_args()
+    if unknown := set(args.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(sorted(unknown))}")
+    for section in args.sections or SECTIONS:
+        print(f"\n## {section}")
+        with tempfile.TemporaryDirectory() as folder:
+            SECTIONS[section](Path(folder), args.repeats)
+        sys.stdout.flush()

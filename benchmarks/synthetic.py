@@ -1,0 +1,96 @@
+"""Large workloads with what SWF logs lack: uneven hosts, memory sizes, select, limits, splits.
+
+`python -m benchmarks.synthetic KIND SIZE OUT.toml` writes one.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+
+from xce.model.jobs import JobSpec
+from xce.model.limits import Limit
+from xce.model.resources import Host
+from xce.workload.resreq import parse_request
+from xce.workload.toml_writer import workload_text
+from xce.workload.values import Job, Workload
+
+_REQUESTS = (
+    (1, "rusage[mem={mem}]"),
+    (1, "select[ssd] rusage[mem={mem},lic=1]"),
+    (4, "select[mem>=64G] rusage[mem={mem}] span[hosts=1]"),
+    (24, "rusage[mem={mem}/task]"),
+    (100, "select[os==lin] rusage[mem={mem}]"),
+    (64, "rusage[mem={mem}] span[ptile=8]"),
+    (48, "rusage[mem={mem}/task] span[block=4]"),
+    (17, "1*{{select[ssd] rusage[mem={mem}]}} + 16*{{span[ptile=4]}}"),
+    (2, "{{rusage[gpu=1,mem={mem}]}} || {{select[!ssd] rusage[mem={mem}]}}"),
+)
+_LIMITS = (
+    Limit("user", (("slots", 600),), per_user=("all",)),
+    Limit("node", (("jobs", 12),), per_host=("all",)),
+)
+
+
+def uneven_hosts(count: int, random: Random) -> tuple[Host, ...]:
+    return tuple(
+        Host(
+            f"n{number}",
+            (
+                ("gpu", random.choice((0, 0, 0, 4))),
+                ("mem", random.randrange(16_000, 260_000, 250)),
+                ("os", random.choice(("lin", "lin", "bsd"))),
+                ("slots", random.choice((8, 16, 24, 64))),
+                ("ssd", random.random() < 0.3),
+            ),
+        )
+        for number in range(1, count + 1)
+    )
+
+
+def mixed(jobs: int, hosts: int = 200, limits: tuple[Limit, ...] = _LIMITS) -> Workload:
+    """On 200 hosts it keeps a backlog of some dozens of classes."""
+    random = Random(1)
+    submitted, now = [], 0
+    for number in range(1, jobs + 1):
+        now += random.randrange(20)
+        tasks, text = random.choice(_REQUESTS)
+        request = parse_request(text.format(mem=random.randrange(100, 6_000, 100)))
+        spec = JobSpec(number, now, tasks, request, f"u{random.randrange(20)}")
+        submitted.append(Job(spec, random.randrange(2_600)))
+    cluster = uneven_hosts(hosts, random)
+    return Workload(cluster, tuple(submitted), limits=limits, shared=(("lic", 20),))
+
+
+def many_limits(count: int) -> Workload:
+    """Each user comes under a twentieth of them."""
+    limits = tuple(Limit(f"l{n}", (("slots", 500 + n),), (f"u{n % 20}",)) for n in range(count))
+    return mixed(1_000, limits=limits)
+
+
+def backlog(count: int) -> Workload:
+    """Every job is submitted at once, in 60 classes and at many priorities."""
+    random = Random(1)
+    specs = (
+        JobSpec(n, 0, random.choice((1, 2, 8)), user=f"u{n % 20}", priority=random.randrange(100))
+        for n in range(1, count + 1)
+    )
+    return Workload(uneven_hosts(20, random), tuple(Job(s, random.randrange(999)) for s in specs))
+
+
+def array(count: int) -> Workload:
+    spec = JobSpec(1, request=parse_request("rusage[mem=3G]"), array=tuple(range(1, count + 1)))
+    return Workload(uneven_hosts(20, Random(1)), (Job(spec, 60),), limits=_LIMITS)
+
+
+KINDS: dict[str, Callable[[int], Workload]] = {
+    "jobs": mixed,
+    "hosts": lambda count: mixed(2_000, count),
+    "pending jobs": backlog,
+    "limits": many_limits,
+    "array elements": array,
+}
+
+if __name__ == "__main__":
+    kind, size, out = sys.argv[1:]
+    Path(out).write_text(workload_text(KINDS[kind](int(size))), encoding="utf-8")

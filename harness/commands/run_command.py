@@ -1,0 +1,73 @@
+"""`xce run`: schedule a workload in normal mode."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.importers.loading import add_source_arguments, load_source
+from harness.schedule import Schedule
+from xce.command import Exit
+from xce.controller.controller import Controller
+from xce.controller.lockstep import play
+from xce.core.core import make_core
+from xce.files import check_outputs, replacing
+from xce.model.recordings import Header
+from xce.model.wording import printable
+from xce.normal.memory import MemoryScheduler, MemoryTransport
+from xce.workload.sources import collector_paused
+from xce.workload.values import Workload
+
+# Smaller runs are over sooner than a progress bar is imported.
+_JOBS_WITH_PROGRESS = 20_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a workload, log or recording")
+    add_source_arguments(parser)
+    parser.add_argument("--record", type=Path, metavar="OUT.replay", help="write a recording")
+    parser.add_argument("--jobs-csv", type=Path, metavar="OUT.csv", help="write a row for each job")
+
+
+def run(args: argparse.Namespace) -> int:
+    inputs = [path for path in vars(args).values() if isinstance(path, Path)]
+    for output in args.record, args.jobs_csv:
+        if output:
+            inputs.remove(output)
+    check_outputs([args.record, args.jobs_csv], inputs)
+    with collector_paused(), ExitStack() as outputs:
+        workload, notes = load_source(args.file, args)
+        for note in notes:
+            print(printable(note), file=sys.stderr)
+        recording = outputs.enter_context(replacing(args.record)) if args.record else None
+        table = outputs.enter_context(replacing(args.jobs_csv)) if args.jobs_csv else None
+        schedule = schedule_of(workload, recording, keep_jobs=table is not None)
+        if table:
+            schedule.write_csv(table)
+    print(*schedule.summary(), sep="\n")
+    return Exit.FINDING if schedule.errors else Exit.AGREE
+
+
+def schedule_of(workload: Workload, recording: BinaryIO | None, keep_jobs: bool) -> Schedule:
+    schedule = Schedule(keep_jobs)
+    controller = Controller(workload, schedule.add)
+    scheduler = MemoryScheduler(make_core, controller.initial, MemoryTransport())
+    driver, core = scheduler.driver, scheduler.driver.core
+    if recording:
+        from xce.wire.recorder import Recorder
+
+        driver.record_to(Recorder(recording, Header("xce run")), workload.probes.snapshots)
+    rounds = play(controller, scheduler)
+    if len(workload.jobs) >= _JOBS_WITH_PROGRESS and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        rounds = iter(tqdm(rounds, unit=" rounds", leave=False))
+    for _ in rounds:
+        for error in core.errors:
+            schedule.errors += 1
+            print(f"round {core.round}: {printable(error)}", file=sys.stderr)
+    if driver.recorder:
+        driver.recorder.close()
+    schedule.finish(controller, core)
+    return schedule

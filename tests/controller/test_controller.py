@@ -1,0 +1,58 @@
+from tests.running import frames_of, live
+from xce.model.events import Acknowledge, Finish, Kill, Refuse, Requeue, Tick
+from xce.model.jobs import JobSpec, job_id
+
+HOST = 'hosts = [{ name = "n1", slots = 1 }]\n'
+ONE = job_id(1)
+
+
+def rounds(text):
+    """Each round's time and events, with a submission as its job number."""
+    return [
+        (frame.time, [e.number if isinstance(e, JobSpec) else e for e in frame.events])
+        for frame in frames_of(live(HOST + text)[1])[1:]
+    ]
+
+
+def test_completions_then_submissions_then_other_events():
+    assert rounds("""
+        jobs = [{ id = 1, runtime = 5 }, { id = 2, submit = 5 }]
+        events = [{ at = 5, kill = 2 }]
+    """) == [(0, [1]), (5, [Acknowledge(ONE, 1), Finish(ONE, 1), 2, Kill(job_id(2))])]
+
+
+def test_runtime_zero_brings_another_round_at_the_same_time():
+    assert rounds("jobs = [{ id = 1, runtime = 0 }]") == [
+        (0, [1]),
+        (0, [Acknowledge(ONE, 1), Finish(ONE, 1)]),
+    ]
+
+
+def test_late_answers_and_repeats():
+    assert rounds("jobs = [{ id = 1, ack_delay = 2, refusals = 1, repeat = 1 }]") == [
+        (0, [1]),
+        (1, [1]),
+        (2, [Refuse(ONE, 1)]),
+        (3, [Refuse(ONE, 1)]),
+        (4, [Acknowledge(ONE, 2)]),
+        (5, [Acknowledge(ONE, 2)]),
+    ]
+
+
+def test_a_requeue_cancels_the_completion():
+    seen = rounds("jobs = [{ id = 1, runtime = 5 }]\nevents = [{ at = 3, requeue = 1 }]")
+    assert seen[1:] == [
+        (3, [Acknowledge(ONE, 1), Requeue(ONE, 1)]),
+        (8, [Acknowledge(ONE, 2), Finish(ONE, 2)]),
+    ]
+
+
+def test_the_run_ends_when_only_ticks_are_left():
+    seen = rounds("jobs = [{ id = 1, tick = 2 }, { id = 2, submit = 3 }]")
+    assert [time for time, _ in seen] == [0, 2, 3]
+    assert seen[1][1][-1] == Tick(ONE, (("seconds", 2),))
+
+
+def test_an_event_sent_during_a_round_is_filed_under_the_next():
+    seen = rounds("jobs = [{ id = 1 }]\nevents = [{ at = 0, kill = 1, mid_round = true }]")
+    assert seen == [(0, [1]), (0, [Kill(ONE)])]

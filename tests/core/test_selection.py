@@ -1,0 +1,39 @@
+import pytest
+
+from xce.core.selection import selected
+from xce.model.hostsets import indexes_of
+from xce.workload.resreq import parse_request
+
+REPORTS = [
+    {"hname": "a", "slots": 2, "mem": 4096, "os": "lin", "ssd": True, "load": 0.1},
+    {"hname": "b", "slots": 7, "mem": 1024, "os": "7"},
+    {"hname": "c", "slots": 7, "mem": 1024, "os": "7"},
+]
+
+
+@pytest.mark.parametrize(
+    ("expression", "hosts"),
+    [
+        ("mem>=4G", "a"),
+        ("maxmem<2000 && ncpus=7", "bc"),
+        ("os==lin", "a"),
+        ("os==7", ""),
+        ("os!=7", "abc"),
+        ("ssd", "a"),
+        ("!ssd", "bc"),
+        ("defined(load)", "a"),
+        ("gpu==0 && rack==''", "abc"),
+        ("type==any", "abc"),
+        ("load+0.2==0.3", "a"),
+        ("slots/2>3", "bc"),
+        ("slots/gpu==0", "abc"),
+        ("-slots%4==-3", "bc"),
+        ("1+2*slots==15", "bc"),
+        ("hname!=b && hname!='z'", "ac"),
+        ("hname>'b'", "c"),
+        ("ssd ? slots==2 : hname==c", "ac"),
+    ],
+)
+def test_select(expression, hosts):
+    expr = parse_request(f"select[{expression}]").select
+    assert "".join("abc"[index] for index in indexes_of(selected(expr, REPORTS))) == hosts
