@@ -23,7 +23,8 @@ def draw_condition(site: Site) -> Expr:
     dice = site.dice
     match dice.below(12):
         case 0:
-            return dice.pick((Name("ssd"), Op("!", (Name("ssd"),)), Name("type")))
+            fact = Name(dice.pick(("ssd", "ssd", "type")))
+            return Op("!", (fact,)) if dice.chance(0.3) else fact
         case 1 | 2:
             host = dice.pick(site.hosts).name if site.hosts else "n1"
             return Op(dice.pick(("!=", "!=", "==", ">=")), (Name("hname"), Text(host)))
@@ -50,7 +51,7 @@ def draw_term(site: Site, depth: int) -> Expr:
         case 3 | 4:
             return Name(dice.pick(NUMERIC))
         case 5:
-            return dice.pick((Name(dice.pick(NAMES)), Text(dice.pick(HOST_TYPES))))
+            return Text(dice.pick(HOST_TYPES)) if dice.chance(0.5) else Name(dice.pick(NAMES))
         case 6 | 7:
             return Op(dice.pick("-~-!+"), (draw_term(site, depth - 1),))
         case 8:
