@@ -29,7 +29,7 @@ def draw_limit(site: Site, name: str, *, host_scoped: bool) -> Limit:
     if host_scoped:
         lists["per_host"] = draw_list(site, [host.name for host in site.hosts])
     else:
-        names += [name for name, _ in site.shared[:1]]
+        names += [*site.resources, *(name for name, _ in site.shared[:1])]
     capped = dict.fromkeys(dice.some(names, dice.pick((1, 1, 2, 2, 3))))
     for field, members, probability in (
         ("user", site.users, 0.55),
@@ -44,15 +44,15 @@ def draw_limit(site: Site, name: str, *, host_scoped: bool) -> Limit:
 
 def draw_cap(site: Site, resource: str, *, host_scoped: bool) -> int:
     dice = site.dice
-    if dice.chance(0.03):
+    if dice.chance(0.015):
         return 0
     if resource == JOBS:
         return dice.pick((1, 1, 2) if host_scoped else (2, 1, 2, 3, 4))
     totals = site.slots if resource == SLOTS else site.totals.get(resource)
     if totals is None:
         return dice.between(1, 3)
-    total = max(totals) if host_scoped else sum(totals)
-    return max(1, total * dice.pick((2, 2, 3, 3, 1)) // 4)
+    total = max(totals) if host_scoped or (resource != SLOTS and dice.chance(0.5)) else sum(totals)
+    return max(1, total * dice.pick((2, 2, 3, 3, 4)) // 4)
 
 
 def draw_list(site: Site, names: Sequence[str]) -> tuple[str, ...]:

@@ -37,6 +37,7 @@ def decode_workload(
     site = Site(Dice(block), features, hosts)
     probes = draw_probes(site)
     limits = draw_limits(site) if limits is None else tuple(limits)
+    site.keep_within(limits)
     jobs = draw_jobs(site) if jobs is None else tuple(jobs)
     events = Happenings(site, jobs, limits).draw() if events is None else tuple(events)
     return Workload(site.hosts, jobs, site.queues, limits, site.shared, events, probes)

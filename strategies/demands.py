@@ -1,8 +1,9 @@
-"""Task counts and resource requests, sized so that a few jobs fill the site."""
+"""Task counts and resource requests. Most fit on an idle site, and a few of them fill it."""
 
-from strategies.expressions import draw_select
+from strategies.expressions import draw_select, only_host
 from strategies.features import Feature
 from strategies.site import Site
+from xce.model.resources import SLOTS, Host
 from xce.model.resreq import (
     Alternative,
     Compound,
@@ -21,7 +22,7 @@ def draw_tasks(site: Site) -> int:
     if not site.uses(Feature.PARALLEL, 0.65):
         return 1
     tasks = dice.pick((2, 2, 2, 3, 3, 4, 4, 5, 6, dice.pick(site.slots) + 1))
-    return max(1, min(tasks, sum(site.slots) + dice.chance(0.1)))
+    return tasks if dice.chance(0.04) else max(1, min(tasks, site.most_tasks))
 
 
 def draw_request(site: Site, tasks: int) -> Request:
@@ -36,50 +37,84 @@ def draw_choice(site: Site, tasks: int) -> Primary | Compound:
         return draw_primary(site, tasks)
     cuts = sorted(dice.some(range(1, tasks), dice.pick((1, 1, 1, 2))))
     counts = [end - start for start, end in zip([0, *cuts], [*cuts, tasks], strict=True)]
-    return Compound(tuple(Member(count, draw_primary(site, count)) for count in counts))
+    rivals = len(counts) > 1 and site.uses(Feature.SELECT, 0.4) and rival_members(site, counts)
+    return Compound(
+        rivals or tuple(Member(count, draw_primary(site, count, len(counts))) for count in counts)
+    )
 
 
-def draw_primary(site: Site, tasks: int) -> Primary:
-    select = draw_select(site) if site.uses(Feature.SELECT, 0.3) else None
-    return Primary(select, draw_rusage(site, tasks), draw_span(site, tasks))
+def rival_members(site: Site, counts: list[int]) -> tuple[Member, ...]:
+    """Members in each other's way: the first fills the top host if it can, and the rest need it.
+
+    There are none unless another host is as large in something.
+    """
+    totals = [
+        (name, total)
+        for top in site.hosts[:1]
+        for name, total in consumables(site, top)
+        if 1 < total <= max(site.totals[name][1:], default=0)
+        and total < site.ceilings.get(name, total + 1)
+    ]
+    if not totals:
+        return ()
+    filling = Primary(None, tuple(Rusage(name, total) for name, total in totals))
+    modest = Primary(only_host(site.hosts[0]), tuple(Rusage(name, 1) for name, _ in totals))
+    first, *others = sorted(counts, reverse=True)
+    return Member(first, filling), *(Member(count, modest) for count in others)
 
 
-def draw_rusage(site: Site, tasks: int) -> tuple[Rusage, ...]:
+def draw_primary(site: Site, tasks: int, members: int = 1) -> Primary:
+    """A request that is written with one host in mind, so that its parts seldom rule all out."""
+    host = site.dice.pick(site.hosts or (Host("n1", ()),))
+    select = draw_select(site, host) if site.uses(Feature.SELECT, 0.3 / members) else None
+    return Primary(select, draw_rusage(site, host, tasks, members), draw_span(site, tasks))
+
+
+def consumables(site: Site, host: Host) -> list[tuple[str, int]]:
+    return [
+        (name, total)
+        for name, total in host.attributes
+        if name in site.resources and type(total) is int
+    ]
+
+
+def draw_rusage(site: Site, host: Host, tasks: int, members: int) -> tuple[Rusage, ...]:
     dice = site.dice
+
+    def draw(name: str, total: int, ways: tuple[Per, ...]) -> Rusage:
+        per = dice.pick(ways) if site.uses(Feature.RUSAGE_PER, 0.4) else Per.DEFAULT
+        if total < tasks and per is Per.TASK and not dice.chance(0.1):
+            per = Per.DEFAULT
+        amount = site.portion(min(total, site.ceilings.get(name, total)) // members)
+        return Rusage(name, max(amount // tasks, 1) if amount and per is Per.TASK else amount, per)
+
     rusage = {}
-    if site.uses(Feature.RUSAGE, 0.02):
+    if site.uses(Feature.RUSAGE, 0.012):
         name = dice.pick(("absent", "ssd", "load"))  # nowhere, or a fact
         rusage[name] = Rusage(name, dice.pick((1, 0)))
-    for name in site.resources:
-        if dice.chance(0.35):
-            per = draw_per(site, (Per.TASK, Per.JOB, Per.TASK, Per.JOB, Per.HOST))
-            amount = site.portion(dice.pick(site.totals[name]))
-            rusage[name] = Rusage(name, spread(amount, per, tasks), per)
-    if dice.chance(0.45):
+    for name, total in consumables(site, host):
+        if dice.chance(0.45) and total:
+            rusage[name] = draw(name, total, (Per.TASK, Per.JOB, Per.TASK, Per.JOB, Per.HOST))
+    if dice.chance(0.45 / members):
         for name, total in site.shared:
-            if not dice.chance(0.25):
-                per = draw_per(site, (Per.TASK, Per.JOB))
-                rusage[name] = Rusage(name, spread(site.portion(total), per, tasks), per)
+            if not dice.chance(0.2):
+                rusage[name] = draw(name, total, (Per.TASK, Per.TASK, Per.JOB))
     return tuple(sorted(rusage.values()))
-
-
-def draw_per(site: Site, options: tuple[Per, ...]) -> Per:
-    return site.dice.pick(options) if site.uses(Feature.RUSAGE_PER, 0.4) else Per.DEFAULT
-
-
-def spread(amount: int, per: Per, tasks: int) -> int:
-    return max(amount // tasks, min(amount, 1)) if per is Per.TASK else amount
 
 
 def draw_span(site: Site, tasks: int) -> Span | None:
     dice = site.dice
-    if not dice.chance(0.55 if tasks > 1 else 0.1):
+    if not dice.chance(0.6 if tasks > 1 else 0.1):
         return None
+    widest = tasks if dice.chance(0.1) else min(max(site.slots), site.ceilings.get(SLOTS, tasks))
+    narrowest = -(-tasks // len(site.slots))
     match dice.below(5):
-        case 0 if Feature.SPAN_HOSTS in site.features:
+        case 0 if Feature.SPAN_HOSTS in site.features and tasks <= widest:
             return Span(SpanKind.HOSTS, 1)
         case 1 | 2 if Feature.SPAN_PTILE in site.features:
-            return Span(SpanKind.PTILE, dice.pick((2, 1, 2, 3, tasks // 2 + 1, tasks + 1)))
+            size = dice.pick((narrowest, narrowest, min(narrowest + 1, widest), min(2, widest)))
+            return Span(SpanKind.PTILE, max(size, 1))
         case 3 | 4 if Feature.SPAN_BLOCK in site.features:
-            return Span(SpanKind.BLOCK, dice.pick([b for b in (1, 2, 3) if tasks % b == 0]))
+            sizes = [size for size in (2, 3) if tasks % size == 0 and size <= widest]
+            return Span(SpanKind.BLOCK, dice.pick((1, *sizes)))
     return None

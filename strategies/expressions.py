@@ -1,46 +1,59 @@
 """`select` expressions: the kind that people write, and the kind that only a grammar allows."""
 
 from strategies.site import HOST_TYPES, Site
-from xce.model.resources import MEM, SLOTS
+from xce.model.resources import MEM, SLOTS, Host
 from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
+LIKELY = (">=", ">=", "<=", "==", ">", "<")
+FACTS = ("ssd", "type", "load")
 NUMERIC = (SLOTS, "gpu", "load", "ssd", "ncpus", "maxslots", "absent")
 NAMES = (*NUMERIC, "type", "hname", MEM, "maxmem", "lic")
 NUMBERS = (0, 1, 1, 2, 2, 3, 4, 0.5, 1.5, 0.1, 65)
 
 
-def draw_select(site: Site) -> Expr:
-    dice = site.dice
-    if not dice.chance(0.4):
-        return draw_condition(site)
-    conditions = [draw_condition(site) for _ in range(dice.pick((2, 2, 3)))]
-    return chain(dice.pick(("||", "||", "&&")), conditions)
+def only_host(host: Host) -> Expr:
+    return Op("==", (Name("hname"), Text(host.name)))
 
 
-def draw_condition(site: Site) -> Expr:
+def draw_select(site: Site, host: Host) -> Expr:
+    """An expression that this host is likely to satisfy."""
     dice = site.dice
-    match dice.below(12):
+    if dice.chance(0.5):
+        conditions = [draw_condition(site, host) for _ in range(dice.pick((1, 1, 2, 2, 3)))]
+        return chain(dice.pick(("&&", "||")), conditions) if conditions[1:] else conditions[0]
+    puzzle = draw_term(site, 2)
+    if not dice.chance(0.15):
+        puzzle = chain(dice.pick(COMPARISONS), [puzzle, draw_term(site, 0)])
+    # There is no telling which hosts satisfy it, and a job that never runs tests little else.
+    return chain("||", [puzzle, only_host(host)]) if dice.chance(0.7) else puzzle
+
+
+def draw_condition(site: Site, host: Host) -> Expr:
+    dice = site.dice
+    reported = dict(host.attributes)
+    match dice.below(6):
         case 0:
-            fact = Name(dice.pick(("ssd", "ssd", "type")))
-            return Op("!", (fact,)) if dice.chance(0.3) else fact
-        case 1 | 2:
-            host = dice.pick(site.hosts).name if site.hosts else "n1"
-            return Op(dice.pick(("!=", "!=", "==", ">=")), (Name("hname"), Text(host)))
+            name = dice.pick(("ssd", "ssd", "type"))
+            return Name(name) if reported.get(name) else Op("!", (Name(name),))
+        case 1:
+            return only_host(host)
+        case 2:
+            other = dice.pick((*site.hosts, host)).name
+            operators = ("<=", ">=") if other == host.name else ("!=",)
+            return Op(dice.pick(operators), (Name("hname"), Text(other)))
         case 3:
-            kind = Text(dice.pick((*HOST_TYPES, "any")))
-            return Op(dice.pick(("==", "==", "!=", "<")), (Name("type"), kind))
+            kind = dice.pick((str(reported.get("type", "")), "any"))
+            return Op(dice.pick(("==", "==", "==", "!=", "<=")), (Name("type"), Text(kind)))
         case 4:
-            defined = Defined(dice.pick(NAMES))
-            return Op("!", (defined,)) if dice.chance(0.3) else defined
-        case 5:
-            total = Number(max(dice.pick(site.totals.get(MEM, [1])), 0))
-            return Op(dice.pick(COMPARISONS), (Name(dice.pick((MEM, "maxmem"))), total))
-        case 6:
-            return draw_term(site, 2)
+            name = dice.pick(NAMES)
+            lacking = name in ("absent", "lic") or (name in FACTS and name not in reported)
+            return Op("!", (Defined(name),)) if lacking else Defined(name)
         case _:
-            return chain(dice.pick(COMPARISONS), [draw_term(site, 2), draw_term(site, 0)])
+            total = reported.get(MEM)
+            bound = Number(total if type(total) is int else 0)
+            return Op(dice.pick(LIKELY), (Name(dice.pick((MEM, "maxmem"))), bound))
 
 
 def draw_term(site: Site, depth: int) -> Expr:
@@ -67,8 +80,6 @@ def draw_term(site: Site, depth: int) -> Expr:
 def chain(operator: str, operands: list[Expr]) -> Op:
     """The operation as it would be parsed from text."""
     first, *rest = operands
-    if operator in ("==", "!="):
-        rest = [Op("+", (each,)) if isinstance(each, Name) else each for each in rest]
     if isinstance(first, Op) and first.operator == operator and len(first.operands) > 1:
         return Op(operator, (*first.operands, *rest))
     return Op(operator, (first, *rest))

@@ -31,6 +31,7 @@ class Happenings:
         self.site = site
         self.dice = site.dice
         self.specs = [job.spec for job in jobs] or [JobSpec(1, site.epoch)]
+        self.endless = [job.spec for job in jobs if job.runtime is None]
         self.limits = limits
         self.hosts = [host.name for host in site.hosts]
         self.events: list[Timed] = []
@@ -57,7 +58,23 @@ class Happenings:
         ]
         for _ in range(self.dice.between(1, 9) if kinds else 0):
             self.dice.pick(kinds)()
+        self.unblock()
         return tuple(sorted(self.events, key=lambda event: event.at))
+
+    def unblock(self) -> None:
+        """Usually open what starts closed and end what has no runtime, so that work goes on."""
+        site = self.site
+        for host in site.hosts:
+            if host.closed and site.uses(Feature.CLOSE_HOST, 0.8):
+                self.send(self.busy_time(), SetHostClosed(host.name, False))
+        for queue in site.queues:
+            if queue.closed and site.uses(Feature.CLOSE_QUEUE, 0.9):
+                self.send(self.busy_time(), SetQueueClosed(queue.name, False))
+        for spec in self.endless:
+            if site.uses(Feature.FINISH, 0.5):
+                self.send(self.after(spec.submit, 2, 4), Finish(job_id(spec.number)))
+            elif site.uses(Feature.KILL, 0.6):
+                self.send(self.after(spec.submit, 2, 4), Kill(job_id(spec.number)))
 
     def send(self, at: int, action: Action) -> None:
         site = self.site
@@ -134,7 +151,7 @@ class Happenings:
         )
         at = self.after(spec.submit, 0, 1)
         self.send(at, Force(job, placements, self.held(site.shared)))
-        if dice.chance(0.2):  # ended in the round that adopts it, or soon after
+        if dice.chance(0.3):  # ended in the round that adopts it, or soon after
             endings: dict[Feature, Action] = {
                 Feature.REQUEUE: Requeue(job),
                 Feature.KILL: Kill(job),
@@ -180,7 +197,7 @@ class Happenings:
     def close_and_open(self, event: Callable[[str, bool], Action], name: str) -> None:
         at = self.busy_time()
         self.send(at, event(name, True))
-        if self.dice.chance(0.8):
+        if self.dice.chance(0.9):
             self.send(self.after(at, 0, 3), event(name, False))
 
     def reconfigure(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from strategies.dice import Dice
 from strategies.features import Feature, Features
+from xce.model.limits import Limit
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Queue, Value
 from xce.workload.values import Workload
 
@@ -46,11 +47,14 @@ class Site:
         self.slots = self.totals.pop(SLOTS, [1])
         self.resources = list(self.totals) if Feature.RUSAGE in features else []
         self.shared = draw_shared(self) if shared is None else shared
+        self.ceilings: dict[str, int] = {}  # the lowest cap on each resource
+        self.most_tasks = sum(self.slots)
 
     @classmethod
     def around(cls, workload: Workload, dice: Dice, features: Features) -> "Site":
         """The site of a workload that was made elsewhere, with its own names and scales."""
         site = cls(dice, features, workload.hosts, workload.queues, workload.shared)
+        site.keep_within(workload.limits)
         site.mem_unit = max(1, min(site.totals.get(MEM, [0])) // 4)
         if specs := [job.spec for job in workload.jobs]:
             site.users = tuple(dict.fromkeys(spec.user for spec in specs))
@@ -58,6 +62,16 @@ class Site:
             site.epoch = min(spec.submit for spec in specs)
             site.step = min([job.runtime for job in workload.jobs if job.runtime] or [1])
         return site
+
+    def keep_within(self, limits: Iterable[Limit]) -> None:
+        """From now on, size requests so that these limits let most of them run alone."""
+        for limit in limits:
+            for name, cap in limit.max:
+                if cap:
+                    self.ceilings[name] = min(cap, self.ceilings.get(name, cap))
+                if cap and name == SLOTS:
+                    most = sum(min(cap, slots) for slots in self.slots) if limit.per_host else cap
+                    self.most_tasks = min(most, self.most_tasks)
 
     def uses(self, feature: Feature, probability: float) -> bool:
         return self.dice.chance(probability) and feature in self.features
@@ -72,7 +86,7 @@ class Site:
         """An amount of which a few fit in `total`: often exactly, and sometimes by one too few."""
         dice = self.dice
         amount = total // dice.pick((2, 2, 1, 3, 4, 4)) or 1
-        return dice.pick((amount,) * 12 + (amount + 1, amount + 1, amount - 1, 0))
+        return dice.pick((amount,) * 16 + (amount + 1, amount - 1, 0))
 
 
 def amounts(pairs: Iterable[tuple[str, int]]) -> Amounts:
@@ -81,7 +95,7 @@ def amounts(pairs: Iterable[tuple[str, int]]) -> Amounts:
 
 def draw_attributes(site: Site) -> dict[str, Value]:
     dice = site.dice
-    attributes: dict[str, Value] = {SLOTS: dice.pick((2, 4, 1, 2, 3, 4, 4, 6, 8))}
+    attributes: dict[str, Value] = {SLOTS: dice.pick((2, 4, 1, 2, 3, 3, 4, 4, 4, 6))}
     if Feature.RUSAGE in site.features:
         if not dice.chance(0.05):
             attributes[MEM] = dice.pick((4, 8, 6, 12, 16, 7)) * site.mem_unit
@@ -98,13 +112,13 @@ def draw_attributes(site: Site) -> dict[str, Value]:
 
 
 def draw_host(site: Site, name: str, attributes: dict[str, Value]) -> Host:
-    return Host(name, tuple(sorted(attributes.items())), site.uses(Feature.CLOSE_HOST, 0.04))
+    return Host(name, tuple(sorted(attributes.items())), site.uses(Feature.CLOSE_HOST, 0.02))
 
 
 def draw_hosts(site: Site) -> list[Host]:
     dice = site.dice
     count = dice.pick((1, 2, 2, 2, 3, 3, 3, 4, 4, 5))
-    if dice.chance(0.02):
+    if dice.chance(0.015):
         count = dice.pick((9, 0, 12))
     numbers = list(range(1, count + 1))
     if dice.chance(0.3):
@@ -123,7 +137,7 @@ def draw_queues(site: Site) -> list[Queue]:
         return []
     dice = site.dice
     names = dice.pick((["fast"], ["fast"], ["fast", "slow"], [DEFAULT_QUEUE, "slow"]))
-    return [Queue(name, site.priority(), site.uses(Feature.CLOSE_QUEUE, 0.05)) for name in names]
+    return [Queue(name, site.priority(), site.uses(Feature.CLOSE_QUEUE, 0.03)) for name in names]
 
 
 def draw_shared(site: Site) -> Amounts:

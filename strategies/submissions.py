@@ -12,7 +12,7 @@ BACKLOG = 22
 
 def draw_jobs(site: Site) -> tuple[Job, ...]:
     dice = site.dice
-    kinds = [draw_kind(site) for _ in range(dice.between(2, 4))]
+    kinds = [draw_kind(site) for _ in range(dice.pick((2, 3, 3, 4)))]
     count = dice.between(6, 12)
     backlog = dice.between(BACKLOG, BACKLOG + 10) if dice.chance(0.15) else 0
     in_array = bool(backlog) and site.uses(Feature.ARRAYS, 0.4)
