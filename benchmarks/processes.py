@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 XCE = (sys.executable, "-m", "harness")
 SCHEDULER = (sys.executable, "-m", "xce.cli")
+# An installed package has its bytecode cached, so a checkout is timed that way too.
+_ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 class Cost(NamedTuple):
@@ -26,7 +28,7 @@ def cost_of(*command: object, expect: tuple[int, ...] = (0,), stdin: str = "") -
         script.write(stdin)
         script.seek(0)
         began = time.perf_counter()
-        process = subprocess.Popen(words, stdin=script, stdout=output, stderr=output)
+        process = subprocess.Popen(words, stdin=script, stdout=output, stderr=output, env=_ENV)
         _, status, usage = os.wait4(process.pid, 0)
         wall_s = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections import Counter
 from operator import attrgetter
 from typing import BinaryIO
 
@@ -25,7 +24,7 @@ COLUMNS = (
     "hosts",
 )
 # Batsim's names for the two endings.
-_FINAL_STATES = {
+_FINAL_STATES: dict[str, str] = {
     Ending.FINISHED: "COMPLETED_SUCCESSFULLY",
     Ending.KILLED: "COMPLETED_KILLED",
     "running": "RUNNING",
@@ -37,7 +36,7 @@ class Schedule:
     def __init__(self, keep_jobs: bool) -> None:
         self.errors = 0
         self._runs: list[Run] | None = [] if keep_jobs else None
-        self._states: Counter[str] = Counter()
+        self._states = dict.fromkeys(_FINAL_STATES, 0)
         self._waits: list[int] = []
         self._hosts: tuple[str, ...] = ()
         self._closing: list[str] = []
@@ -65,7 +64,7 @@ class Schedule:
         states = [
             f"{self._states[state]:,} {state}" for state in _FINAL_STATES if self._states[state]
         ]
-        jobs = count_text(self._states.total(), "job")
+        jobs = count_text(sum(self._states.values()), "job")
         head = f"{jobs} on {count_text(len(self._hosts), 'host')}"
         lines = [f"{head}: {', '.join(states)}" if states else head]
         if waits := self._waits:

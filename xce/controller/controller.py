@@ -25,11 +25,13 @@ from xce.model.recordings import Snapshot
 from xce.model.resources import DEFAULT_QUEUE, Queue
 from xce.workload.values import Action, Force, Job, Timed, Workload
 
-# What comes first within one instant. Submissions come between the second and the third.
-_ANSWER, _COMPLETION, _ACTION, _REPEAT, _MID_ROUND = range(5)
+# An instant's order, after its late answers, completions and submissions.
+_ACTION, _REPEAT, _MID_ROUND = range(3)
+_NEVER = 1 << 128
+FINISHED, KILLED = Ending.FINISHED, Ending.KILLED
 
 _Item: TypeAlias = Event | Timed | Job
-_Due: TypeAlias = tuple[int, int, int, _Item, Run | None]
+_Timer: TypeAlias = tuple[int, int, Run, int]  # time, tie-break, run, attempt
 
 
 def initial_snapshot(workload: Workload) -> Snapshot:
@@ -52,8 +54,10 @@ class Controller:
         self._unsubmitted.reverse()
         self._arrays: dict[JobId, list[Run]] = {}
         self._order = count()
-        self._due: list[_Due] = []
-        self._ticks: list[tuple[int, int, Run, int]] = []
+        self._answers: list[tuple[int, int, Run, Event]] = []
+        self._completions: list[_Timer] = []
+        self._others: list[tuple[int, int, int, _Item]] = []
+        self._ticks: list[_Timer] = []
         self._prompt: list[Event] = []
         self._unheard: int | None = None  # when messages were sent too late for their round
         for job in workload.jobs:
@@ -66,42 +70,35 @@ class Controller:
         """When the next round is due, or `None` if only ticks are left."""
         if self._unheard is not None:
             return self._unheard
-        due = self._due
-        while due and due[0][1] == _COMPLETION and not _is_current(due[0]):
-            heappop(due)
-        if self._unsubmitted:
+        time = _first_time(self._completions)
+        if self._unsubmitted and self._unsubmitted[-1].spec.submit < time:
             time = self._unsubmitted[-1].spec.submit
-            if due and due[0][0] < time:
-                time = due[0][0]
-        elif due:
-            time = due[0][0]
-        else:
+        if self._answers and self._answers[0][0] < time:
+            time = self._answers[0][0]
+        if self._others and self._others[0][0] < time:
+            time = self._others[0][0]
+        if time == _NEVER:
             return None
-        ticks = self._ticks
-        while ticks and ticks[0][2].running != ticks[0][3]:
-            heappop(ticks)
-        return min(time, ticks[0][0]) if ticks else time
+        return min(time, _first_time(self._ticks)) if self._ticks else time
 
     def messages(self, now: int) -> tuple[list[Event], list[Event]]:
         """What is sent before this instant's round, and what is sent while it runs."""
         before, self._prompt = self._prompt, []
         during: list[Event] = []
-        due, unsubmitted = self._due, self._unsubmitted
-        while due and due[0][0] <= now and due[0][1] <= _COMPLETION:
-            self._answer_or_complete(heappop(due), now, before)
+        while self._answers and self._answers[0][0] <= now:
+            _, _, run, answer = heappop(self._answers)
+            self._send(answer, run.job.quirks.repeat, now, before)
+        completions, unsubmitted = self._completions, self._unsubmitted
+        while completions and completions[0][0] <= now:
+            _, _, run, attempt = heappop(completions)
+            if run.running == attempt:
+                self._end(run, now, FINISHED)
+                self._send(Finish(run.id, attempt), run.job.quirks.repeat, now, before)
         while unsubmitted and unsubmitted[-1].spec.submit <= now:
             self._submit(unsubmitted.pop(), now, before)
-        while due and due[0][0] <= now:
-            _, phase, _, item, _ = heappop(due)
-            out = during if during or phase == _MID_ROUND else before
-            if isinstance(item, Job):
-                self._submit(item, now, out)
-            elif isinstance(item, Timed):
-                for event in self._events_for(item.action, now):
-                    self._send(event, item.repeat, now, out)
-            else:
-                # A repeated kill can reach a job that was submitted after the first.
-                out += self._events_for(item, now) if isinstance(item, Kill) else [item]
+        while self._others and self._others[0][0] <= now:
+            _, phase, _, item = heappop(self._others)
+            self._act(item, now, during if during or phase == _MID_ROUND else before)
         if self._ticks:
             self._tick(now, before)
         self._unheard = now if during else None
@@ -118,39 +115,42 @@ class Controller:
 
     def _submit(self, job: Job, now: int, out: list[Event]) -> None:
         spec = job.spec
-        for name in spec.ids():
-            self.runs[name] = Run(name, job)
+        name = job_id(spec.number)
         if spec.array:
-            self._arrays[job_id(spec.number)] = [self.runs[name] for name in spec.ids()]
+            elements = self._arrays[name] = [Run(element, job) for element in spec.ids()]
+            self.runs.update((run.id, run) for run in elements)
+        else:
+            self.runs[name] = Run(name, job)
         self._send(spec, job.quirks.repeat, now, out)
 
     def _start(self, run: Run, allocation: Allocation, now: int, forced: bool) -> None:
         attempt = run.attempts = run.attempts + 1
-        quirks, runtime = run.job.quirks, run.job.runtime
+        _, runtime, (ack_delay, refusals, tick, repeat, _) = run.job
+        order = next(self._order)
         if not forced:
             run.dispatches += 1
-            if run.dispatches <= quirks.refusals:
-                self._send_at(now + quirks.ack_delay, _ANSWER, Refuse(run.id, attempt), run)
+            if run.dispatches <= refusals:
+                heappush(self._answers, (now + ack_delay, order, run, Refuse(run.id, attempt)))
                 return
-            if quirks.ack_delay:
-                self._send_at(now + quirks.ack_delay, _ANSWER, Acknowledge(run.id, attempt), run)
+            if ack_delay:
+                heappush(self._answers, (now + ack_delay, order, run, Acknowledge(run.id, attempt)))
             else:
-                self._send(Acknowledge(run.id, attempt), quirks.repeat, now, self._prompt)
+                self._send(Acknowledge(run.id, attempt), repeat, now, self._prompt)
         run.running, run.started, run.allocation = attempt, now, allocation
         if runtime is not None:
-            self._send_at(now + runtime, _COMPLETION, Finish(run.id, attempt), run)
-        if quirks.tick:
-            heappush(self._ticks, (now + quirks.tick, next(self._order), run, attempt))
+            heappush(self._completions, (now + runtime, order, run, attempt))
+        if tick:
+            heappush(self._ticks, (now + tick, order, run, attempt))
 
-    def _answer_or_complete(self, due: _Due, now: int, out: list[Event]) -> None:
-        _, phase, _, event, run = due
-        assert run is not None
-        assert not isinstance(event, Timed | Job)
-        if phase == _COMPLETION:
-            if not _is_current(due):
-                return
-            self._end(run, now, Ending.FINISHED)
-        self._send(event, run.job.quirks.repeat, now, out)
+    def _act(self, item: _Item, now: int, out: list[Event]) -> None:
+        if isinstance(item, Job):
+            self._submit(item, now, out)
+        elif isinstance(item, Timed):
+            for event in self._events_for(item.action, now):
+                self._send(event, item.repeat, now, out)
+        else:
+            # A repeated kill or change can reach a job that the first did not.
+            out += self._events_for(item, now) if isinstance(item, Kill | Modify) else [item]
 
     def _events_for(self, action: Action, now: int) -> list[Event]:
         if isinstance(action, Force):
@@ -164,11 +164,11 @@ class Controller:
                 if isinstance(action, Requeue):
                     run.stop()
                 elif run.running:
-                    self._end(run, now, Ending.FINISHED)
+                    self._end(run, now, FINISHED)
             return events or [action]
         if isinstance(action, Kill):
             for run in self._named(action.job):
-                self._end(run, now, Ending.KILLED)
+                self._end(run, now, KILLED)
         elif isinstance(action, Modify):
             for run in self._named(action.job):
                 if not run.running:
@@ -210,11 +210,15 @@ class Controller:
         if repeat is not None:
             self._send_at(now + repeat, _REPEAT, event)
 
-    def _send_at(self, time: int, phase: int, item: _Item, run: Run | None = None) -> None:
-        heappush(self._due, (time, phase, next(self._order), item, run))
+    def _send_at(self, time: int, phase: int, item: _Item) -> None:
+        heappush(self._others, (time, phase, next(self._order), item))
 
 
-def _is_current(completion: _Due) -> bool:
-    """Whether the attempt that this completes has not been killed or requeued since."""
-    _, _, _, event, run = completion
-    return run is not None and isinstance(event, Finish) and run.running == event.attempt
+def _first_time(timers: list[_Timer]) -> int:
+    """Timers of attempts that have been killed or requeued since do not count."""
+    while timers:
+        time, _, run, attempt = timers[0]
+        if run.running == attempt:
+            return time
+        heappop(timers)
+    return _NEVER

@@ -9,6 +9,8 @@ from xce.core.tracing import SearchTrace
 from xce.model.hostsets import HostSet, planes_of
 from xce.model.resreq import SpanKind
 
+_BLOCK = SpanKind.BLOCK  # an enum's members are slow to look up
+
 
 class SequentialAllocator(Allocator):
     """One task, on the first host with room."""
@@ -28,7 +30,7 @@ class ParallelAllocator(Allocator):
         span, tasks = part.span, part.tasks
         if span is None:
             return split_evenly(part, held, trace) or tasks
-        if span.kind is SpanKind.BLOCK:
+        if span.kind is _BLOCK:
             return pack_blocks(part, span.size, held, trace)
         size = tasks if span.kind is SpanKind.HOSTS else span.size
         full, rest = divmod(tasks, size)
@@ -81,7 +83,7 @@ def split_evenly(part: Part, held: HostSet, trace: SearchTrace | None) -> Bucket
 def pack_blocks(part: Part, size: int, held: HostSet, trace: SearchTrace | None) -> Buckets | int:
     """One pass over the hosts, in which each takes as many blocks as fit and are still needed."""
     blocks = part.tasks // size
-    capacity = _block_capacity(part, size, blocks, held)
+    capacity = block_capacity(part, size, blocks, held)
     available = total_of(capacity)
     buckets = first_units(capacity, blocks) if available >= blocks else []
     if size > 1:
@@ -95,7 +97,7 @@ def pack_blocks(part: Part, size: int, held: HostSet, trace: SearchTrace | None)
     return buckets or (available + 1) * size
 
 
-def _block_capacity(part: Part, size: int, most: int, held: HostSet) -> list[HostSet]:
+def block_capacity(part: Part, size: int, most: int, held: HostSet) -> list[HostSet]:
     """How many blocks each host can take, as planes. It need not be exact above `most`."""
     if size == 1 and len(part.host_needs) == 1:
         free = part.slots.gauge.free()

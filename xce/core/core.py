@@ -83,7 +83,11 @@ class Core:
         if unfolded:
             for job_class, allocation, sign in unfolded:
                 self.cluster.charge(allocation, sign)
-                self._call(self.hooks.charge, "accounting", job_class, allocation, sign)
+                try:
+                    for charge in self.hooks.charge:
+                        charge(job_class, allocation, sign)
+                except Exception as error:
+                    self._report("accounting", error)
             unfolded.clear()
             self.unsatisfiable.clear()
         if self.cluster.changed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from attrs import define
@@ -11,11 +12,14 @@ from xce.core.gauges import Gauge, HostGauge
 from xce.core.planes import Buckets, at_least
 from xce.model.decisions import Allocation, Cause, CauseKind, Share
 from xce.model.hostsets import HostSet
-from xce.model.resources import SLOTS
+from xce.model.resources import SLOTS, Amounts
 from xce.model.resreq import Member, Per, SpanKind
 
 if TYPE_CHECKING:
     from xce.core.plugins import Allocator
+
+# Twice as quick as a named tuple's own constructor.
+_new = tuple.__new__
 
 
 @define(eq=False)
@@ -30,6 +34,9 @@ class HostNeed:
     per_task: int
     exempt: HostSet = 0
     once_per_job: bool = False  # so hosts that the job already holds are exempt too
+
+    def wanted(self, tasks: int) -> int:
+        return self.per_host + self.per_task * tasks
 
     def met(self, tasks: int, held: HostSet) -> HostSet:
         hosts = at_least(self.gauge.free(), self.per_host + self.per_task * tasks) | self.exempt
@@ -96,31 +103,44 @@ class Part:
 
     def host_causes(self, held: HostSet) -> list[Cause]:
         """Why hosts cannot take the smallest bucket."""
-        short: dict[tuple[CauseKind, str], HostSet] = {}
-        if self.closed:
-            short[CauseKind.HOST_CLOSED, ""] = self.closed
-        if self.unselected:
-            short[CauseKind.NOT_SELECTED, ""] = self.unselected
+        ruled_out, blamed, too_few = self._reason_outline
+        causes = ruled_out.copy()
         able = eligible = self.eligible
-        for need in self.host_needs:
-            met = need.met(self.smallest, held) & eligible
+        for kind, name, needs in blamed:
+            met = eligible
+            for need in needs:
+                met &= need.met(self.smallest, held)
             if met != eligible:
                 able &= met
-                key = need.kind, need.name
-                short[key] = short.get(key, 0) | eligible ^ met
-        if able or not short:
-            short[CauseKind.TOO_FEW_HOSTS, ""] = 0
-        return [
-            Cause(kind, name, hosts, self.choice, self.member)
-            for (kind, name), hosts in sorted(short.items())
-        ]
+                causes.append(_new(Cause, (kind, name, eligible ^ met, self.choice, self.member)))
+        if able or not causes:
+            causes.append(too_few)
+        return causes
 
     def allocation(self, buckets: Buckets) -> Allocation:
         shares = []
+        resources: Amounts = ()
         for tasks, hosts in buckets:
-            taken = [(n.name, n.per_host + n.per_task * tasks) for n in self.host_rusage]
-            shares.append(Share(tasks, tuple(taken), hosts))
-        return Allocation(tuple(shares), self._shared)
+            if self.host_rusage:
+                resources = tuple([(n.name, n.wanted(tasks)) for n in self.host_rusage])
+            shares.append(_new(Share, (tasks, resources, hosts)))
+        return _new(Allocation, (tuple(shares), self._shared))
+
+    @cached_property
+    def _reason_outline(
+        self,
+    ) -> tuple[list[Cause], list[tuple[CauseKind, str, list[HostNeed]]], Cause]:
+        """What every failure on hosts has in common, in the order of a reason."""
+        path = self.choice, self.member
+        ruled_out = (CauseKind.HOST_CLOSED, self.closed), (CauseKind.NOT_SELECTED, self.unselected)
+        blamed: dict[tuple[CauseKind, str], list[HostNeed]] = {}
+        for need in self.host_needs:
+            blamed.setdefault((need.kind, need.name), []).append(need)
+        return (
+            [Cause(kind, "", hosts, *path) for kind, hosts in ruled_out if hosts],
+            [(*key, blamed[key]) for key in sorted(blamed)],
+            Cause(CauseKind.TOO_FEW_HOSTS, "", 0, *path),
+        )
 
     def _host_need(self, cluster: Cluster, name: str, amount: int, per: Per) -> HostNeed:
         gauge = cluster.host_gauge(name)

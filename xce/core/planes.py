@@ -1,7 +1,5 @@
 """Arithmetic on bit-sliced amounts: a few big-integer operations, whatever the host count."""
 
-from itertools import zip_longest
-
 from xce.model.hostsets import HostSet, Planes, groups_of
 
 Buckets = list[tuple[int, HostSet]]
@@ -47,14 +45,18 @@ def subtract(planes: Planes, amount: int, hosts: HostSet) -> Planes:
 
 def remaining(total: Planes, used: Planes) -> list[HostSet]:
     """`total - used` on each host, or 0 where usage exceeds the total."""
-    result = []
+    result = list(total)
     borrow = 0
-    for has, uses in zip_longest(total, used, fillvalue=0):
+    for bit, has in enumerate(total):
+        uses = used[bit] if bit < len(used) else 0
         differs = has ^ uses
-        result.append(differs ^ borrow)
+        result[bit] = differs ^ borrow
         borrow ^= differs & (borrow ^ uses)
+    for uses in used[len(total) :]:
+        borrow |= uses
     if borrow:
-        return [plane ^ (plane & borrow) for plane in result]
+        for bit, plane in enumerate(result):
+            result[bit] ^= plane & borrow
     return result
 
 
