@@ -1,0 +1,1 @@
+"""What must hold of a pair of targets. Each property is a module with `check(trial)`."""

@@ -1,0 +1,167 @@
+"""The first round in which two runs differ, and only the values that do."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import zip_longest
+from math import isclose
+
+from harness.properties.verdicts import Finding, Inconclusive, Row, Verdict
+from harness.targets.seam import ALL_FIELDS, Field, Seen
+from xce.model.jobs import job_label
+from xce.model.observations import Observation
+from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainObservation, plain
+from xce.model.wording import hosts_text, outcome_text
+
+_ABSENT = "-"
+
+
+def compare_runs(
+    left: Iterable[Seen],
+    right: Iterable[Seen],
+    sides: tuple[str, str],
+    fields: Collection[Field] = ALL_FIELDS,
+) -> Verdict:
+    doubt = None
+    for one, other in zip_longest(left, right):
+        if one != other or one.errors:
+            verdict = compare_round(one, other, sides, fields)
+            if isinstance(verdict, Finding):
+                return verdict
+            doubt = doubt or verdict
+    return doubt
+
+
+def compare_round(
+    left: Seen | None,
+    right: Seen | None,
+    sides: tuple[str, str],
+    fields: Collection[Field] = ALL_FIELDS,
+) -> Verdict:
+    if left is None or right is None:
+        seen = left or right
+        assert seen
+        ran = ("round", "runs" if left else _ABSENT, "runs" if right else _ABSENT)
+        summary = f"{sides[left is not None]} stops early"
+        return Finding("rounds", summary, seen.round, seen.time, sides, (ran,))
+    if finding := error_in(left, sides[0]) or error_in(right, sides[1]):
+        return finding
+    one, other = plain(left), plain(right)
+    found: dict[str, list[Row]] = {}
+    if one[:2] != other[:2]:
+        found["time"] = _changed({"round": one.round, "time": one.time}, other._asdict())
+    doubt = None
+    for field in Field:
+        ours, theirs = _value(one, field), _value(other, field)
+        if field not in fields or (ours == theirs and ours is not None):
+            continue
+        if ours is not None and theirs is not None:
+            found[field] = _rows(field, one, other)
+        elif (ours is None) != (theirs is None) and isinstance(
+            left if ours is None else right, Observation
+        ):
+            # Our own drivers were told every allocation, so they have no excuse.
+            known = ["unavailable" if value is None else "known" for value in (ours, theirs)]
+            found["availability"] = [("usage", known[0], known[1])]
+        else:
+            doubt = Inconclusive(f"{field} unavailable in some rounds")
+    if Field.DECISIONS in fields and None not in (one.decisions, other.decisions):
+        found["marking"] = _changed({"reconstructed": one.reconstructed}, other._asdict())
+    differing = [name for name, rows in found.items() if rows]
+    if not differing:
+        return doubt
+    rows = tuple(row for name in differing for row in found[name])
+    summary = f"{sides[0]} and {sides[1]} differ in {', '.join(differing)}"
+    return Finding(str(differing[0]), summary, one.round, one.time, sides, rows)
+
+
+def error_in(seen: Seen, side: str) -> Finding | None:
+    if not seen.errors:
+        return None
+    summary = f"{side} reported an error"
+    detail = "\n".join(seen.errors)
+    return Finding("error", summary, seen.round, seen.time, detail=detail, crashed=True)
+
+
+def decision_text(decision: PlainDecision | None) -> str:
+    if decision is None:
+        return _ABSENT
+    return f"job {job_label(decision[0])} {outcome_text(decision[1])}"
+
+
+def amounts_agree(one: float, other: float) -> bool:
+    """Whole amounts are exact. Fractions are summed in some order, which leaves a residue."""
+    if isinstance(one, int) and isinstance(other, int):
+        return one == other
+    return isclose(one, other, rel_tol=1e-9, abs_tol=1e-6)
+
+
+def held_rows(label: str, one: Held, other: Held) -> list[Row]:
+    return [
+        (f"{label} {name}", str(one.get(name, 0)), str(other.get(name, 0)))
+        for name in sorted({*one, *other})
+        if not amounts_agree(one.get(name, 0), other.get(name, 0))
+    ]
+
+
+def host_rows(label: str, one: Mapping[str, Held], other: Mapping[str, Held]) -> list[Row]:
+    """Hosts that differ in the same way share a row."""
+    alike: dict[Row, list[str]] = {}
+    for host in sorted({*one, *other}, key=lambda name: (len(name), name)):
+        for row in held_rows("", one.get(host, {}), other.get(host, {})):
+            alike.setdefault(row, []).append(host)
+    return [(f"{label} {hosts_text(hosts)}{row[0]}", *row[1:]) for row, hosts in alike.items()]
+
+
+def _value(seen: PlainObservation, field: Field) -> object:
+    return getattr(seen, field.name.lower())
+
+
+def _rows(field: Field, one: PlainObservation, other: PlainObservation) -> list[Row]:
+    match field:
+        case Field.DECISIONS:
+            return _decision_rows(one.decisions or (), other.decisions or ())
+        case Field.RES_IN_USE:
+            return host_rows(field, one.res_in_use or {}, other.res_in_use or {})
+        case Field.SHARED_IN_USE:
+            return held_rows(field, one.shared_in_use or {}, other.shared_in_use or {})
+        case Field.LIMITS:
+            return _limit_rows(one.limits or {}, other.limits or {})
+    ours, theirs = one.states or {}, other.states or {}
+    return [
+        (f"state of job {job_label(job)}", ours.get(job, "unchanged"), theirs.get(job, "unchanged"))
+        for job in sorted({*ours, *theirs})
+        if ours.get(job) != theirs.get(job)
+    ]
+
+
+def _decision_rows(one: Sequence[PlainDecision], other: Sequence[PlainDecision]) -> list[Row]:
+    return [
+        (f"decision {position}", decision_text(ours), decision_text(theirs))
+        for position, (ours, theirs) in enumerate(zip_longest(one, other), 1)
+        if not _decisions_agree(ours, theirs)
+    ]
+
+
+def _decisions_agree(one: PlainDecision | None, other: PlainDecision | None) -> bool:
+    if one is None or other is None or one[0] != other[0]:
+        return False
+    ours, theirs = one[1], other[1]
+    if ours != theirs and isinstance(ours, PlainAllocation) and isinstance(theirs, PlainAllocation):
+        return not (
+            host_rows("", ours.hosts, theirs.hosts) or held_rows("", ours.shared, theirs.shared)
+        )
+    return ours == theirs
+
+
+def _limit_rows(one: Mapping[str, Held], other: Mapping[str, Held]) -> list[Row]:
+    rows = []
+    for name in sorted({*one, *other}):
+        amounts = held_rows(name, one.get(name, {}), other.get(name, {}))
+        if not amounts and (name in one) != (name in other):
+            exists = ["exists" if name in side else _ABSENT for side in (one, other)]
+            amounts = [(name, exists[0], exists[1])]
+        rows += amounts
+    return rows
+
+
+def _changed(one: Mapping[str, object], other: Mapping[str, object]) -> list[Row]:
+    return [(key, str(one[key]), str(other[key])) for key in one if one[key] != other[key]]

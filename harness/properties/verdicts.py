@@ -1,0 +1,31 @@
+"""What a property returns: `None` for a pass, a finding, or that it could not tell."""
+
+from typing import NamedTuple, TypeAlias
+
+Row: TypeAlias = tuple[str, str, str]
+"""What differs, and its value on each side."""
+
+
+class Finding(NamedTuple):
+    what: str  # a word or two that stay the same as the workload shrinks: no ids, names or amounts
+    summary: str
+    round: int | None = None
+    time: int | None = None
+    sides: tuple[str, str] = ("", "")
+    rows: tuple[Row, ...] = ()
+    detail: str = ""  # such as a traceback or stderr
+    recording: bytes | None = None  # what was replayed, where that was not the live recording
+    crashed: bool = False  # a crash, a hang or a plugin error, as opposed to a wrong result
+    property_name: str = ""  # the checker fills it in
+
+    @property
+    def kind(self) -> str:
+        """What shrinking keeps, and what tells one failure from another."""
+        return f"{self.property_name}: {self.what}"
+
+
+class Inconclusive(NamedTuple):
+    reason: str
+
+
+Verdict: TypeAlias = Finding | Inconclusive | None

@@ -1,0 +1,53 @@
+"""Our own two drivers as targets."""
+
+from collections.abc import Generator
+from typing import BinaryIO
+
+from harness.faults.build import Build
+from harness.targets.seam import LiveRound, LiveTarget, ReplayRound, ReplayTarget
+from xce.controller.controller import Controller
+from xce.controller.lockstep import play
+from xce.model.recordings import Header
+from xce.normal.memory import EncodedTransport, MemoryScheduler
+from xce.sim.replay import Replay
+from xce.wire.reader import RecordingReader
+from xce.wire.recorder import Recorder
+from xce.workload.values import Workload
+
+_HEADER = Header(origin="xce check")
+
+
+class BuiltinLive(LiveTarget):
+    streams = True
+
+    def __init__(self, build: Build) -> None:
+        self.build = build
+
+    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+        controller = Controller(workload)
+        scheduler = MemoryScheduler(
+            self.build.live_core, controller.initial, EncodedTransport(), self.build.normal_driver
+        )
+        recorder = Recorder(recording, _HEADER)
+        scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
+        observe = scheduler.driver.observe
+        for events in play(controller, scheduler):
+            yield LiveRound(events, observe())
+        recorder.close()
+
+
+class BuiltinReplay(ReplayTarget):
+    streams = True
+
+    def __init__(self, build: Build) -> None:
+        self.build = build
+
+    def replay(
+        self, recording: BinaryIO, output: BinaryIO | None = None, after_round: int | None = None
+    ) -> Generator[ReplayRound, None, None]:
+        """With `after_round`, begin at the snapshot that was taken after that round."""
+        reader = RecordingReader(recording, str(getattr(recording, "name", "the recording")))
+        if after_round is not None:
+            reader.seek(next(s for s in reader.snapshots() if s.round == after_round))
+        for replayed in Replay(self.build.sim_core, reader, output, self.build.sim_driver):
+            yield ReplayRound(replayed.observation, replayed.mismatch)

@@ -1,0 +1,53 @@
+"""A subject turned into targets, in the process that will use them."""
+
+from contextlib import ExitStack
+from importlib import import_module
+
+from harness.faults.build import Build
+from harness.faults.catalogue import fault_named
+from harness.targets.builtin import BuiltinLive, BuiltinReplay
+from harness.targets.seam import Field, LiveTarget, ReplayTarget, Seen
+from harness.targets.second_process import SecondProcess
+from harness.targets.subject import Subject
+from xce.model.errors import InputError
+
+
+def build_of(fault: str | None) -> Build:
+    return fault_named(fault).build() if fault else Build()
+
+
+class Targets:
+    """`build` is for tests that plant a fault of their own, which no second process can have."""
+
+    def __init__(self, subject: Subject, build: Build | None = None) -> None:
+        self.build = build or build_of(subject.fault)
+        self.live: LiveTarget = BuiltinLive(self.build)
+        self.replay: ReplayTarget = BuiltinReplay(self.build)
+        self.second = None if build else SecondProcess(subject.fault)
+        with ExitStack() as started:
+            if self.second:
+                started.callback(self.second.close)
+            if subject.live:
+                self.live = import_module("harness.targets.outside").live_target(subject)
+                started.callback(self.live.close)
+            if subject.replay:
+                self.replay = import_module("harness.targets.outside").replay_target(subject)
+                started.callback(self.replay.close)
+            if self.live.native != self.replay.native and not (subject.live and subject.replay):
+                raise InputError(
+                    "it has a recording format of its own, so it must stand in for both drivers",
+                    subject.live or subject.replay or "",
+                )
+            self.close = started.pop_all().close
+        self.features = self.live.features & self.replay.features
+        self.observed = self.live.observed & self.replay.observed
+
+    def comparable(self, seen: Seen) -> Seen:
+        return self.replay.comparable(self.live.comparable(seen))
+
+    def restart(self) -> bool:
+        return self.live.restart() | self.replay.restart()
+
+    def not_compared(self) -> list[str]:
+        fields = [str(field) for field in Field if field not in self.observed]
+        return list(dict.fromkeys([*fields, *self.live.not_compared, *self.replay.not_compared]))

@@ -1,0 +1,84 @@
+"""The harness's one seam: a live target plays and records, a replay target replays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from enum import StrEnum
+from typing import BinaryIO, NamedTuple, TypeAlias
+
+from strategies.features import ALL_FEATURES, Features
+from xce.model.events import Event
+from xce.model.observations import Observation
+from xce.model.plain import PlainObservation
+from xce.sim.verification import Mismatch
+from xce.workload.values import Workload
+
+Seen: TypeAlias = Observation | PlainObservation
+
+
+class Field(StrEnum):
+    """What a target may report of a round, besides its number and time."""
+
+    DECISIONS = "decisions"
+    RES_IN_USE = "resInUse"
+    SHARED_IN_USE = "sharedInUse"
+    LIMITS = "limits"
+    STATES = "states"
+
+
+ALL_FIELDS = frozenset(Field)
+
+
+class LiveRound(NamedTuple):
+    events: Sequence[Event]  # what the round should have applied, as the controller made it
+    seen: Seen
+
+
+class ReplayRound(NamedTuple):
+    seen: Seen
+    mismatch: Mismatch | None = None  # with the recording, by the target's own verification
+
+
+class TargetFailure(Exception):
+    """A target crashed, hung or talked nonsense. It becomes a finding."""
+
+    def __init__(self, what: str, summary: str, detail: str = "") -> None:
+        super().__init__(what, summary, detail)
+        self.what = what  # a word or two that stay the same as the workload shrinks
+        self.summary = summary
+        self.detail = detail  # such as a traceback or stderr
+
+
+class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
+    features: Features = ALL_FEATURES  # generation keeps to these
+    observed: frozenset[Field] = ALL_FIELDS  # and comparison to these
+    native: bool = True  # its recordings are in our format, and not opaque
+    streams: bool = False  # it writes, or reads, its recording exactly a round at a time
+    not_compared: tuple[str, ...] = ()  # what `comparable` takes away, in words for the report
+
+    def comparable(self, seen: Seen) -> Seen:
+        """Either side's observation, without the parts of a field that this target lacks."""
+        return seen
+
+    def restart(self) -> bool:
+        """Drop what earlier runs left behind, and say whether the last one could have met any."""
+        return False
+
+    def close(self) -> None:  # noqa: B027 (most targets hold nothing)
+        """Stop whatever the target started."""
+
+
+class LiveTarget(Target):
+    @abstractmethod
+    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+        """Run a round for each item. The recording is whole once they are exhausted.
+
+        A native recording has a snapshot after each round in `workload.probes.snapshots`.
+        """
+
+
+class ReplayTarget(Target):
+    @abstractmethod
+    def replay(
+        self, recording: BinaryIO, output: BinaryIO | None = None
+    ) -> Generator[ReplayRound, None, None]:
+        """Run a round for each item. Only a built-in target is asked for an `output`."""
