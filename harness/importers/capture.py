@@ -1,0 +1,258 @@
+"""A JSON Lines capture as a recording that keeps the source's own decisions."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.jsonl import FORMAT, fields
+from harness.jsonl.fields import Fields, parse_line
+from harness.jsonl.following import Follower
+from harness.jsonl.outcomes import read_allocation, read_reason
+from harness.jsonl.reading import Translator
+from harness.jsonl.snapshots import PARTS, SnapshotDraft, check_queue, merged
+from xce.model.decisions import Decision
+from xce.model.errors import InputError
+from xce.model.events import Event, Modify
+from xce.model.jobs import JobId, JobSpec, JobState
+from xce.model.recordings import Header, RecordedRound, Snapshot
+from xce.model.wording import printable
+from xce.wire.recorder import Recorder
+from xce.workload.sources import counted_notes, lines_of, open_text, quoted
+
+_FIRST_LINE = f'{{"type": "capture", "format": {FORMAT}}}'
+_MOST_NOTES = 30
+
+
+def import_capture(path: Path, out: BinaryIO) -> tuple[str, ...]:
+    """Write the recording, and give notes on what was skipped, rounded or assumed."""
+    importer = _Importer(out, partial(_has_pend_lines, path))
+    torn: InputError | None = None  # only a capture's last line may be
+    with open_text(path) as text:
+        for number, line in enumerate(lines_of(text), 1):
+            if not line.strip():
+                continue
+            if torn:
+                raise torn
+            message = None
+            try:
+                message = parse_line(line)
+                importer.take(Fields(message))
+            except InputError as error:
+                torn = error.within(f"line {number}")
+                if message is not None or not importer.can_be_cut(line):
+                    raise torn from None
+        return importer.finish(torn)
+
+
+def _has_pend_lines(path: Path) -> bool:
+    with suppress(InputError), open_text(path) as text:  # the import itself will say what is wrong
+        for line in lines_of(text):
+            if '"pend"' in line and Fields(parse_line(line)).unread.get("type") == "pend":
+                return True
+    return False
+
+
+class _Importer:
+    """A snapshot or round is written when a line comes that cannot be part of it."""
+
+    _recorder: Recorder
+
+    def __init__(self, out: BinaryIO, has_pend_lines: Callable[[], bool]) -> None:
+        self._out = out
+        self._has_pend_lines = has_pend_lines
+        self._header: Header | None = None
+        self._translator = Translator()
+        self._draft: SnapshotDraft | None = None
+        self._follower: Follower | None = None
+        self._first: Snapshot | None = None  # held back until the first round says its number
+        self._numbered = False
+        self._events: list[Event] = []
+        self._round: RecordedRound | None = None
+        self._last_round = 0
+        self._known_hosts = 0  # when a later snapshot began
+        self._ended = False
+        self._notes: Counter[str] = Counter()
+        self._round_notes: Counter[str] = Counter()
+        self._handlers: dict[str, Callable[[Fields], None]] = {
+            **{kind: partial(self._part, kind) for kind in PARTS},
+            **{kind: partial(self._event, read) for kind, read in self._translator.events.items()},
+            "snapshot": self._begin_snapshot,
+            "round": self._begin_round,
+            "dispatch": self._dispatch,
+            "pend": self._pend,
+            "observation": self._observation,
+            "end": self._end,
+        }
+
+    def take(self, line: Fields) -> None:
+        kind = line.get("type", fields.text, None)
+        if self._header is None:
+            if kind != "capture":
+                raise InputError(f"a capture begins with {_FIRST_LINE}; see docs/captures.md")
+            self._begin(line)
+        elif kind is None:
+            raise InputError('"type" is missing')
+        elif self._ended or kind == "capture":
+            raise InputError("a file holds one capture, and nothing after its end line")
+        elif kind in self._handlers:
+            self._handlers[kind](line)
+        else:
+            self._note(f"skipped {{}} of the unknown type {quoted(kind)}")
+            return
+        for key in line.unread:
+            self._note(f"ignored the unknown key {quoted(key)} in {{}} of type {quoted(kind)}")
+
+    def can_be_cut(self, line: str) -> bool:
+        """Whether this could be a line that its writer never finished."""
+        unfinished = line.lstrip().startswith("{") and line.count("{") > line.count("}")
+        return unfinished and self._follower is not None and not self._ended
+
+    def finish(self, torn: InputError | None) -> tuple[str, ...]:
+        if self._header is None:
+            raise InputError("the file is empty")
+        ending: tuple[str, ...] = ()
+        if not self._ended:
+            if self._follower is None:
+                raise InputError("the capture has no round and no end line")
+            self._write_first()
+            cause = f"{torn.place} is unfinished" if torn else "it has no end line"
+            dropped = self._round and f", so round {self._round.round} may lack decisions: left out"
+            ending = (f"the capture was cut short: {cause}{dropped or ''}",)
+        if self._events:
+            self._notes["skipped {} with an event after the last round"] = len(self._events)
+        return (
+            *ending,
+            *counted_notes(self._notes, "line"),
+            *counted_notes(self._round_notes, "round"),
+            *counted_notes(self._translator.rounded, "number"),
+        )
+
+    def _begin(self, line: Fields) -> None:
+        version = line.need("format", fields.positive)
+        if version > FORMAT:
+            raise InputError(f"format {version} is newer than {FORMAT}; upgrade to read it")
+        origin = printable(line.get("origin", fields.text, "a capture"))
+        pends = line.get("pends", fields.flag, None)
+        self._header = Header(origin, self._has_pend_lines() if pends is None else pends)
+        self._recorder = Recorder(self._out, self._header)
+
+    def _begin_snapshot(self, line: Fields) -> None:
+        if self._draft or self._follower:
+            self._settle()
+            self._write_first()
+        if self._events:
+            raise InputError("a snapshot cannot come between events and their round")
+        self._known_hosts = len(self._translator.hosts)
+        self._draft = SnapshotDraft(line, self._translator)
+
+    def _part(self, kind: str, line: Fields) -> None:
+        if self._draft is None:
+            raise InputError(f"a {kind} line belongs in a snapshot, before any event or round")
+        self._draft.parts[kind](line)
+        if self._follower and len(self._translator.hosts) > self._known_hosts:
+            raise InputError("a host that the first snapshot lacks needs an add_host line")
+
+    def _event(self, read: Callable[[Fields], Event], line: Fields) -> None:
+        follower = self._settle()
+        event = read(line)
+        if isinstance(event, JobSpec | Modify) and event.queue is not None:
+            check_queue(event.queue, follower.core.cluster.queues)
+        self._events.append(event)
+
+    def _begin_round(self, line: Fields) -> None:
+        follower = self._settle()
+        time = line.need("time", self._translator.time)
+        stated = line.get("round", fields.count, None)
+        digest = line.get("digest", fields.count, None)
+        if self._first and stated and not self._numbered:
+            self._first = self._first._replace(round=stated - 1)
+        self._write_first()
+        self._last_round += 1
+        if stated not in (None, self._last_round):
+            self._round_notes["renumbered {}, since a recording counts its rounds one by one"] += 1
+        events, self._events = follower.begin(time, self._events), []
+        self._round = RecordedRound(self._last_round, time, events, [], digest)
+
+    def _dispatch(self, line: Fields) -> None:
+        decisions, follower = self._decisions()
+        job = line.need("job", fields.job)
+        line.get("reconstructed", fields.flag, False)  # the sim works that out for itself
+        decisions.append((job, self._translator.allocation(read_allocation(line))))
+        if job not in follower.core.table.unaccounted:
+            self._note_unless_pending(job, follower)
+
+    def _pend(self, line: Fields) -> None:
+        decisions, follower = self._decisions()
+        job, reason = line.need("job", fields.job), self._translator.reason(read_reason(line))
+        if not (self._header and self._header.has_pends):
+            self._note('skipped {} of type pend, since the first line says "pends": false')
+        elif follower.is_covered(job):
+            self._note("folded {} of type pend into the first of the same class and round")
+        else:
+            decisions.append((job, reason))
+            self._note_unless_pending(job, follower)
+
+    def _observation(self, line: Fields) -> None:
+        self._settle()
+        self._note("skipped {} of type observation, since a recording holds no usage")
+        line.unread.clear()
+
+    def _end(self, _line: Fields) -> None:
+        self._settle()
+        self._write_first()
+        self._recorder.close()
+        self._ended = True
+
+    def _decisions(self) -> tuple[list[Decision], Follower]:
+        if self._round is None or self._follower is None:
+            raise InputError("a decision follows its round line, with no event between them")
+        return self._round.decisions, self._follower
+
+    def _settle(self) -> Follower:
+        """Finish the snapshot or round that is open."""
+        if draft := self._draft:
+            self._draft = None
+            snapshot = draft.snapshot()
+            if any(j.state is not JobState.PEND and not j.allocation for j in snapshot.jobs):
+                self._note("usage is unavailable from {} of type snapshot whose jobs lack hosts")
+            if self._follower:
+                self._write_later(snapshot, self._follower)
+            else:
+                self._first, self._numbered = snapshot, draft.round is not None
+                self._follower = Follower(snapshot)
+        if self._follower is None:
+            raise InputError("the first line must be followed by a snapshot")
+        if recorded := self._round:
+            self._round = None
+            decisions = self._follower.end(recorded.decisions)
+            self._recorder.round(recorded._replace(decisions=decisions))
+            if self._header and self._header.has_pends and not self._follower.all_covered():
+                self._round_notes[
+                    "a job pends without a pend line in {}, which verification will report;"
+                    ' if the source does not list them all, put "pends": false in the first line'
+                ] += 1
+        return self._follower
+
+    def _write_first(self) -> None:
+        if first := self._first:
+            self._recorder.snapshot(first)
+            self._first, self._last_round = None, first.round
+
+    def _write_later(self, snapshot: Snapshot, follower: Follower) -> None:
+        if [host.name for host in snapshot.hosts] != list(self._translator.hosts):
+            self._note("skipped {} of type snapshot that omits or reorders hosts")
+            return
+        submitted = merged([*snapshot.submitted, *follower.core.table.submitted.ranges()])
+        self._recorder.snapshot(snapshot._replace(round=self._last_round, submitted=submitted))
+
+    def _note_unless_pending(self, job: JobId, follower: Follower) -> None:
+        if not follower.is_pending(job):
+            self._note("kept {} with a decision on a job that is not pending")
+
+    def _note(self, wording: str) -> None:
+        if len(self._notes) >= _MOST_NOTES and wording not in self._notes and "unknown" in wording:
+            wording = "ignored other unknown types or keys in {}"
+        self._notes[wording] += 1

@@ -1,0 +1,3 @@
+"""The JSON Lines vocabulary of captures and outside targets. docs/captures.md spells it out."""
+
+FORMAT = 1

@@ -1,0 +1,168 @@
+"""One line of JSON, and its fields checked as they are taken."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping
+from math import isfinite
+from typing import Any, TypeAlias, TypeVar
+
+from xce.model.errors import InputError
+from xce.model.jobs import JobId
+from xce.workload.bounds import MAX_INTEGER
+from xce.workload.fields import check_name
+from xce.workload.sources import quoted
+from xce.workload.spelling import parse_job
+
+T = TypeVar("T")
+D = TypeVar("D")
+
+Message: TypeAlias = dict[str, Any]
+"""A line as a JSON object."""
+
+Convert: TypeAlias = Callable[[Any], T]
+"""Checks a JSON value and gives ours, or raises `InputError`."""
+
+
+class Fields:
+    """A JSON object. What is never taken from it stays in `unread`."""
+
+    __slots__ = ("unread",)
+
+    def __init__(self, value: object) -> None:
+        if not isinstance(value, dict):
+            raise expected("an object", value)
+        self.unread: Message = dict(value)
+
+    def need(self, key: str, convert: Convert[T]) -> T:
+        if key not in self.unread:
+            raise InputError(f'"{key}" is missing')
+        try:
+            return convert(self.unread.pop(key))
+        except InputError as error:
+            raise error.within(key) from None
+
+    def get(self, key: str, convert: Convert[T], default: D) -> T | D:
+        """A null counts as not given."""
+        if self.unread.get(key) is None:
+            self.unread.pop(key, None)
+            return default
+        return self.need(key, convert)
+
+    def refuse_unread(self) -> None:
+        for key in self.unread:
+            raise InputError(f"unknown key {quoted(key)}")
+
+
+def parse_line(line: str) -> Any:
+    try:
+        return _DECODER.decode(line)
+    except json.JSONDecodeError as error:
+        raise InputError(f"not JSON: {error.msg} (column {error.colno})") from None
+    except (ValueError, RecursionError):
+        raise InputError("a number is too long, or values are nested too deeply") from None
+
+
+def line_bytes(message: Message) -> bytes:
+    return f"{_ENCODER.encode(message)}\n".encode()
+
+
+def expected(what: str, value: object) -> InputError:
+    shown = {dict: "an object", list: "a list"}.get(type(value)) or json.dumps(value, default=repr)
+    return InputError(f"expected {what}, not {shown if len(shown) <= 60 else shown[:57] + '...'}")
+
+
+def number(value: object) -> float:
+    """A whole number comes back as an `int`, however it was written."""
+    if type(value) is float and isfinite(value):
+        if not value.is_integer():
+            return value
+        value = int(value)
+    if type(value) is not int or not -MAX_INTEGER - 1 <= value <= MAX_INTEGER:
+        raise expected("a number within 64 bits", value)
+    return value
+
+
+def integer(value: object) -> int:
+    if type(whole := number(value)) is not int:
+        raise expected("a whole number", value)
+    return whole
+
+
+def count(value: object) -> int:
+    if (whole := integer(value)) < 0:
+        raise expected("0 or more", value)
+    return whole
+
+
+def positive(value: object) -> int:
+    if (whole := integer(value)) < 1:
+        raise expected("1 or more", value)
+    return whole
+
+
+def flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise expected("true or false", value)
+    return value
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str):
+        raise expected("a string", value)
+    return value
+
+
+def name(value: object) -> str:
+    check_name("", value)
+    return text(value)
+
+
+def job(value: object) -> JobId:
+    """`12`, `"12"` or `"12[3]"`."""
+    return parse_job(value if isinstance(value, str) else str(count(value)))
+
+
+def one_of(choices: Mapping[str, T]) -> Convert[T]:
+    def convert(value: object) -> T:
+        if not isinstance(value, str) or value not in choices:
+            raise expected(f"one of {', '.join(choices)}", value)
+        return choices[value]
+
+    return convert
+
+
+def list_of(item: Convert[T]) -> Convert[tuple[T, ...]]:
+    def convert(value: object) -> tuple[T, ...]:
+        if not isinstance(value, list | tuple):
+            raise expected("a list", value)
+        return tuple(map(item, value))
+
+    return convert
+
+
+def table_of(item: Convert[T]) -> Convert[dict[str, T]]:
+    def convert(value: object) -> dict[str, T]:
+        if not isinstance(value, dict):
+            raise expected("an object", value)
+        table = {}
+        for key, entry in value.items():
+            name(key)
+            try:
+                table[key] = item(entry)
+            except InputError as error:
+                raise error.within(key) from None
+        return table
+
+    return convert
+
+
+def _distinct_keys(pairs: list[tuple[str, Any]]) -> Message:
+    message = dict(pairs)
+    if len(message) < len(pairs):
+        ((repeated, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"the key {quoted(repeated)} is given twice")
+    return message
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_distinct_keys)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)

@@ -1,0 +1,79 @@
+"""Following another scheduler's jobs from its events and decisions, without deciding anything."""
+
+from collections.abc import Iterable, Sequence
+
+from attrs import evolve
+
+from harness.jsonl.reading import UNSTATED
+from xce.core.core import make_core
+from xce.core.jobs import JobClass
+from xce.model.decisions import Allocation, Decision
+from xce.model.events import Acknowledge, AttemptEvent, Event, Forced, ForceStart
+from xce.model.jobs import JobId, JobSpec, JobState
+from xce.model.recordings import Snapshot
+
+
+class Follower:
+    """Call `begin`, then `end`, for each round."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.core = make_core(snapshot)
+        self._pended: set[JobClass] = set()
+
+    def begin(self, time: int, arrived: Iterable[Event]) -> list[Event]:
+        """Apply the events, and give them as a recording has them."""
+        recorded: list[Event] = []
+        for given in arrived:
+            for event in self._completed(given, time):
+                self.core.apply((event,))
+                bare = Forced(event.job, event.attempt) if type(event) is ForceStart else event
+                recorded.append(bare)
+        self.core.begin_round(time)
+        self._pended.clear()
+        return recorded
+
+    def is_covered(self, name: JobId) -> bool:
+        """Take note of a PEND, and say whether an earlier one of this round stands for its job."""
+        if not self.is_pending(name):
+            return False
+        job_class = self.core.table.jobs[name].job_class
+        covered = job_class in self._pended
+        self._pended.add(job_class)
+        return covered
+
+    def end(self, decisions: Sequence[Decision]) -> list[Decision]:
+        """Start what was dispatched. A forced start that has no dispatch is given a leading one."""
+        table = self.core.table
+        dispatched = {job: outcome for job, outcome in decisions if type(outcome) is Allocation}
+        leading: list[Decision] = []
+        for job in list(table.unaccounted.values()):
+            if job.id in dispatched:
+                table.adopt(job, dispatched.pop(job.id))
+            elif job.forced_onto:
+                leading.append((job.id, job.forced_onto))
+                table.adopt(job, job.forced_onto)
+        self.core.overrule(dispatched.items())
+        self.core.account()
+        self.core.end_round()
+        return [*leading, *decisions]
+
+    def is_pending(self, name: JobId) -> bool:
+        job = self.core.table.jobs.get(name)
+        return job is not None and job.state is JobState.PEND
+
+    def all_covered(self) -> bool:
+        """After a round, whether every job that still pends had a PEND to stand for it."""
+        return self._pended.issuperset(self.core.picker.classes())
+
+    def _completed(self, event: Event, time: int) -> Sequence[Event]:
+        """The event, with what it left unstated filled in."""
+        if isinstance(event, JobSpec):
+            return [event._replace(submit=time) if event.submit == UNSTATED else event]
+        if not isinstance(event, AttemptEvent | ForceStart) or event.attempt != UNSTATED:
+            return [event]
+        starts = isinstance(event, Acknowledge | Forced | ForceStart)
+        each: list[Event] = [
+            evolve(event, job=job.id, attempt=job.attempt + (starts and self.is_pending(job.id)))
+            for job in self.core.table.named(event.job)
+        ]
+        return each or [evolve(event, attempt=0)]

@@ -1,0 +1,118 @@
+"""Decisions and observations, read as they are written: by name, and perhaps fractional."""
+
+import json
+from collections.abc import Sequence
+
+from harness.jsonl import fields
+from harness.jsonl.fields import Fields, list_of, one_of, table_of
+from xce.model.decisions import CauseKind
+from xce.model.errors import InputError
+from xce.model.jobs import JobId, JobState
+from xce.model.plain import (
+    Held,
+    PlainAllocation,
+    PlainCause,
+    PlainDecision,
+    PlainObservation,
+    PlainReason,
+)
+from xce.model.resources import SLOTS
+from xce.model.wording import printable
+
+_amounts = table_of(fields.number)
+_names = list_of(fields.name)
+_kind = one_of({kind.name.lower(): kind for kind in CauseKind})
+_states_by_label = table_of(one_of({state.value: state for state in JobState}))
+_MAX_PATH = 0xFFFF  # choices of an alternative, or members of a compound
+
+
+def read_allocation(line: Fields) -> PlainAllocation:
+    hosts = line.need("hosts", _shares)
+    if not hosts:
+        raise InputError("expected at least one host", "hosts")
+    return PlainAllocation(hosts, line.get("shared", _taken, {}))
+
+
+def read_reason(line: Fields) -> PlainReason:
+    """`causes` are in our terms. A `reason` is any JSON value, in the scheduler's own."""
+    causes = line.get("causes", _causes, None)
+    if causes is None:
+        return foreign_reason(line.get("reason", _words, ""))
+    return PlainReason(tuple(sorted(causes, key=lambda c: (c.choice, c.kind, c.name))))
+
+
+def foreign_reason(words: str) -> PlainReason:
+    return PlainReason((PlainCause(CauseKind.FOREIGN, words),))
+
+
+def read_observation(
+    line: Fields, decisions: Sequence[PlainDecision], reconstructed: int
+) -> PlainObservation:
+    hosts = line.get("res_in_use", _held_by_name, None)
+    return PlainObservation(
+        line.need("round", fields.count),
+        line.need("time", fields.count),
+        decisions,
+        reconstructed,
+        hosts and {host: held for host, held in hosts.items() if held},
+        line.get("shared_in_use", _held, None),
+        line.get("limits", _held_by_name, None),
+        line.get("states", _states, None),
+        line.get("errors", list_of(fields.text), ()),
+    )
+
+
+def _held(value: object) -> Held:
+    """Usage may be negative: that is a bug for the properties to show."""
+    return {name: amount for name, amount in _amounts(value).items() if amount}
+
+
+def _taken(value: object) -> Held:
+    held = _held(value)
+    for name, amount in held.items():
+        if amount < 0:
+            raise fields.expected("0 or more", amount).within(name)
+    return held
+
+
+def _share(value: object) -> Held:
+    if not (held := _taken(value)).get(SLOTS):
+        raise InputError(f'expected "{SLOTS}" above 0, for the tasks on this host')
+    return held
+
+
+def _states(value: object) -> dict[JobId, JobState]:
+    return {fields.job(label): state for label, state in _states_by_label(value).items()}
+
+
+def _words(value: object) -> str:
+    if not isinstance(value, str):
+        try:
+            value = json.dumps(value, ensure_ascii=False, sort_keys=True)
+        except RecursionError:
+            raise InputError("values are nested too deeply") from None
+    return printable(value)
+
+
+def _step(value: object) -> int:
+    if (step := fields.count(value)) > _MAX_PATH:
+        raise fields.expected(f"at most {_MAX_PATH:,}", value)
+    return step
+
+
+def _cause(value: object) -> PlainCause:
+    cause = Fields(value)
+    read = PlainCause(
+        cause.need("kind", _kind),
+        cause.get("name", _words, ""),
+        cause.get("hosts", _names, ()),
+        cause.get("choice", _step, 0),
+        cause.get("member", _step, 0),
+    )
+    cause.refuse_unread()
+    return read
+
+
+_causes = list_of(_cause)
+_shares = table_of(_share)
+_held_by_name = table_of(_held)

@@ -1,0 +1,223 @@
+"""Lines read into a core's values, in which amounts are whole and sets of hosts are masks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from math import ceil, floor
+
+from harness.jsonl import fields
+from harness.jsonl.fields import Fields, list_of, table_of
+from harness.jsonl.outcomes import read_allocation
+from harness.jsonl.writing import ATTEMPT_TYPES, LIMIT_LISTS
+from xce.model import events
+from xce.model.decisions import Allocation, Cause, Reason, Share
+from xce.model.errors import InputError
+from xce.model.hostsets import HostSet, host_set
+from xce.model.jobs import MAX_INDEX, JobSpec, index_of, number_of
+from xce.model.limits import Limit
+from xce.model.plain import Held, PlainAllocation, PlainReason
+from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Value
+from xce.model.resreq import NO_REQUEST, Request, check_tasks, counted_tasks
+from xce.workload.bounds import MAX_ARRAY, MAX_HOSTS
+from xce.workload.fields import check_attributes, check_host_name
+from xce.workload.resreq import parse_request
+from xce.workload.sources import placed, quoted
+from xce.workload.spelling import expand_indexes
+
+UNSTATED = -1
+"""An attempt or submit time that a capture leaves for us to work out."""
+
+_names = list_of(fields.name)
+_numbers = table_of(fields.number)
+
+
+class Translator:
+    """Reads one capture, or one run. It knows the hosts so far, and counts what it rounds."""
+
+    def __init__(self) -> None:
+        self.hosts: dict[str, int] = {}
+        self.rounded: Counter[str] = Counter()
+        self.events: dict[str, Callable[[Fields], events.Event]] = {
+            **{word: partial(self._attempt_event, kind) for kind, word in ATTEMPT_TYPES.items()},
+            "submit": self._submit,
+            "modify": _modify,
+            "force": self._force,
+            "kill": lambda line: events.Kill(line.need("job", fields.job)),
+            "tick": self._tick,
+            "add_host": self._add_host,
+            "update_host": lambda line: events.UpdateHost(_name(line), self._attributes(line)),
+            "close_host": lambda line: events.SetHostClosed(_name(line), True),
+            "open_host": lambda line: events.SetHostClosed(_name(line), False),
+            "close_queue": lambda line: events.SetQueueClosed(_name(line), True),
+            "open_queue": lambda line: events.SetQueueClosed(_name(line), False),
+            "reconfigure": self._reconfigure,
+        }
+
+    def time(self, value: object) -> int:
+        return self._whole(fields.number(value), floor, "rounded {} down to whole seconds")
+
+    def totals(self, value: object) -> Amounts:
+        return self._amounts(_numbers(value), floor, "rounded {} down to whole totals and caps")
+
+    def host(self, line: Fields) -> Host:
+        check_host_name("name", name := _name(line))
+        return Host(name, self._attributes(line), line.get("closed", fields.flag, False))
+
+    def learn_host(self, name: str) -> None:
+        self.hosts.setdefault(name, len(self.hosts))
+        if len(self.hosts) > MAX_HOSTS:
+            raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
+
+    def limit(self, line: Fields) -> Limit:
+        lists = (line.get(key, _names, ()) for key in LIMIT_LISTS)
+        limit = Limit(_name(line), line.need("max", self.totals), *lists)
+        for noun in ("user", "queue", "project"):
+            if getattr(limit, f"{noun}s") and getattr(limit, f"per_{noun}"):
+                raise InputError(f"give {noun}s or per_{noun}, not both")
+        return limit
+
+    def spec(self, line: Fields, number: int) -> JobSpec:
+        request = line.get("resreq", _request, NO_REQUEST)
+        tasks = line.get("tasks", fields.positive, counted_tasks(request) or 1)
+        check_tasks(request, tasks)
+        least = line.get("min_tasks", fields.positive, None)
+        if least and least > tasks:
+            raise fields.expected(f"at most {tasks}", least).within("min_tasks")
+        usual = JobSpec(number)
+        return JobSpec(
+            number,
+            line.get("submit", self.time, UNSTATED),
+            tasks,
+            request,
+            line.get("user", fields.name, usual.user),
+            line.get("queue", fields.name, DEFAULT_QUEUE),
+            line.get("project", fields.name, usual.project),
+            line.get("priority", fields.integer, 0),
+            min_tasks=least,
+        )
+
+    def allocation(self, given: PlainAllocation) -> Allocation:
+        alike = defaultdict(list)
+        for host, held in given.hosts.items():
+            alike[self._taken(held)].append(host)
+        shares = []
+        for amounts, hosts in alike.items():
+            resources = dict(amounts)
+            shares.append(Share(resources.pop(SLOTS), tuple(resources.items()), self._mask(hosts)))
+        return Allocation.of(shares, dict(self._taken(given.shared)))
+
+    def reason(self, given: PlainReason) -> Reason:
+        causes = (
+            Cause(kind, name, self._mask(hosts), choice, member)
+            for kind, name, hosts, choice, member in given.causes
+        )
+        return Reason(tuple(causes))
+
+    def _mask(self, hosts: Iterable[str]) -> HostSet:
+        try:
+            return host_set(self.hosts[host] for host in hosts)
+        except KeyError as error:
+            cause = f"unknown host {quoted(error.args[0])}; it needs a host or add_host line first"
+            raise InputError(cause, "hosts") from None
+
+    def _whole(self, amount: float, rounding: Callable[[float], int], note: str) -> int:
+        if amount < 0:
+            raise fields.expected("0 or more", amount)
+        if type(amount) is int:
+            return amount
+        self.rounded[note] += 1
+        return rounding(amount)
+
+    def _amounts(self, held: Held, rounding: Callable[[float], int], note: str) -> Amounts:
+        amounts = []
+        for name, amount in sorted(held.items()):
+            try:
+                amounts.append((name, self._whole(amount, rounding, note)))
+            except InputError as error:
+                raise error.within(name) from None
+        return tuple(amounts)
+
+    def _taken(self, held: Held) -> Amounts:
+        return self._amounts(held, ceil, "rounded {} up to whole amounts")
+
+    def _attributes(self, line: Fields) -> tuple[tuple[str, Value], ...]:
+        resources = dict(line.get("resources", self.totals, ()))
+        facts = line.get("facts", table_of(_fact), dict[str, Value]())
+        for name in resources.keys() & facts.keys():
+            raise InputError(f"{quoted(name)} is both a resource and a fact")
+        attributes = tuple(sorted((facts | resources).items()))
+        check_attributes(attributes)
+        return attributes
+
+    def _submit(self, line: Fields) -> JobSpec:
+        job = line.need("job", fields.job)
+        if index_of(job) is not None:
+            raise InputError('submit an array whole, as in "job": 12, "array": [1, 2, 3]', "job")
+        spec = self.spec(line, number_of(job))
+        array = line.get("array", _array, ())
+        return spec._replace(array=array) if array else spec
+
+    def _attempt_event(self, kind: type[events.AttemptEvent], line: Fields) -> events.AttemptEvent:
+        return kind(line.need("job", fields.job), line.get("attempt", fields.count, UNSTATED))
+
+    def _force(self, line: Fields) -> events.Event:
+        bare = self._attempt_event(events.Forced, line)
+        if line.unread.get("hosts") is None:
+            return bare
+        return events.ForceStart(bare.job, bare.attempt, self.allocation(read_allocation(line)))
+
+    def _tick(self, line: Fields) -> events.Tick:
+        used = line.get("used", lambda value: self._taken(_numbers(value)), ())
+        return events.Tick(line.need("job", fields.job), used)
+
+    def _add_host(self, line: Fields) -> events.AddHost:
+        host = self.host(line)
+        self.learn_host(host.name)
+        return events.AddHost(host)
+
+    def _reconfigure(self, line: Fields) -> events.Reconfigure:
+        limits = line.get("limits", list_of(self._listed_limit), None)
+        if limits and len({limit.name for limit in limits}) < len(limits):
+            raise InputError("two limits have the same name", "limits")
+        return events.Reconfigure(limits, line.get("shared", self.totals, None))
+
+    def _listed_limit(self, value: object) -> Limit:
+        entry = Fields(value)
+        limit = self.limit(entry)
+        with placed(limit.name):
+            entry.refuse_unread()
+        return limit
+
+
+def _name(line: Fields) -> str:
+    return line.need("name", fields.name)
+
+
+def _request(value: object) -> Request:
+    return parse_request(fields.text(value))
+
+
+def _fact(value: object) -> Value:
+    if isinstance(value, bool | str | float):
+        return value
+    return float(fields.number(value))
+
+
+def _array(value: object) -> tuple[int, ...]:
+    listed = expand_indexes(value) if isinstance(value, str) else list_of(fields.count)(value)
+    if len(listed) > MAX_ARRAY or max(listed, default=0) > MAX_INDEX:
+        raise InputError(f"an array has at most {MAX_ARRAY:,} elements, up to index {MAX_INDEX}")
+    if len(set(listed)) < len(listed):
+        raise InputError("an index is there twice")
+    return tuple(sorted(listed))
+
+
+def _modify(line: Fields) -> events.Modify:
+    return events.Modify(
+        line.need("job", fields.job),
+        line.get("priority", fields.integer, None),
+        line.get("queue", fields.name, None),
+        line.get("project", fields.name, None),
+        line.get("tasks", fields.positive, None),
+        line.get("resreq", _request, None),
+    )

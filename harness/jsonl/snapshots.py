@@ -1,0 +1,108 @@
+"""A snapshot, gathered from its `snapshot` line and the lines that follow it."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
+
+from harness.jsonl import fields
+from harness.jsonl.fields import Fields, list_of, one_of
+from harness.jsonl.outcomes import read_allocation
+from harness.jsonl.reading import UNSTATED, Translator
+from xce.model.errors import InputError
+from xce.model.jobs import MAX_NUMBER, JobId, JobState, job_label, number_of
+from xce.model.limits import Limit
+from xce.model.recordings import JobSnapshot, Snapshot
+from xce.model.resources import DEFAULT_QUEUE, Host, Queue
+from xce.workload.sources import quoted
+
+Named = TypeVar("Named", Host, Queue, Limit)
+
+PARTS = ("host", "queue", "limit", "job")
+
+_state = one_of({state.value: state for state in JobState if state is not JobState.GONE})
+
+
+class SnapshotDraft:
+    def __init__(self, line: Fields, translator: Translator) -> None:
+        self.round = line.get("round", fields.count, None)
+        self._time = line.get("time", translator.time, 0)
+        self._shared = line.get("shared", translator.totals, ())
+        self._submitted = line.get("submitted", list_of(_range), ())
+        self._translator = translator
+        self._hosts: dict[str, Host] = {}
+        self._queues: dict[str, Queue] = {}
+        self._limits: dict[str, Limit] = {}
+        self._jobs: dict[JobId, JobSnapshot] = {}
+        self.parts: dict[str, Callable[[Fields], None]] = dict(
+            zip(PARTS, (self._host, self._queue, self._limit, self._job), strict=True)
+        )
+
+    def snapshot(self) -> Snapshot:
+        default = () if DEFAULT_QUEUE in self._queues else (Queue(DEFAULT_QUEUE),)
+        numbers = [(number_of(job), number_of(job) + 1) for job in self._jobs]
+        return Snapshot(
+            tuple(self._hosts.values()),
+            (*default, *self._queues.values()),
+            tuple(self._limits.values()),
+            self._shared,
+            tuple(self._jobs[job] for job in sorted(self._jobs)),
+            merged([*self._submitted, *numbers]),
+            self.round or 0,
+            self._time,
+        )
+
+    def _host(self, line: Fields) -> None:
+        host = self._translator.host(line)
+        _add(self._hosts, host)
+        self._translator.learn_host(host.name)
+
+    def _queue(self, line: Fields) -> None:
+        name, priority = line.need("name", fields.name), line.get("priority", fields.integer, 0)
+        _add(self._queues, Queue(name, priority, line.get("closed", fields.flag, False)))
+
+    def _limit(self, line: Fields) -> None:
+        _add(self._limits, self._translator.limit(line))
+
+    def _job(self, line: Fields) -> None:
+        job, state = line.need("job", fields.job), line.need("state", _state)
+        if job in self._jobs:
+            raise InputError(f"job {job_label(job)} is in this snapshot twice")
+        spec = self._translator.spec(line, number_of(job))
+        check_queue(spec.queue, self._queues)
+        if spec.submit == UNSTATED:
+            spec = spec._replace(submit=self._time)
+        allocation = None
+        if line.unread.get("hosts"):
+            if state is JobState.PEND:
+                raise InputError("a pending job cannot have hosts")
+            allocation = self._translator.allocation(read_allocation(line))
+        line.unread.pop("hosts", None)
+        attempt = line.get("attempt", fields.count, int(state is not JobState.PEND))
+        self._jobs[job] = JobSnapshot(job, spec, state, attempt, allocation)
+
+
+def check_queue(name: str, queues: Collection[str]) -> None:
+    if name != DEFAULT_QUEUE and name not in queues:
+        raise InputError(f"unknown queue {quoted(name)}; it needs a queue line first", "queue")
+
+
+def merged(ranges: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """The same numbers, as ascending [from, to) ranges that do not touch."""
+    joined: list[tuple[int, int]] = []
+    for first, end in sorted(ranges):
+        if joined and first <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((first, end))
+    return tuple(joined)
+
+
+def _add(table: dict[str, Named], entry: Named) -> None:
+    if table.setdefault(entry.name, entry) is not entry:
+        raise InputError(f"{quoted(entry.name)} is in this snapshot twice", "name")
+
+
+def _range(value: object) -> tuple[int, int]:
+    match list_of(fields.count)(value):
+        case first, last if first <= last <= MAX_NUMBER:
+            return first, last + 1
+    raise InputError("expected ranges of job numbers, such as [[1, 40], [45, 45]]")

@@ -1,0 +1,188 @@
+"""Our values as messages. `type` comes first, and no key is left out for having its default."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from harness.jsonl.fields import Message
+from xce.model.decisions import Allocation, CauseKind
+from xce.model.events import (
+    Acknowledge,
+    AddHost,
+    AttemptEvent,
+    Event,
+    Finish,
+    Forced,
+    ForceStart,
+    Kill,
+    Modify,
+    Reconfigure,
+    Refuse,
+    Requeue,
+    SetHostClosed,
+    SetQueueClosed,
+    Tick,
+    UpdateHost,
+)
+from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
+from xce.model.limits import Limit
+from xce.model.plain import (
+    PlainAllocation,
+    PlainCause,
+    PlainDecision,
+    PlainObservation,
+    PlainReason,
+    plain_outcome,
+)
+from xce.model.recordings import Snapshot
+from xce.model.resources import Host, Value
+from xce.workload.request_text import request_text
+
+ATTEMPT_TYPES: dict[type[AttemptEvent], str] = {
+    Acknowledge: "acknowledge",
+    Refuse: "refuse",
+    Finish: "finish",
+    Requeue: "requeue",
+    Forced: "force",
+}
+LIMIT_LISTS = Limit._fields[2:]
+
+
+def snapshot_messages(snapshot: Snapshot) -> Iterator[Message]:
+    yield {
+        "type": "snapshot",
+        "round": snapshot.round,
+        "time": snapshot.time,
+        "shared": dict(snapshot.shared),
+        "submitted": [[first, end - 1] for first, end in snapshot.submitted],
+    }
+    for host in snapshot.hosts:
+        yield {"type": "host", **_host(host)}
+    for queue in snapshot.queues:
+        yield {"type": "queue", **queue._asdict()}
+    for limit in snapshot.limits:
+        yield {"type": "limit", **_limit(limit)}
+    hosts = [host.name for host in snapshot.hosts]
+    for job, spec, state, attempt, allocation in snapshot.jobs:
+        held = {} if allocation is None else _allocation(allocation, hosts)
+        head = {"type": "job", "job": _job(job), "state": state.value, "attempt": attempt}
+        yield head | _spec(spec) | held
+
+
+def event_message(event: Event, hosts: Sequence[str]) -> Message:
+    """`hosts` are the names that the masks of a forced start stand for."""
+    match event:
+        case AttemptEvent(job, attempt):
+            return {"type": ATTEMPT_TYPES[type(event)], "job": _job(job), "attempt": attempt}
+        case JobSpec():
+            return {"type": "submit", "job": event.number, **_spec(event)}
+        case Tick(job, used):
+            return {"type": "tick", "job": _job(job), "used": dict(used)}
+        case Kill(job):
+            return {"type": "kill", "job": _job(job)}
+        case Modify(job, priority, queue, project, tasks, request):
+            changes = {"priority": priority, "queue": queue, "project": project, "tasks": tasks}
+            changes["resreq"] = None if request is None else request_text(request)
+            given = {key: value for key, value in changes.items() if value is not None}
+            return {"type": "modify", "job": _job(job), **given}
+        case ForceStart(job, attempt, allocation):
+            return event_message(Forced(job, attempt), hosts) | _allocation(allocation, hosts)
+        case AddHost(host):
+            return {"type": "add_host", **_host(host)}
+        case UpdateHost(name, attributes):
+            return {"type": "update_host", "name": name, **_attributes(attributes)}
+        case SetHostClosed(name, closed):
+            return {"type": "close_host" if closed else "open_host", "name": name}
+        case SetQueueClosed(name, closed):
+            return {"type": "close_queue" if closed else "open_queue", "name": name}
+        case Reconfigure(limits, shared):
+            message: Message = {"type": "reconfigure"}
+            if limits is not None:
+                message["limits"] = [_limit(limit) for limit in limits]
+            if shared is not None:
+                message["shared"] = dict(shared)
+            return message
+
+
+def round_message(number: int, time: int) -> Message:
+    return {"type": "round", "round": number, "time": time}
+
+
+def decision_message(decision: PlainDecision, reconstructed: bool = False) -> Message:
+    job, outcome = decision
+    message = {
+        "type": "pend" if isinstance(outcome, PlainReason) else "dispatch",
+        "job": _job(job),
+        **_outcome(outcome),
+    }
+    return message | {"reconstructed": True} if reconstructed else message
+
+
+def observation_messages(seen: PlainObservation) -> Iterator[Message]:
+    """A round's decisions, and the line that ends them."""
+    for position, decision in enumerate(seen.decisions or ()):
+        yield decision_message(decision, position < seen.reconstructed)
+    states = seen.states and {job_label(job): state.value for job, state in seen.states.items()}
+    yield {
+        "type": "observation",
+        "round": seen.round,
+        "time": seen.time,
+        "res_in_use": seen.res_in_use,
+        "shared_in_use": seen.shared_in_use,
+        "limits": seen.limits,
+        "states": states,
+        "errors": list(seen.errors),
+    }
+
+
+def _job(job: JobId) -> int | str:
+    return number_of(job) if index_of(job) is None else job_label(job)
+
+
+def _spec(spec: JobSpec) -> Message:
+    message: Message = {
+        "submit": spec.submit,
+        "tasks": spec.tasks,
+        "resreq": request_text(spec.request),
+        "user": spec.user,
+        "queue": spec.queue,
+        "project": spec.project,
+        "priority": spec.priority,
+    }
+    if spec.array:
+        message["array"] = list(spec.array)
+    if spec.min_tasks is not None:
+        message["min_tasks"] = spec.min_tasks
+    return message
+
+
+def _host(host: Host) -> Message:
+    return {"name": host.name, **_attributes(host.attributes), "closed": host.closed}
+
+
+def _attributes(attributes: Iterable[tuple[str, Value]]) -> Message:
+    # Apart, because JSON cannot be trusted to keep the fact 2.0 from becoming the amount 2.
+    message: Message = {"resources": {}, "facts": {}}
+    for name, value in attributes:
+        message["resources" if type(value) is int else "facts"][name] = value
+    return message
+
+
+def _limit(limit: Limit) -> Message:
+    lists = {key: list(names) for key in LIMIT_LISTS if (names := getattr(limit, key))}
+    return {"name": limit.name, "max": dict(limit.max), **lists}
+
+
+def _allocation(allocation: Allocation, hosts: Sequence[str]) -> Message:
+    return _outcome(plain_outcome(allocation, hosts))
+
+
+def _outcome(outcome: PlainAllocation | PlainReason) -> Message:
+    if isinstance(outcome, PlainAllocation):
+        return outcome._asdict()
+    if len(outcome.causes) == 1 and outcome.causes[0].kind is CauseKind.FOREIGN:
+        return {"reason": outcome.causes[0].name}
+    return {"causes": [_cause(cause) for cause in outcome.causes]}
+
+
+def _cause(cause: PlainCause) -> Message:
+    given = {key: value for key, value in cause._asdict().items() if value}
+    return given | {"kind": cause.kind.name.lower()}
