@@ -1,0 +1,43 @@
+"""A recording turned back into a workload: its causes, without the scheduler's decisions."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.importers.round_fold import RoundFold
+from xce.model.recordings import RecordedRound
+from xce.wire.errors import RecordingCutShort
+from xce.wire.reader import RecordingReader, SnapshotFrame
+from xce.workload.sources import Loaded, collector_paused, counted_notes, placed
+from xce.workload.validation import validate
+from xce.workload.values import Probes
+
+_SNAPSHOTS_KEPT = 4
+
+
+def workload_of(path: Path) -> Loaded:
+    with path.open("rb") as stream:
+        return workload_from(stream, str(path))
+
+
+def workload_from(stream: BinaryIO, name: str) -> Loaded:
+    """A file that was cut short gives its whole rounds. Any other damage is bad input."""
+    reader = RecordingReader(stream, name)
+    first = next(reader)
+    assert isinstance(first, SnapshotFrame)
+    cut_short: tuple[str, ...] = ()
+    snapshots: list[int] = []
+    with collector_paused():
+        fold = RoundFold(first.load())
+        try:
+            for frame in reader:
+                if isinstance(frame, RecordedRound):
+                    fold.round(frame)
+                elif len(snapshots) < _SNAPSHOTS_KEPT and fold.now.round not in (0, *snapshots):
+                    snapshots.append(fold.now.round)
+        except RecordingCutShort as error:
+            cut_short = (f"the recording was cut short after round {error.last_round}",)
+        workload = fold.workload()._replace(probes=Probes(tuple(snapshots)))
+        with placed(name):
+            validate(workload)
+    notes = counted_notes(fold.job_notes, "job") + counted_notes(fold.event_notes, "event")
+    return Loaded(workload, cut_short + notes)

@@ -1,0 +1,291 @@
+"""Following a recording's jobs through its rounds, to find what caused each round."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+from harness.importers.job_history import Attempt, Ending, History, Moment, Teller
+from harness.importers.opening import force_onto, opening_events
+from xce.core.ranges import RangeSet
+from xce.model import events
+from xce.model.decisions import Allocation
+from xce.model.errors import InputError
+from xce.model.jobs import JobId, JobSpec, JobState, job_id, number_of
+from xce.model.recordings import RecordedRound, Snapshot
+from xce.model.resources import DEFAULT_QUEUE, Queue
+from xce.model.resreq import check_tasks
+from xce.workload.pruning import without_unknown_names
+from xce.workload.values import Action, Timed, Workload
+
+_UNKNOWN_ALLOCATION = "{} ran on an unknown allocation, and will be scheduled like any other"
+_ENDINGS: dict[type, Ending] = {
+    events.Finish: Ending.FINISHED,
+    events.Requeue: Ending.REQUEUED,
+    events.Refuse: Ending.REFUSED,
+}
+
+
+class _Element:
+    """A job, or one element of an array."""
+
+    __slots__ = ("attempt", "attempts", "gone", "history", "id", "running")
+
+    def __init__(self, name: JobId, history: History) -> None:
+        self.id = name
+        self.history = history
+        self.attempt = 0
+        self.attempts: tuple[Attempt, ...] = ()
+        self.running: Attempt | None = None
+        self.gone = False
+
+    def numbered(self, number: int) -> Attempt | None:
+        position = len(self.attempts) - 1 - (self.attempt - number)
+        return self.attempts[position] if 0 <= position < len(self.attempts) else None
+
+
+class RoundFold:
+    """Follows jobs through the rounds. Each handler says whether its event will start a round."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.now = Moment(0, -1, False)
+        self.job_notes: Counter[str] = Counter()
+        self.event_notes: Counter[str] = Counter()
+        self._initial = snapshot
+        self._names = [host.name for host in snapshot.hosts]
+        self._hosts = set(self._names)
+        self._queues = {queue.name: queue for queue in snapshot.queues}
+        self._numbers = RangeSet(snapshot.submitted)
+        self._histories: dict[int, History] = {}
+        self._elements: dict[JobId, _Element] = {}
+        self._events: list[Timed] = []
+        self._sent: dict[events.AttemptEvent, int] = {}  # where a requeue or force is in `_events`
+        self._dispatched: Mapping[JobId, Allocation] = {}
+        self._acked: list[Attempt] = []  # in this round
+        self._unplaced: list[Attempt] = []  # forced in this round, onto we know not what
+        self._latest_submit = 0
+        self._rounds_at_once = 0
+        self._handlers: dict[type, Callable[[Any], bool]] = {
+            JobSpec: self._submit,
+            events.Acknowledge: self._acknowledge,
+            events.Forced: self._force,
+            events.Kill: self._kill,
+            events.Modify: self._modify,
+            events.Tick: self._tick,
+            events.AddHost: self._add_host,
+            events.UpdateHost: lambda event: self._keep(event, event.name in self._hosts),
+            events.SetHostClosed: lambda event: self._keep(event, event.name in self._hosts),
+            events.SetQueueClosed: lambda event: self._keep(event, event.name in self._queues),
+            events.Reconfigure: self._keep,
+            **dict.fromkeys(_ENDINGS, self._stop),
+        }
+        if snapshot.jobs:
+            self._open(snapshot)
+
+    def round(self, recorded: RecordedRound) -> None:
+        time = max(recorded.time, self.now.time)
+        self._rounds_at_once = self._rounds_at_once + 1 if time == self.now.time else 1
+        self.now = now = Moment(self.now.round + 1, time, self._rounds_at_once > 1)
+        self._dispatched = {job: to for job, to in recorded.decisions if type(to) is Allocation}
+        self._acked, handlers = [], self._handlers
+        if not sum([handlers[type(event)](event) for event in recorded.events]):
+            if self._acked and len(self._acked) == len(recorded.events):
+                self._acked[-1].lone_ack = True
+            elif self._rounds_at_once <= 2:
+                # A tick changes nothing, but keeps a round that only stale messages caused.
+                self._events.append(now.timed(events.Tick(next(iter(self._elements), job_id(1)))))
+        if self._unplaced:
+            self._count_unplaced()
+        for job in self._dispatched:
+            element = self._elements.get(job)
+            if element and not element.running and not element.gone:
+                self._start(element, forced=False)
+
+    def workload(self) -> Workload:
+        teller = Teller(self.now.time, self.job_notes)
+        self._elements.clear()
+        jobs = tuple(map(teller.job, self._histories.values()))
+        timed = sorted(teller.events + self._events, key=attrgetter("at", "mid_round"))
+        queues = tuple(queue for queue in self._queues.values() if queue != Queue(DEFAULT_QUEUE))
+        initial = self._initial
+        whole = Workload(initial.hosts, jobs, queues, initial.limits, initial.shared, tuple(timed))
+        return without_unknown_names(whole)  # a limit can list a host that was yet to come
+
+    def _open(self, snapshot: Snapshot) -> None:
+        """Bring about the first snapshot's jobs, in a round of their own."""
+        specs, queues, actions = opening_events(snapshot)
+        self._queues = {queue.name: queue for queue in queues}
+        self._rounds_at_once = 1
+        earlier = len({spec.submit for spec in specs} - {snapshot.time})
+        self.now = Moment(earlier + 1, snapshot.time, False)
+        self._events += map(self.now.timed, actions)
+        for spec in specs:
+            self._numbers.add(spec.number)
+            self._add(spec)
+        for saved in snapshot.jobs:
+            if element := self._elements.get(saved.id):
+                element.attempt = saved.attempt
+                if saved.state is not JobState.PEND:
+                    element.attempt -= 1
+                    attempt = self._adopt(element, saved.allocation)
+                    if saved.state is JobState.STARTING:
+                        attempt.acked = None
+        self._count_unplaced()
+
+    def _count_unplaced(self) -> None:
+        """A forced start that ended within its round never held anything."""
+        self.job_notes[_UNKNOWN_ALLOCATION] += sum(each.end is None for each in self._unplaced)
+        self._unplaced.clear()
+
+    def _add(self, spec: JobSpec) -> None:
+        history = self._histories[spec.number] = History(spec, self.now.mid_round)
+        for name in spec.ids():
+            self._elements[name] = _Element(name, history)
+
+    def _named(self, name: JobId) -> Sequence[_Element]:
+        if element := self._elements.get(name):
+            return (element,)
+        history = self._histories.get(number_of(name))
+        if history and name == job_id(history.spec.number):
+            return [self._elements[each] for each in history.spec.ids()]
+        return ()
+
+    def _submit(self, spec: JobSpec) -> bool:
+        time = self.now.time
+        if spec.queue not in self._queues:
+            self.job_notes["left out {} in a queue that did not exist"] += 1
+            return False
+        if not self._numbers.add(spec.number):
+            history = self._histories.get(spec.number)
+            if history and history.repeat is None and history.spec.submit <= time:
+                history.repeat = time - history.spec.submit
+                return True
+            return False
+        if spec.submit < self._latest_submit:
+            self.job_notes["{} arrived after a later one, and will now rank behind it"] += 1
+        self._latest_submit = max(self._latest_submit, spec.submit)
+        self._add(spec if spec.submit == time else spec._replace(submit=time))
+        return True
+
+    def _acknowledge(self, event: events.Acknowledge) -> bool:
+        for element in self._named(event.job):
+            if self._may_start(element, event):
+                # Filed with its dispatch, which is ours to make again.
+                self._start(element, forced=False).acked = self.now
+                if element.id not in self._dispatched:
+                    self.job_notes[_UNKNOWN_ALLOCATION] += 1
+            elif (attempt := element.numbered(event.attempt)) and self._answer(attempt, element):
+                return True
+        return False
+
+    def _answer(self, attempt: Attempt, element: _Element) -> bool:
+        now, repeat = self.now, element.history.repeat
+        if attempt.acked:
+            attempt.late |= now.time - attempt.acked.time == repeat
+            return repeat is not None
+        # In the very next round it may be prompt, and have started no round itself.
+        attempt.acked, attempt.late = now, now.round > attempt.start.round + 1
+        self._acked.append(attempt)
+        return attempt.late
+
+    def _force(self, event: events.Forced) -> bool:
+        started = [each for each in self._named(event.job) if self._may_start(each, event)]
+        for element in started:
+            if element.id in self._dispatched:
+                self._sent[event] = len(self._events)
+            self._adopt(element, self._dispatched.get(element.id))
+        return any(each.id in self._dispatched for each in started) or self._repeated(event)
+
+    def _stop(self, event: events.AttemptEvent) -> bool:
+        ending = _ENDINGS[type(event)]
+        told = False
+        for element in self._named(event.job):
+            attempt = element.running
+            if attempt and attempt.number == event.attempt:
+                if ending is not Ending.REFUSED or not attempt.acked:
+                    self._end(element, ending)
+                    told = True
+                if ending is Ending.REQUEUED:
+                    self._sent[event] = len(self._events)
+                    requeue = events.Requeue(element.id)
+                    self._events.append(attempt.stopped_by(requeue, self.job_notes))
+            elif (past := element.numbered(event.attempt)) and past.end and past.ending is ending:
+                if ending is Ending.FINISHED and past.repeat is None:
+                    past.repeat = self.now.time - past.end.time
+                    told = True
+                told |= ending is Ending.REFUSED and element.history.repeat is not None
+        return told or self._repeated(event)
+
+    def _kill(self, event: events.Kill) -> bool:
+        named = self._named(event.job)
+        for element in named:
+            self._end(element, Ending.KILLED)
+        return bool(named) and self._keep(event)
+
+    def _modify(self, event: events.Modify) -> bool:
+        if event.request is not None and event.tasks is not None:
+            try:
+                check_tasks(event.request, event.tasks)
+            except InputError:
+                return False  # and the scheduler ignored it too
+        known = event.queue is None or event.queue in self._queues
+        return bool(self._named(event.job)) and self._keep(event, known)
+
+    def _tick(self, event: events.Tick) -> bool:
+        element = self._elements.get(event.job)
+        if element is None or element.running is None:
+            return self._keep(event)
+        history = element.history
+        if history.ticks is None:
+            history.ticks = []
+        history.ticks.append(self.now.timed(event))
+        return True
+
+    def _add_host(self, event: events.AddHost) -> bool:
+        if event.host.name in self._hosts:
+            return False
+        self._hosts.add(event.host.name)
+        self._names.append(event.host.name)
+        return self._keep(event)
+
+    def _keep(self, action: Action, known: bool = True) -> bool:
+        if not known:
+            self.event_notes["left out {} for a host or queue that did not exist"] += 1
+            return False
+        if self._rounds_at_once > 2:
+            self.event_notes["{} of a second's third or later round moved to its second"] += 1
+        self._events.append(self.now.timed(action))
+        return True
+
+    def _repeated(self, event: events.AttemptEvent) -> bool:
+        position = self._sent.pop(event, None)
+        if position is None:
+            return False
+        first = self._events[position]
+        self._events[position] = first._replace(repeat=max(0, self.now.time - first.at))
+        return True
+
+    def _may_start(self, element: _Element, event: events.AttemptEvent) -> bool:
+        return not element.running and not element.gone and event.attempt == element.attempt + 1
+
+    def _start(self, element: _Element, forced: bool) -> Attempt:
+        element.attempt += 1
+        attempt = element.running = Attempt(element.id, element.attempt, self.now, forced)
+        element.attempts += (attempt,)
+        element.history.attempts.append(attempt)
+        return attempt
+
+    def _adopt(self, element: _Element, allocation: Allocation | None) -> Attempt:
+        attempt = self._start(element, forced=True)
+        attempt.acked = self.now
+        if allocation and allocation.shares:
+            self._keep(force_onto(element.id, allocation, self._names))
+        else:
+            self._unplaced.append(attempt)
+        return attempt
+
+    def _end(self, element: _Element, ending: Ending) -> None:
+        if attempt := element.running:
+            attempt.end, attempt.ending = self.now, ending
+        element.running = None
+        element.gone = ending in (Ending.FINISHED, Ending.KILLED)
