@@ -1,0 +1,1 @@
+"""Bugs planted from outside the scheduler, to measure what the harness can find."""

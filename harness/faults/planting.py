@@ -1,0 +1,114 @@
+"""A fault is a subclass of one of the scheduler's classes, which stands in for it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import Flag, auto
+from inspect import isfunction, signature
+from typing import Any, NamedTuple, TypeVar
+
+from harness.faults.build import Build
+from xce.core import core as core_module
+from xce.core.core import Core, CoreFactory
+from xce.core.limits import Instance
+from xce.core.parts import Part
+from xce.core.plugins import Plugin
+from xce.model.recordings import Snapshot
+from xce.normal.driver import NormalDriver
+from xce.sim.driver import SimDriver
+
+_Class = TypeVar("_Class", bound=type)
+
+
+class StaleFault(Exception):
+    """The scheduler has changed, and a fault no longer fits it."""
+
+
+class Fault(NamedTuple):
+    name: str
+    summary: str
+    caught_by: str  # the property that must catch it
+    build: Callable[[], Build]
+    deep: bool = False  # it needs three features to meet, or a backlog of 20 jobs
+
+
+class Side(Flag):
+    """Whose core has a fault."""
+
+    LIVE = auto()
+    SIM = auto()
+    BOTH = LIVE | SIM
+
+
+class Faults(list[Fault]):
+    """One module's faults."""
+
+    def add(
+        self, name: str, summary: str, caught_by: str, side: Side = Side.BOTH, deep: bool = False
+    ) -> Callable[[_Class], _Class]:
+        def register(faulty: _Class) -> _Class:
+            self.append(Fault(name, summary, caught_by, lambda: build_with(faulty, side), deep))
+            return faulty
+
+        return register
+
+
+def build_with(faulty: type, side: Side = Side.BOTH) -> Build:
+    check_overrides(faulty)
+    if issubclass(faulty, SimDriver):
+        return Build(sim_driver=faulty)
+    if issubclass(faulty, NormalDriver):
+        return Build(normal_driver=faulty)
+    honest, factory = Build(), core_with(faulty)
+    return Build(
+        live_core=factory if Side.LIVE in side else honest.live_core,
+        sim_core=factory if Side.SIM in side else honest.sim_core,
+    )
+
+
+def check_overrides(faulty: type) -> None:
+    """A method that overrides nothing would never be called, and the fault would be no fault."""
+    honest = faulty.__bases__[0]
+    for name, method in vars(faulty).items():
+        if isfunction(method):
+            original = getattr(honest, name, None)
+            if original is None or _parameters(original) != _parameters(method):
+                wanted = f"{name}({', '.join(_parameters(method))})"
+                raise StaleFault(f"{faulty.__name__}: {honest.__name__} has no method {wanted}")
+
+
+def core_with(faulty: type) -> CoreFactory:
+    honest = faulty.__bases__[0]
+    if honest is Part:
+        return lambda snapshot: Core(snapshot, [*core_module.standard_plugins(), _Recast(faulty)])
+    if getattr(core_module, honest.__name__, None) is not honest:
+        raise StaleFault(f"{faulty.__name__}: the core is no longer made from {honest.__name__}")
+
+    def make(snapshot: Snapshot) -> Core:
+        with _standing_in(faulty, honest):
+            return core_module.make_core(snapshot)
+
+    return make
+
+
+@contextmanager
+def _standing_in(faulty: type, honest: type) -> Iterator[None]:
+    """Only while one core is being made, so that no other core can get the faulty class."""
+    setattr(core_module, honest.__name__, faulty)
+    try:
+        yield
+    finally:
+        setattr(core_module, honest.__name__, honest)
+
+
+class _Recast(Plugin):
+    """Parts are made long after their core, so each is given its faulty class as it comes."""
+
+    def __init__(self, faulty: type) -> None:
+        self._faulty = faulty
+
+    def prepare(self, part: Part, matches: tuple[Instance, ...]) -> None:
+        part.__class__ = self._faulty
+
+
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    return list(signature(function).parameters)

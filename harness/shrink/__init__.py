@@ -1,0 +1,1 @@
+"""Reducing a failing workload to a minimal one."""

@@ -1,0 +1,118 @@
+"""Passes that keep every job and host, and make them plainer."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from math import gcd
+
+from harness.shrink.order import distance
+from harness.shrink.progress import Progress
+from harness.shrink.spots import NUMBERS, TIME, Role, Spot, edited
+from xce.workload.values import Workload
+
+
+def plain_topics(progress: Progress) -> None:
+    """Drop a feature from everything at once, which keeps jobs of one class in one class."""
+    _make_plain(progress, lambda at, spot: (spot.role in NUMBERS, spot.topic))
+
+
+def plain_spots(progress: Progress) -> None:
+    """Afterwards no one part can be dropped, and no one name or number be its default."""
+    _make_plain(progress, lambda at, spot: at)
+
+
+def _make_plain(progress: Progress, group_of: Callable[[int, Spot], object]) -> None:
+    base, spots = progress.best, progress.spots
+    groups: dict[object, list[int]] = {}
+    # Bisection starts from the end, and a part that goes takes its numbers with it.
+    for at, spot in sorted(enumerate(spots), key=lambda pair: pair[1].role not in NUMBERS):
+        if spot.value != spot.plainest and spot.role is not Role.ID:
+            groups.setdefault(group_of(at, spot), []).append(at)
+
+    def apply(some: list[list[int]]) -> Workload:
+        return edited(base, {at: spots[at].plainest for group in some for at in group})
+
+    progress.bisect(list(groups.values()), apply)
+
+
+def numbers_of(progress: Progress, topic: str) -> dict[int, Spot]:
+    spots = enumerate(progress.spots)
+    return {at: spot for at, spot in spots if spot.topic == topic and spot.role in NUMBERS}
+
+
+def scale_topics(progress: Progress) -> None:
+    """Lower capacities with their demands, and instants with durations, so that ratios survive."""
+    start_at_zero(progress)
+    for topic in dict.fromkeys(s.topic for s in progress.spots if s.role in NUMBERS):
+        while True:
+            numbers = numbers_of(progress, topic)
+            values = sorted({spot.value for spot in numbers.values()})
+            for scale in _scales(values, topic):
+                if progress.edit({at: scale(spot.value) for at, spot in numbers.items()}):
+                    break
+            else:
+                break
+
+
+def start_at_zero(progress: Progress) -> None:
+    instants = {at: s.value for at, s in enumerate(progress.spots) if s.role is Role.INSTANT}
+    if first := min(instants.values(), default=0):
+        progress.edit({at: value - first for at, value in instants.items()})
+
+
+def _scales(values: list[int], topic: str) -> Iterator[Callable[[int], int]]:
+    """Ways to lower these values together, boldest first."""
+    if not values or (values[-1] <= 1 and values[0] >= -1):
+        return
+    positive = [value for value in values if value > 0]
+    negative = [value for value in reversed(values) if value < 0]
+    ranks = {0: 0, **{v: n for n, v in enumerate(positive, 1)}}
+    yield (ranks | {v: -n for n, v in enumerate(negative, 1)}).__getitem__
+    units = [*positive[:1], gcd(*values), 1 << values[-1].bit_length() // 2, 2]
+    for unit in sorted({unit for unit in units if unit > 1}, reverse=True):
+        yield partial(_divided_up, unit)
+        if topic != TIME:
+            yield partial(_divided_down, unit)
+    yield lambda value: value - (value > 1)
+
+
+def _divided_up(unit: int, value: int) -> int:
+    return -(-value // unit)
+
+
+def _divided_down(unit: int, value: int) -> int:
+    return value // unit or min(value, 1)
+
+
+def lower_numbers(progress: Progress) -> None:
+    """Afterwards no number, alone or with its equals, works one step nearer to its plainest."""
+    for together in (True, False):
+        at = 0
+        while at < len(progress.spots):
+            spot = progress.spots[at]
+            if spot.role in NUMBERS and spot.value != spot.plainest:
+                alike = numbers_of(progress, spot.topic).items()
+                equals = [other for other, s in alike if s.value == spot.value]
+                if not together:
+                    _lower(progress, [at])
+                elif len(equals) > 1 and at == equals[0]:
+                    _lower(progress, equals)
+            at += 1
+
+
+def _lower(progress: Progress, positions: list[int]) -> None:
+    base = progress.best
+    _, _, value, plainest = progress.spots[positions[0]]
+
+    def works(new: int) -> bool:
+        return progress.offer(edited(base, dict.fromkeys(positions, new)))
+
+    # Failures are seldom monotonic among the smallest values, so each of those is tried.
+    for new in sorted(range(min(0, value), 5) if value >= -1 else range(-1, 3), key=abs):
+        if distance(new, plainest) < distance(value, plainest) and works(new):
+            return
+    sign, low, high = (1 if value > 0 else -1), 4, abs(value)
+    if high > low + 1 and works(sign * (high - 1)):
+        high -= 1
+        while low + 1 < high:
+            middle = min(2 * low, (low + high) // 2)
+            low, high = (low, middle) if works(sign * middle) else (middle, high)

@@ -1,0 +1,78 @@
+"""What "simpler" means. Every step of the shrinker lowers `sort_key`, so it must end."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from harness.shrink.names import misnamed
+from harness.shrink.spots import Role, Spot, spots_of
+from xce.model.events import AddHost, Reconfigure, Tick
+from xce.model.wording import count_text
+from xce.workload.values import Workload
+
+ARRAY_ENTRIES = 4  # an array is as hard to read as this many plain jobs
+
+
+class Size(NamedTuple):
+    jobs: int  # every element of an array counts
+    entries: int
+    hosts: int  # those that events add too
+    events: int
+    limits: int  # those that events configure too
+
+
+class Key(NamedTuple):
+    size: Size
+    details: int  # optional parts, names that are not the default, and events that do something
+    magnitude: int  # how far the numbers are from their plainest
+    misnamed: int
+    numbering: int
+    disorder: int  # neighbours that are out of order by id or by time
+
+
+def size_of(workload: Workload) -> Size:
+    arrays = [len(job.spec.array) for job in workload.jobs if job.spec.array]
+    plain = len(workload.jobs) - len(arrays)
+    hosts, limits = len(workload.hosts), len(workload.limits)
+    for event in workload.events:
+        if isinstance(event.action, AddHost):
+            hosts += 1
+        elif isinstance(event.action, Reconfigure):
+            limits += len(event.action.limits or ())
+    entries = plain + ARRAY_ENTRIES * len(arrays)
+    return Size(plain + sum(arrays), entries, hosts, len(workload.events), limits)
+
+
+def size_text(workload: Workload) -> str:
+    """`2 jobs, 1 host, 1 limit`."""
+    size = size_of(workload)
+    parts = [count_text(size.jobs, "job"), count_text(size.hosts, "host")]
+    others = (size.limits, "limit"), (size.events, "event")
+    return ", ".join(parts + [count_text(count, noun) for count, noun in others if count])
+
+
+def sort_key(workload: Workload) -> Key:
+    return key_of(workload, spots_of(workload))
+
+
+def key_of(workload: Workload, spots: list[Spot]) -> Key:
+    details = len(workload.queues) + sum(not isinstance(e.action, Tick) for e in workload.events)
+    magnitude = numbering = 0
+    for role, _, value, plainest in spots:
+        if value == plainest:
+            continue
+        if role is Role.PART or role is Role.NAME:
+            details += 1
+        elif role is Role.ID:
+            numbering += distance(value, plainest)
+        else:
+            magnitude += distance(value, plainest)
+    specs = [job.spec for job in workload.jobs]
+    disorder = sum((a.number > b.number) * 2 + (a.submit > b.submit) for a, b in pairwise(specs))
+    disorder += sum(a.at > b.at for a, b in pairwise(workload.events))
+    wrong = len(misnamed(workload, spots))
+    return Key(size_of(workload), details, magnitude, wrong, numbering, disorder)
+
+
+def distance(value: int, plainest: int) -> int:
+    """From 1 the order is 1, 2, 0, 3; from 0 it is 0, 1, -1, 2."""
+    return 2 * abs(value - plainest) + (value < plainest)

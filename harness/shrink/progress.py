@@ -1,0 +1,107 @@
+"""The best workload so far, and the one gate that every candidate passes to replace it."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from harness.shrink.order import Key, key_of, size_of
+from harness.shrink.spots import Edits, Spot, edited, spots_of
+from xce.model.errors import InputError
+from xce.workload.validation import validate
+from xce.workload.values import Workload
+
+_T = TypeVar("_T")
+
+_FEW_TICKS = 200
+
+
+class Progress:
+    def __init__(
+        self,
+        workload: Workload,
+        still_fails: Callable[[Workload], bool],
+        on_progress: Callable[[Workload], None] | None = None,
+    ) -> None:
+        self.best = workload
+        self.size = size_of(workload)
+        self.checks = 0
+        self._still_fails = still_fails
+        self._on_progress = on_progress
+        self._rejected: set[Workload] = set()
+        self._most_ticks = max(_FEW_TICKS, _tick_bound(workload))
+        self._described: tuple[list[Spot], Key] | None = None
+
+    @property
+    def spots(self) -> list[Spot]:
+        return self._description()[0]
+
+    def offer(self, candidate: Workload) -> bool:
+        """Whether the candidate is now the best: it is simpler and valid, and it still fails."""
+        if candidate == self.best:
+            return True
+        if candidate in self._rejected:
+            return False
+        size, described = size_of(candidate), None
+        if size == self.size:
+            described = _describe(candidate)
+            simpler = described[1] < self._description()[1]
+        else:
+            simpler = size < self.size
+        if not (simpler and self._can_run(candidate) and self._check(candidate)):
+            self._rejected.add(candidate)
+            return False
+        self.best, self.size, self._described = candidate, size, described
+        if self._on_progress:
+            self._on_progress(candidate)
+        return True
+
+    def improves(self, candidate: Workload) -> bool:
+        return candidate != self.best and self.offer(candidate)
+
+    def edit(self, edits: Edits) -> bool:
+        return bool(edits) and self.improves(edited(self.best, edits))
+
+    def bisect(self, items: Sequence[_T], apply: Callable[[list[_T]], Workload]) -> None:
+        """Apply as many of the items as can be, in about 2 log n checks for each that cannot."""
+        applied: list[_T] = []
+        waiting = [items]
+        while waiting:
+            some = waiting.pop()
+            if some and self.offer(apply([*applied, *some])):
+                applied += some
+            elif len(some) > 1:
+                waiting += some[: len(some) // 2], some[len(some) // 2 :]
+
+    def _description(self) -> tuple[list[Spot], Key]:
+        self._described = self._described or _describe(self.best)
+        return self._described
+
+    def _can_run(self, candidate: Workload) -> bool:
+        try:
+            validate(candidate)
+        except InputError:
+            return False
+        return _tick_bound(candidate) <= self._most_ticks
+
+    def _check(self, candidate: Workload) -> bool:
+        self.checks += 1
+        return self._still_fails(candidate)
+
+
+def _describe(workload: Workload) -> tuple[list[Spot], Key]:
+    spots = spots_of(workload)
+    return spots, key_of(workload, spots)
+
+
+def _tick_bound(workload: Workload) -> int:
+    """About how many rounds ticks can start. An earlier submit can make that billions."""
+    ticking = [job for job in workload.jobs if job.quirks.tick]
+    if not ticking:
+        return 0
+    end = max([job.spec.submit for job in workload.jobs] + [e.at for e in workload.events])
+    end += max((job.runtime or 0) + job.quirks.ack_delay for job in workload.jobs)
+    repeats = [job.quirks.repeat for job in workload.jobs] + [e.repeat for e in workload.events]
+    end += max(repeat or 0 for repeat in repeats)
+    return sum(
+        (end - job.spec.submit if job.runtime is None else job.runtime) // job.quirks.tick
+        for job in ticking
+    )

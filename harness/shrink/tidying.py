@@ -1,0 +1,56 @@
+"""Passes that change only how a workload reads. A failure can depend even on that."""
+
+from harness.shrink.names import misnamed
+from harness.shrink.progress import Progress
+from harness.shrink.spots import INDEX, JOB, Role, edited, spots_of
+from xce.workload.values import Workload
+
+
+def tidy(progress: Progress) -> None:
+    """Afterwards names are canonical, ids count from 1, and jobs and events are in time order."""
+    for step in _in_submit_order, _in_number_order, _canonical:
+        if progress.offer(_canonical(step(progress.best))):
+            return
+    progress.offer(_renumbered(progress.best))
+    base, spots = progress.best, progress.spots
+    names = misnamed(base, spots)
+    progress.bisect(list(names), lambda some: _renamed(base, {key: names[key] for key in some}))
+
+
+def _in_number_order(workload: Workload) -> Workload:
+    return workload._replace(
+        jobs=tuple(sorted(workload.jobs, key=lambda job: job.spec.number)),
+        events=tuple(sorted(workload.events, key=lambda event: event.at)),
+    )
+
+
+def _in_submit_order(workload: Workload) -> Workload:
+    ordered = sorted((job.spec.submit, job.spec.number) for job in workload.jobs)
+    numbers = {number: new for new, (_, number) in enumerate(ordered, 1)}
+    edits = {
+        at: numbers.get(spot.value, len(numbers) + 1)
+        for at, spot in enumerate(spots_of(workload))
+        if spot.role is Role.ID and spot.topic == JOB
+    }
+    return _in_number_order(edited(workload, edits))
+
+
+def _canonical(workload: Workload) -> Workload:
+    return _renumbered(_renamed(workload, misnamed(workload, spots_of(workload))))
+
+
+def _renamed(workload: Workload, names: dict[tuple[str, str], str]) -> Workload:
+    spots = enumerate(spots_of(workload))
+    named = ((at, (spot.topic, spot.value)) for at, spot in spots if spot.role is Role.NAME)
+    return edited(workload, {at: names[key] for at, key in named if key in names})
+
+
+def _renumbered(workload: Workload) -> Workload:
+    """Job numbers and array indexes from 1, in the same order."""
+    spots = spots_of(workload)
+    edits: dict[int, int] = {}
+    for topic in JOB, INDEX:
+        ids = {at: s.value for at, s in enumerate(spots) if s.role is Role.ID and s.topic == topic}
+        ranks = {value: rank for rank, value in enumerate(sorted(set(ids.values())), 1)}
+        edits |= {at: ranks[value] for at, value in ids.items()}
+    return edited(workload, edits)

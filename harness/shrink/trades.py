@@ -1,0 +1,232 @@
+"""Ways out of a local minimum: each removes one thing and makes up for it with another."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice, permutations
+
+from attrs import evolve
+
+from harness.shrink.order import ARRAY_ENTRIES
+from harness.shrink.progress import Progress
+from harness.shrink.removal import job_ids, without_events, without_hosts, without_jobs
+from harness.shrink.spots import HOST, JOB, NUMBERS, Role, edited, renamed, spots_of
+from xce.model import events
+from xce.model.jobs import JobId, JobSpec, job_id, number_of
+from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Queue
+from xce.model.resreq import Per, choices_of, members_of
+from xce.workload.values import Action, Job, Timed, Workload
+
+# Some trades grow with the square of the workload, which is rarely large when they begin.
+_MOST_OF_A_KIND = 150
+
+
+def trade(progress: Progress) -> None:
+    """Make the first trade that works, since the ordinary passes may then go further."""
+    for kind in (
+        _fold_events,
+        _regroup_arrays,
+        _drop_and_probe_elsewhere,
+        _drop_job_and_capacity,
+        _merge_jobs,
+        _merge_hosts,
+        _tick_instead,
+        _merge_names,
+        _lower_pairs,
+    ):
+        if any(map(progress.improves, islice(kind(progress.best), _MOST_OF_A_KIND))):
+            return
+
+
+def _fold_events(workload: Workload) -> Iterator[Workload]:
+    """An event becomes part of the initial state."""
+    for at, event in enumerate(workload.events):
+        rest = without_events(workload, [at])
+        if (folded := _folded(rest, event)) != rest:
+            yield folded
+
+
+def _folded(workload: Workload, event: Timed) -> Workload:
+    hosts, jobs = workload.hosts, workload.jobs
+    match event.action:
+        case events.AddHost(host):
+            hosts = (*hosts, host)
+        case events.UpdateHost(name, attributes):
+            hosts = tuple(
+                host._replace(attributes=tuple(sorted(dict(host.attributes + attributes).items())))
+                if host.name == name
+                else host
+                for host in hosts
+            )
+        case events.SetHostClosed(name, closed):
+            hosts = tuple(h._replace(closed=closed) if h.name == name else h for h in hosts)
+        case events.SetQueueClosed(name, closed):
+            queues = {DEFAULT_QUEUE: Queue(DEFAULT_QUEUE)} | {q.name: q for q in workload.queues}
+            queues[name] = queues[name]._replace(closed=closed)
+            kept = (queue for queue in queues.values() if queue != Queue(DEFAULT_QUEUE))
+            return workload._replace(queues=tuple(kept))
+        case events.Reconfigure(limits, shared):
+            return workload._replace(
+                limits=workload.limits if limits is None else limits,
+                shared=workload.shared if shared is None else shared,
+            )
+        case events.Modify() | events.Kill() | events.Finish() | events.Requeue() as action:
+            number = number_of(action.job)
+            jobs = tuple(_after(job, event) if job.spec.number == number else job for job in jobs)
+    return workload._replace(hosts=hosts, jobs=jobs)
+
+
+def _after(job: Job, event: Timed) -> Job:
+    if isinstance(event.action, events.Modify):
+        return job._replace(spec=event.action.applied_to(job.spec))
+    return job._replace(runtime=max(0, event.at - job.spec.submit))
+
+
+def _regroup_arrays(workload: Workload) -> Iterator[Workload]:
+    """A short array becomes plain jobs, and a long run of like jobs an array."""
+    if any(0 < len(job.spec.array) < ARRAY_ENTRIES for job in workload.jobs):
+        yield _without_short_arrays(workload)
+    alike: dict[Job, list[Job]] = {}
+    for job in workload.jobs:
+        alike.setdefault(job._replace(spec=job.spec._replace(number=0, array=())), []).append(job)
+    for group in alike.values():
+        if len(group) > 1:
+            names = [name for job in group for name in job.spec.ids()]
+            rest, first = without_jobs(workload, names), group[0]
+            array = first._replace(spec=first.spec._replace(array=tuple(range(1, len(names) + 1))))
+            yield rest._replace(jobs=(*rest.jobs, array))
+
+
+def _without_short_arrays(workload: Workload) -> Workload:
+    """Jobs are numbered afresh in their old order, and an event for an array goes to each."""
+    jobs: list[Job] = []
+    targets: dict[JobId, list[JobId]] = {}
+    for job in sorted(workload.jobs, key=lambda job: job.spec.number):
+        spec, short = job.spec, len(job.spec.array) < ARRAY_ENTRIES
+        whole = targets[job_id(spec.number)] = []
+        for name in spec.ids() if short else [job_id(spec.number)]:
+            new = spec._replace(number=len(jobs) + 1, array=() if short else spec.array)
+            jobs.append(job._replace(spec=new))
+            whole.append(job_id(new.number))
+            for old, element in zip([name] if short else spec.ids(), new.ids(), strict=True):
+                targets.setdefault(old, [element])
+    unknown = [job_id(len(jobs) + 1)]
+    sent = [
+        event._replace(action=action)
+        for event in workload.events
+        for action in _retargeted(event.action, targets, unknown)
+    ]
+    return workload._replace(jobs=tuple(jobs), events=tuple(sent))
+
+
+def _retargeted(
+    action: Action, targets: dict[JobId, list[JobId]], unknown: list[JobId]
+) -> list[Action]:
+    if isinstance(action, events.ClusterEvent):
+        return [action]
+    return [evolve(action, job=name) for name in targets.get(action.job, unknown)]
+
+
+def _drop_and_probe_elsewhere(workload: Workload) -> Iterator[Workload]:
+    """Probes count rounds and decisions, so they must move when an earlier one goes."""
+    probes = workload.probes
+    moved = [
+        probes._replace(snapshots=tuple(range(1, max(probes.snapshots, default=0) + 1))),
+        probes._replace(alter_decision=max(0, probes.alter_decision - 1)),
+        probes._replace(alter_decision=0),
+    ]
+    for other in dict.fromkeys(moved):
+        if other != probes:
+            changed = workload._replace(probes=other)
+            yield from (without_jobs(changed, [name]) for name in job_ids(workload))
+            yield from (without_events(changed, [at]) for at in range(len(workload.events)))
+
+
+def _drop_job_and_capacity(workload: Workload) -> Iterator[Workload]:
+    """A job that only filled something goes, and so does what it filled."""
+    for job in workload.jobs:
+        rest = without_jobs(workload, job.spec.ids()[-1:])
+        wanted = _wanted(job.spec)
+        lowered = {
+            at: max(0, spot.value - wanted[spot.topic])
+            for at, spot in enumerate(spots_of(rest))
+            if spot.role is Role.CAPACITY and spot.topic in wanted
+        }
+        yield edited(rest, lowered)
+        yield from (edited(rest, {at: value}) for at, value in lowered.items())
+        yield from (without_hosts(rest, [host.name]) for host in workload.hosts)
+
+
+def _wanted(spec: JobSpec) -> dict[str, int]:
+    """Roughly what the job's first choice takes."""
+    wanted = {SLOTS: spec.tasks, JOBS: 1}
+    for tasks, primary in members_of(choices_of(spec.request)[0], spec.tasks):
+        for name, amount, per in primary.rusage:
+            wanted[name] = wanted.get(name, 0) + amount * (tasks if per is Per.TASK else 1)
+    return wanted
+
+
+def _merge_jobs(workload: Workload) -> Iterator[Workload]:
+    """One job takes over another's tasks or its events."""
+    for gone, heir in permutations(workload.jobs, 2):
+        name = gone.spec.ids()[-1]
+        rest = without_jobs(workload, [name])
+        larger = heir._replace(spec=heir.spec._replace(tasks=heir.spec.tasks + gone.spec.tasks))
+        yield rest._replace(jobs=tuple(larger if job == heir else job for job in rest.jobs))
+        if workload.events:
+            spots = enumerate(spots_of(rest))
+            naming = (at for at, s in spots if s[:3] == (Role.ID, JOB, gone.spec.number))
+            yield edited(rest, dict.fromkeys(naming, heir.spec.number))
+
+
+def _merge_hosts(workload: Workload) -> Iterator[Workload]:
+    """One host stands in for two: as it is, with their sum, or for jobs with fewer tasks."""
+    for heir, gone in permutations(workload.hosts, 2):
+        others = tuple(host for host in workload.hosts if host != gone)
+        rest = renamed(workload._replace(hosts=others), HOST, {gone.name: heir.name})
+        yield rest
+        yield rest._replace(hosts=tuple(_sum(h, gone) if h == heir else h for h in rest.hosts))
+        slots = int(dict(gone.attributes).get(SLOTS, 0))
+        spots = enumerate(spots_of(rest))
+        tasks = {at: s.value for at, s in spots if s.role is Role.DEMAND and s.topic == SLOTS}
+        yield edited(rest, {at: count - slots for at, count in tasks.items() if count > slots})
+
+
+def _sum(one: Host, other: Host) -> Host:
+    attributes = dict(other.attributes)
+    for name, value in one.attributes:
+        more = attributes.get(name)
+        attributes[name] = value + more if type(value) is int and type(more) is int else value
+    return one._replace(attributes=tuple(sorted(attributes.items())))
+
+
+def _tick_instead(workload: Workload) -> Iterator[Workload]:
+    """A job or an event that only starts a round gives way to a tick, which does nothing else."""
+    for job in workload.jobs:
+        rest = without_jobs(workload, job.spec.ids()[-1:])
+        if rest.jobs and job.spec.submit:
+            tick = Timed(job.spec.submit, events.Tick(rest.jobs[0].spec.ids()[0]))
+            yield rest._replace(events=(*rest.events, tick))
+    ticked = events.Tick(next(iter(job_ids(workload)), job_id(1)))
+    for at, event in enumerate(workload.events):
+        before, after = workload.events[:at], workload.events[at + 1 :]
+        yield workload._replace(events=(*before, event._replace(action=ticked), *after))
+
+
+def _merge_names(workload: Workload) -> Iterator[Workload]:
+    """One user, queue or project becomes the default one everywhere."""
+    spots = spots_of(workload)
+    for _, topic, name, plainest in dict.fromkeys(s for s in spots if s.role is Role.NAME):
+        if name != plainest:
+            yield renamed(workload, topic, {name: plainest})
+            yield renamed(workload, topic, {name: plainest, plainest: name})
+
+
+def _lower_pairs(workload: Workload) -> Iterator[Workload]:
+    """Two numbers of one topic go down by one together, such as a capacity and a demand."""
+    numbers = [
+        (at, spot)
+        for at, spot in enumerate(spots_of(workload))
+        if spot.role in NUMBERS and spot.value > spot.plainest
+    ]
+    for (one, first), (other, second) in combinations(numbers, 2):
+        if first.topic == second.topic:
+            yield edited(workload, {one: first.value - 1, other: second.value - 1})
