@@ -16,7 +16,7 @@ from xce.model.limits import Limit
 from xce.model.resources import Host
 from xce.workload.values import Job, Probes, Timed, Workload
 
-BLOCK_SIZE = 2048
+BLOCK_SIZE = 1024  # all but the very largest workloads use fewer bytes
 
 
 def seeded_workload(seed: int, index: int, features: Features = ALL_FEATURES) -> Workload:

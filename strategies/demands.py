@@ -21,7 +21,7 @@ def draw_tasks(site: Site) -> int:
     dice = site.dice
     if not site.uses(Feature.PARALLEL, 0.65):
         return 1
-    tasks = dice.pick((2, 2, 2, 3, 3, 4, 4, 5, 6, dice.pick(site.slots) + 1))
+    tasks = dice.pick((2, 2, 2, 3, 3, 4, 5, 6, dice.pick(site.slots), site.slots[0] + 1))
     return tasks if dice.chance(0.04) else max(1, min(tasks, site.most_tasks))
 
 
@@ -37,7 +37,7 @@ def draw_choice(site: Site, tasks: int) -> Primary | Compound:
         return draw_primary(site, tasks)
     cuts = sorted(dice.some(range(1, tasks), dice.pick((1, 1, 1, 2))))
     counts = [end - start for start, end in zip([0, *cuts], [*cuts, tasks], strict=True)]
-    rivals = len(counts) > 1 and site.uses(Feature.SELECT, 0.4) and rival_members(site, counts)
+    rivals = len(counts) > 1 and site.uses(Feature.SELECT, 0.5) and rival_members(site, counts)
     return Compound(
         rivals or tuple(Member(count, draw_primary(site, count, len(counts))) for count in counts)
     )
@@ -48,18 +48,23 @@ def rival_members(site: Site, counts: list[int]) -> tuple[Member, ...]:
 
     There are none unless another host is as large in something.
     """
+    if not site.hosts:
+        return ()
+    top, (slots, *other_slots) = site.hosts[0], site.slots
     totals = [
         (name, total)
-        for top in site.hosts[:1]
         for name, total in consumables(site, top)
         if 1 < total <= max(site.totals[name][1:], default=0)
         and total < site.ceilings.get(name, total + 1)
     ]
-    if not totals:
+    if slots < sum(counts) < 2 * slots <= 2 * max(other_slots, default=0):
+        first, others, totals = slots, [sum(counts) - slots], []
+    elif totals:
+        first, *others = sorted(counts, reverse=True)
+    else:
         return ()
     filling = Primary(None, tuple(Rusage(name, total) for name, total in totals))
-    modest = Primary(only_host(site.hosts[0]), tuple(Rusage(name, 1) for name, _ in totals))
-    first, *others = sorted(counts, reverse=True)
+    modest = Primary(only_host(top), tuple(Rusage(name, 1) for name, _ in totals))
     return Member(first, filling), *(Member(count, modest) for count in others)
 
 

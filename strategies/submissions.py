@@ -20,12 +20,17 @@ def draw_jobs(site: Site) -> tuple[Job, ...]:
     imperfection = dice.pick((0.0, 0.1, 0.2, 0.2, 0.4))
     last_submit = dice.between(1, 4)
     flood = dice.below(2)
+    # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
+    burst = min(count, 2 * len(kinds)) if dice.chance(0.4) else 0
 
     jobs = []
     for position, number in enumerate(numbers):
         flooding = position >= count
         spec = draw_kind(site) if not flooding and dice.chance(0.2) else dice.pick(kinds)
-        if dice.chance(0.1 if flooding else 0.3):
+        submit = flood if flooding else max(0, dice.between(-1, last_submit))
+        if position < burst:
+            spec, submit = kinds[position % len(kinds)]._replace(queue=kinds[0].queue), 0
+        elif dice.chance(0.1 if flooding else 0.3):
             spec = near_copy(site, spec)
         array: tuple[int, ...] = ()
         if flooding and in_array:
@@ -34,7 +39,7 @@ def draw_jobs(site: Site) -> tuple[Job, ...]:
             array = draw_indexes(site)
         spec = spec._replace(
             number=number,
-            submit=site.time(flood if flooding else max(0, dice.between(-1, last_submit))),
+            submit=site.time(submit),
             priority=site.priority() if site.uses(Feature.PRIORITIES, 0.25) else 0,
             array=array,
         )

@@ -156,7 +156,8 @@ class _Tracker:
             shared = dict(event.shared or ())
             self.note(Mark.SHARED_LOWERED_UNDER_USAGE, _exceeds(usage.shared_in_use or {}, shared))
             if event.limits is not None:
-                self.note(Mark.RECONFIGURED_UNDER_LOAD, self.jobs[JobState.RUN])
+                running = self.jobs[JobState.RUN] or self.jobs[JobState.STARTING]
+                self.note(Mark.RECONFIGURED_UNDER_LOAD, running)
                 caps = {f"limit={limit.name}": dict(limit.max) for limit in event.limits}
                 for instance, held in (usage.limits or {}).items():
                     over = _exceeds(held, caps.get(instance.partition("/")[0], {}))

@@ -1,0 +1,206 @@
+"""Variations of workloads that really happened: small windows of them, with something changed.
+
+Only `variations` needs Hypothesis, and loads it when called.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from strategies.dice import Dice
+from strategies.features import ALL_FEATURES, Feature, Features, features_of
+from xce.model.events import Reconfigure
+from xce.model.jobs import number_of
+from xce.model.limits import Limit
+from xce.model.resources import JOBS, SLOTS, Host, Value
+from xce.model.resreq import Primary, SpanKind
+from xce.workload.pruning import without_unknown_names
+from xce.workload.values import PROMPT, Job, Probes, Timed, Workload
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+BLOCK_SIZE = 256
+MAX_JOBS = 24
+MAX_HOSTS = 6
+MAX_ELEMENTS = 4
+MAX_EVENTS = 16
+_MAX_TICKS = 3  # of a job
+_MAX_REFUSALS = 3
+
+
+def variations(
+    originals: Sequence[Workload], features: Features = ALL_FEATURES
+) -> SearchStrategy[Workload]:
+    """A window of one of the originals, with less capacity, a new limit, or events changed."""
+    from hypothesis import strategies as st
+
+    sources = st.sampled_from([Original(workload) for workload in originals])
+    blocks = st.binary(min_size=BLOCK_SIZE, max_size=BLOCK_SIZE)
+    varied = st.builds(Original.varied, sources, blocks, st.just(features))
+    return varied.filter(lambda workload: bool(workload.jobs))
+
+
+class Original:
+    """A workload of any size, sorted once so that a variation costs only as much as its window."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._workload = workload
+        self._jobs = sorted(workload.jobs, key=lambda job: job.spec.submit)
+        self._events: dict[int | None, list[Timed]] = {}  # by job number
+        for event in sorted(workload.events, key=lambda event: event.at):
+            job = getattr(event.action, "job", None)
+            self._events.setdefault(None if job is None else number_of(job), []).append(event)
+
+    def varied(self, block: bytes, features: Features = ALL_FEATURES) -> Workload:
+        """Always valid. It has no jobs if none in the window keeps to the features."""
+        dice = Dice(block)
+        workload = self._window(dice)
+        for change in _less_capacity, _new_limit, _other_events:
+            if dice.chance(0.55):
+                workload = change(dice, workload)
+        snapshots = tuple(sorted(dice.some(range(1, 13), dice.between(1, 2))))
+        script = workload.probes.script
+        workload = workload._replace(probes=Probes(snapshots, dice.byte(), dice.byte(), script))
+        if features != ALL_FEATURES:
+            workload = _within(workload, features)
+        return without_unknown_names(workload)
+
+    def _window(self, dice: Dice) -> Workload:
+        whole = self._workload
+        count = dice.pick((12, 6, 8, 10, 12, 16, MAX_JOBS))
+        first = _anywhere(dice, len(self._jobs) - count + 1)
+        hosts = whole.hosts
+        if len(hosts) > MAX_HOSTS:
+            spread = {_anywhere(dice, len(hosts)) for _ in range(MAX_HOSTS)}
+            hosts = tuple(hosts[index] for index in sorted(spread))
+        slots = max(1, sum(_amount(host, SLOTS) for host in hosts))
+        jobs = [_modest(job, slots) for job in self._jobs[first : first + count]]
+        start, end = (jobs[0].spec.submit, jobs[-1].spec.submit) if jobs else (0, 0)
+        end += max((job.runtime or 0 for job in jobs), default=0)
+        if first + count >= len(self._jobs):
+            end = max((events[-1].at for events in self._events.values()), default=end)
+        events = [event for event in self._events.get(None, ()) if event.at <= end][-MAX_EVENTS:]
+        for job in jobs:
+            events += self._events.get(job.spec.number, ())[-MAX_ELEMENTS:]
+        if len(events) > MAX_EVENTS:
+            events = [events[i] for i in sorted(dice.some(range(len(events)), MAX_EVENTS))]
+        return whole._replace(
+            hosts=hosts,
+            jobs=tuple(_submitted_at(job, job.spec.submit - start) for job in jobs),
+            events=_in_order([event._replace(at=max(0, event.at - start)) for event in events]),
+        )
+
+
+def _anywhere(dice: Dice, bound: int) -> int:
+    return (dice.byte() << 16 | dice.byte() << 8 | dice.byte()) * max(1, bound) >> 24
+
+
+def _amount(host: Host, resource: str) -> int:
+    value = dict(host.attributes).get(resource)
+    return value if type(value) is int else 0
+
+
+def _submitted_at(job: Job, time: int) -> Job:
+    return job._replace(spec=job.spec._replace(submit=time))
+
+
+def _in_order(events: list[Timed]) -> tuple[Timed, ...]:
+    return tuple(sorted(events, key=lambda event: event.at))
+
+
+def _modest(job: Job, slots: int) -> Job:
+    """With few elements and ticks, and no more tasks than the hosts that are left can run."""
+    spec, runtime, quirks = job
+    spec = spec._replace(array=spec.array[:MAX_ELEMENTS])
+    if spec.tasks > slots and isinstance(spec.request, Primary):
+        span = spec.request.span
+        step = span.size if span and span.kind is SpanKind.BLOCK else 1
+        tasks = step * (1 + (spec.tasks // step - 1) % max(1, slots // step))
+        spec = spec._replace(tasks=tasks, min_tasks=None)
+    tick = quirks.tick and runtime and max(quirks.tick, runtime // _MAX_TICKS)
+    quirks = quirks._replace(tick=tick or 0, refusals=min(quirks.refusals, _MAX_REFUSALS))
+    return Job(spec, runtime, quirks)
+
+
+def _less_capacity(dice: Dice, workload: Workload) -> Workload:
+    def less(value: Value) -> Value:
+        return (
+            max(min(value, 1), value * dice.pick((3, 2, 4)) // 4) if type(value) is int else value
+        )
+
+    hosts = [host for host in workload.hosts if not dice.chance(0.3)] or workload.hosts[:1]
+    return workload._replace(
+        hosts=tuple(
+            host._replace(attributes=tuple((name, less(value)) for name, value in host.attributes))
+            for host in hosts
+        ),
+        shared=tuple((name, total - dice.below(total // 2 + 1)) for name, total in workload.shared),
+    )
+
+
+def _new_limit(dice: Dice, workload: Workload) -> Workload:
+    """From the start, or by a reconfiguration while jobs run."""
+    per_host = ("all",) * dice.chance(0.45)
+    names = {name for host in workload.hosts for name, v in host.attributes if type(v) is int}
+    resource = dice.pick([SLOTS, JOBS, *sorted(names)])
+    totals = [_amount(host, resource) for host in workload.hosts] or [0]
+    cap = (max(totals) if per_host else sum(totals)) * dice.pick((2, 3, 1)) // 4
+    who = dice.pick(("per_user", "users", "per_project", "per_queue"))
+    taken = {limit.name for limit in workload.limits}
+    name = next(f"new{n}" for n in range(len(taken) + 1) if f"new{n}" not in taken)
+    caps = ((resource, cap or dice.between(1, 2)),)
+    limits = (*workload.limits, Limit(name, caps, per_host=per_host, **{who: ("all",)}))
+    if not workload.jobs or dice.chance(0.5):
+        return workload._replace(limits=limits)
+    event = Timed(dice.pick(workload.jobs).spec.submit + 1, Reconfigure(limits))
+    return workload._replace(events=_in_order([*workload.events, event]))
+
+
+def _other_events(dice: Dice, workload: Workload) -> Workload:
+    """Drop some, and move some events and submissions to where something else happens."""
+    instants = [0, *(event.at for event in workload.events)]
+    for job in workload.jobs:
+        instants += job.spec.submit, job.spec.submit + min(job.runtime or 0, 1 << 32)
+    events = [
+        event._replace(at=dice.pick(instants)) if dice.chance(0.35) else event
+        for event in workload.events
+        if not dice.chance(0.2)
+    ]
+    burst = dice.pick((0.1, 0.1, 0.3, 1.0))
+    early = instants[: dice.pick((len(instants), 2))]
+    jobs = [_submitted_at(j, dice.pick(early)) if dice.chance(burst) else j for j in workload.jobs]
+    return workload._replace(jobs=tuple(jobs), events=_in_order(events))
+
+
+def _within(workload: Workload, features: Features) -> Workload:
+    """Without each part that needs another feature."""
+    shared = workload.shared if Feature.SHARED in features else ()
+    bare = Workload(shared=workload.shared)
+
+    def suits(**part: tuple[object, ...]) -> bool:
+        used = features_of(bare._replace(**part))  # type: ignore[arg-type]
+        return used - {Feature.SHARED} <= features
+
+    def jobs() -> Iterator[Job]:
+        for job in workload.jobs:
+            spec = job.spec
+            plain = spec._replace(request=Primary(), priority=0, array=(), min_tasks=None)
+            for option in job, Job(spec, job.runtime, PROMPT), Job(plain, job.runtime, PROMPT):
+                if suits(jobs=(option,)):
+                    yield option
+                    break
+
+    if Feature.QUEUES not in features:
+        moved = (job._replace(spec=job.spec._replace(queue="normal")) for job in workload.jobs)
+        workload = workload._replace(jobs=tuple(moved), queues=())
+    kept = workload._replace(
+        hosts=tuple(host for host in workload.hosts if suits(hosts=(host,))),
+        jobs=tuple(jobs()),
+        limits=tuple(limit for limit in workload.limits if suits(limits=(limit,))),
+        shared=shared,
+        events=tuple(event for event in workload.events if suits(events=(event,))),
+        probes=workload.probes if Feature.SNAPSHOTS in features else Probes(),
+    )
+    return kept if features_of(kept) <= features else Workload()

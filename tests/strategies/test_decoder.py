@@ -1,0 +1,97 @@
+import subprocess
+import sys
+from random import Random
+
+import pytest
+
+from strategies.decoder import BLOCK_SIZE, decode_workload, seeded_workload
+from strategies.dice import Dice
+from strategies.features import ALL_FEATURES, Feature, features_of
+from tests.running import workload
+from xce.model.resreq import Op, choices_of, members_of
+from xce.workload.toml_reader import parse_workload
+from xce.workload.toml_writer import workload_text
+from xce.workload.validation import validate
+
+SAMPLE = [seeded_workload(0, index) for index in range(300)]
+
+
+def test_workloads_are_valid_and_survive_toml():
+    for each in SAMPLE:
+        validate(each)
+    for each in SAMPLE[:100]:
+        assert parse_workload(workload_text(each), "generated") == each
+
+
+@pytest.mark.parametrize("size", [0, 1, 40, BLOCK_SIZE])
+def test_any_block_decodes(size):
+    for byte in (0, 1, 64, 127, 128, 200, 254, 255):
+        validate(decode_workload(bytes([byte]) * size))
+
+
+def test_a_seed_and_an_index_name_one_workload():
+    assert seeded_workload(0, 7) == SAMPLE[7] != seeded_workload(1, 7)
+    assert len(set(SAMPLE)) == len(SAMPLE)
+
+
+def test_every_feature_is_reached():
+    assert frozenset().union(*map(features_of, SAMPLE[:100])) == ALL_FEATURES
+
+
+def test_every_operator_is_reached():
+    def operators(expression):
+        if isinstance(expression, Op):
+            yield expression.operator, min(len(expression.operands), 2)
+            for operand in expression.operands:
+                yield from operators(operand)
+
+    reached = {
+        operator
+        for each in SAMPLE
+        for job in each.jobs
+        for choice in choices_of(job.spec.request)
+        for _, primary in members_of(choice, 1)
+        for operator in operators(primary.select)
+    }
+    others = "+ - * / % & | ^ << >> == != < <= > >= && || ?:"
+    assert reached == {(each, 1) for each in "!-+~"} | {(each, 2) for each in others.split()}
+
+
+@pytest.mark.parametrize("feature", Feature)
+def test_generation_keeps_to_the_features_given(feature):
+    random = Random(feature.value)
+    for index in range(8):
+        some = frozenset(random.sample(list(Feature), random.randrange(len(Feature))))
+        for features in (frozenset([feature]), ALL_FEATURES - {feature}, some):
+            drawn = seeded_workload(random.randrange(1000), index, features)
+            assert features_of(drawn) <= features
+            validate(drawn)
+
+
+@pytest.mark.parametrize(
+    ("fields", "features"),
+    [
+        ("runtime = 1", set()),
+        ("tasks = [1, 2]", {"no-runtime", "parallel", "task-range"}),
+        ('runtime = 0, resreq = "rusage[lic=1/task]"', {"zero-runtime", "rusage", "rusage-per"}),
+        (
+            'runtime = 1, resreq = "{select[x]} || {1*{span[ptile=1]}}"',
+            {"select", "alternative", "compound", "span-ptile"},
+        ),
+        ("runtime = 1, submit = 2147483648, repeat = 0", {"large-numbers", "repeats"}),
+    ],
+)
+def test_features_of_a_job(fields, features):
+    assert features_of(workload(f"jobs = [{{ id = 1, {fields} }}]")) == features
+
+
+def test_dice_cover_their_range_and_give_the_first_option_when_spent():
+    dice = Dice(bytes(range(256)) * 2)
+    assert [dice.between(3, 6) for _ in range(256)] == sorted([3, 4, 5, 6] * 64)
+    assert sum(dice.chance(0.25) for _ in range(256)) == 64
+    assert (dice.pick("ab"), dice.some("abc", 5), dice.chance(0.9)) == ("a", list("abc"), False)
+
+
+def test_the_decoder_loads_without_hypothesis():
+    code = "import sys, strategies.decoder; sys.exit('hypothesis' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
