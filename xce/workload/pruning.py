@@ -2,14 +2,14 @@
 
 from collections.abc import Container
 
-from xce.model.events import AddHost, Reconfigure, SetHostClosed, UpdateHost
+from xce.model.events import AddHost, Modify, Reconfigure, SetHostClosed, SetQueueClosed, UpdateHost
 from xce.model.limits import Limit
 from xce.model.resources import DEFAULT_QUEUE
 from xce.workload.values import Force, Timed, Workload
 
 
 def without_unknown_names(workload: Workload) -> Workload:
-    """Without what speaks of hosts that it lacks, or lists such queues. None of it had effect."""
+    """Without what speaks of hosts or queues that it lacks, which could have had no effect."""
     hosts = {host.name for host in workload.hosts}
     hosts.update(e.action.host.name for e in workload.events if isinstance(e.action, AddHost))
     queues = {DEFAULT_QUEUE, *(queue.name for queue in workload.queues)}
@@ -17,6 +17,8 @@ def without_unknown_names(workload: Workload) -> Workload:
     for event in workload.events:
         match event.action:
             case UpdateHost(name) | SetHostClosed(name) if name not in hosts:
+                pass
+            case SetQueueClosed(name) | Modify(queue=str(name)) if name not in queues:
                 pass
             case Force(_, placements) if any(each.host not in hosts for each in placements):
                 pass

@@ -1,0 +1,88 @@
+"""`xce import`: turn a log or capture into a workload or a recording."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from harness.importers.loading import InputKind, add_source_arguments, checked_kind, load_source
+from xce.command import Exit
+from xce.files import check_outputs, replacing
+from xce.model.errors import InputError
+from xce.model.wording import count_text, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, metavar="LOG", help="an SWF log, sacct output, a capture or a recording"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="OUT.toml for the workload, OUT.replay for a recording of the log's own dispatches,"
+        " or OUT.jsonl for a recording as a capture",
+    )
+    add_source_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    writers = {".toml": _write_workload, ".replay": _write_recording, ".jsonl": _write_capture}
+    write = writers.get(args.output.suffix.lower())
+    if write is None:
+        raise InputError("the output's name must end in .toml, .replay or .jsonl", str(args.output))
+    check_outputs([args.output], [args.file, *args.scontrol])
+    kind = checked_kind(args.file, args.hosts, args.scontrol, args.columns)
+    with replacing(args.output) as out:
+        summary, notes = write(args, kind, out)
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+    print(printable(f"wrote {args.output}: {summary}"))
+    return Exit.AGREE
+
+
+_Written = tuple[str, tuple[str, ...]]
+
+
+def _write_workload(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> _Written:
+    from xce.workload.toml_writer import workload_text
+
+    workload, notes = load_source(args.file, args)
+    out.write(workload_text(workload).encode())
+    jobs = sum(len(job.spec.array) or 1 for job in workload.jobs)
+    return f"{count_text(jobs, 'job')} on {count_text(len(workload.hosts), 'host')}", notes
+
+
+def _write_recording(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> _Written:
+    match kind:
+        case InputKind.SWF:
+            from harness.importers.swf_recording import record_swf
+
+            notes = record_swf(args.file, args.hosts, out)
+        case InputKind.SACCT:
+            from harness.importers.sacct import read_sacct
+
+            notes = read_sacct(args.file, args.hosts, args.scontrol, args.columns).record(out)
+        case InputKind.CAPTURE:
+            from harness.importers.capture import import_capture
+
+            notes = import_capture(args.file, out)
+        case InputKind.WORKLOAD:
+            cause = "a workload holds no dispatches; `xce run --record` records ours"
+            raise InputError(cause, str(args.file))
+        case InputKind.RECORDING:
+            raise InputError("this is a recording already", str(args.file))
+    return "a recording of the source's own dispatches", notes
+
+
+def _write_capture(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> _Written:
+    if kind is not InputKind.RECORDING:
+        raise InputError("only a recording can become a capture", str(args.file))
+
+    from harness.importers.capture_export import export_capture
+    from xce.wire.reader import RecordingReader
+
+    with args.file.open("rb") as stream:
+        return "a capture", export_capture(RecordingReader(stream, str(args.file)), out)

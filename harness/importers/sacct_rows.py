@@ -1,0 +1,269 @@
+"""What one row of `sacct` output says."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from harness.importers.omissions import Omissions
+from harness.importers.sacct_table import Cells, SacctTable
+from xce.model.errors import InputError
+from xce.model.jobs import MAX_INDEX, MAX_NUMBER
+from xce.model.resources import MEM, Amounts
+from xce.workload.bounds import MAX_INTEGER, MAX_JOBS
+from xce.workload.fields import check_name
+from xce.workload.sources import quoted
+from xce.workload.spelling import expand_hosts, expand_indexes, megabytes
+
+_Parsed = TypeVar("_Parsed")
+
+_ABSENT = ("", "unknown", "none", "n/a", "none assigned", "(null)", "invalid")
+_CPU_COLUMNS = ("NCPUS", "AllocCPUS", "ReqCPUS", "AllocTRES", "ReqTRES")
+_MEASUREMENTS = ("gres/gpumem", "gres/gpuutil")  # listed among resources, but never requested
+_LAST_TIME = 1 << 37  # past the year 6000, so a larger number is not in seconds
+LICENCE = "license/"
+GRES = "gres/"
+
+
+class Demand(NamedTuple):
+    """What a job held, or asked for if it never started."""
+
+    cpus: int
+    nodes: int  # 0 if the log does not say
+    totals: Amounts  # mem, gres/NAME and license/NAME, for the whole job
+    user: str
+    account: str
+    partition: str
+    constraints: str
+
+
+class Row(NamedTuple):
+    number: int
+    submit: int
+    start: int | None
+    end: int | None
+    state: str
+    indexes: tuple[int, ...]  # of the array elements that it stands for
+    raw: int | None  # the number that Slurm knows the element by
+    demand: Demand
+    hosts: tuple[str, ...] | None  # none if the log does not say
+    held: bool
+
+
+def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
+    table.require(
+        ("JobID", "JobIDRaw"),
+        ("Submit",),
+        ("Start",),
+        ("End", "Elapsed", "ElapsedRaw"),
+        _CPU_COLUMNS,
+    )
+    elements = 0
+    for cells in table:
+        try:
+            row = _RowReader(cells, omissions).row()
+        except InputError as error:
+            raise error.within(f"line {cells.line}") from None
+        if row:
+            elements += len(row.indexes) or 1
+            if elements > MAX_JOBS:
+                raise InputError(f"a log can have at most {MAX_JOBS:,} jobs and array elements")
+            yield row
+
+
+class _RowReader:
+    def __init__(self, cells: Cells, omissions: Omissions) -> None:
+        self.line, self.text, self.cut = cells
+        self.omissions = omissions
+
+    def get(self, column: str, parse: Callable[[str], _Parsed]) -> _Parsed | None:
+        cell = self.text.get(column)
+        if not cell or cell.lower() in _ABSENT:
+            return None
+        if column in self.cut:
+            self.note(f"{column} is cut short in {{}}, and was not read there")
+            return None
+        try:
+            return parse(cell)
+        except InputError as error:
+            raise error.within(column) from None
+
+    def name(self, column: str) -> str:
+        name = self.text.get(column, "")
+        if column in self.cut:
+            self.note(f"{column} is cut short in {{}}, and was kept as printed, with its '+'")
+        return name and _name(column, name)
+
+    def note(self, wording: str) -> None:
+        self.omissions.add(wording, "row", f"line {self.line}")
+
+    def row(self) -> Row | None:
+        text = self.text
+        if any(_is_step(text.get(column, "")) for column in ("JobID", "JobIDRaw")):
+            self.omissions.add("skipped {}", "job step")
+            return None
+        raw = self.get("JobIDRaw", _job)
+        job = self.get("JobID", _job) or raw
+        submit, start, end = (self.get(column, _time) for column in ("Submit", "Start", "End"))
+        state = text.get("State", "").upper().partition(" ")[0]
+        if "End" not in text and start is not None and state not in ("RUNNING", "SUSPENDED"):
+            elapsed = self.get("ElapsedRaw" if "ElapsedRaw" in text else "Elapsed", _duration)
+            end = None if elapsed is None else start + elapsed
+        hosts = self.get("NodeList", _hosts)
+        unplaced = text.get("NodeList", "").lower() == "none assigned"
+        if "NodeList" not in text and state.startswith("CANCELLED") and start == end:
+            unplaced = not text.get("AllocTRES")
+        if unplaced or state == "PENDING":
+            start, hosts = None, None
+        times = [time for time in (submit, start, end) if time is not None]
+        demand = self.demand(hosts)
+        timed_by = {"Start", "End"} if "End" in text else {"Start", "Elapsed", "ElapsedRaw"}
+        if job is None:
+            self.note("skipped {} with no job id")
+        elif submit is None or self.cut & timed_by:
+            self.note("skipped {} with no submit time, or with a time cut short")
+        elif times != sorted(times):
+            self.note("skipped {} whose times run backwards")
+        elif not demand.cpus:
+            self.note("skipped {} with no CPU count")
+        else:
+            held = (self.get("Eligible", _time) or 0) > submit
+            number, indexes = job
+            return Row(
+                number, submit, start, end, state, indexes, raw and raw[0], demand, hosts, held
+            )
+        return None
+
+    def demand(self, hosts: tuple[str, ...] | None) -> Demand:
+        given = dict(self.get("AllocTRES", tres_amounts) or ())
+        asked = {} if given else dict(self.get("ReqTRES", tres_amounts) or ())
+        cpus = given.get("cpu") or self.count("NCPUS", "AllocCPUS")
+        cpus = cpus or asked.get("cpu") or self.count("ReqCPUS")
+        nodes = len(hosts or ()) or given.get("node") or self.count("NNodes", "AllocNodes")
+        nodes = nodes or asked.get("node") or self.count("ReqNodes")
+        totals = {
+            name: amount
+            for name, amount in (given or asked).items()
+            if name == MEM or name.startswith((LICENCE, GRES))
+        }
+        if MEM not in totals and (memory := self.get("ReqMem", _memory)):
+            size, per = memory
+            totals[MEM] = min(size * {"c": cpus, "n": nodes or 1, "": 1}[per], MAX_INTEGER)
+        partition, comma, _ = self.name("Partition").partition(",")
+        if comma:
+            self.note("kept only the first of several partitions in {}")
+        return _shared(
+            Demand(
+                cpus,
+                min(nodes, cpus),
+                tuple(sorted(pair for pair in totals.items() if pair[1])),
+                self.name("User"),
+                self.name("Account"),
+                partition,
+                self.get("Constraints", str) or "",
+            )
+        )
+
+    def count(self, *columns: str) -> int:
+        return next(filter(None, (self.get(column, whole_count) for column in columns)), 0)
+
+
+@lru_cache(maxsize=4096)
+def _shared(demand: Demand) -> Demand:
+    return demand
+
+
+@lru_cache(maxsize=4096)
+def _name(column: str, name: str) -> str:
+    if re.search("[\udc80-\udcff]", name):
+        raise InputError("this is not UTF-8 text; save it as UTF-8", column)
+    check_name(column, name)
+    return name
+
+
+def _is_step(cell: str) -> bool:
+    return "." in cell and bool(re.match(r"[0-9]+([_+][0-9]+)?\.(?![0-9]+[eE]\+)", cell))
+
+
+def _job(cell: str) -> tuple[int, tuple[int, ...]]:
+    """The number and array indexes of `12`, `12_3`, `12_[1-8%3]` or the component `12+1`."""
+    pattern = r"(?a)(\d{1,18})(?:\+(\d{1,6})|_(\d+)|_\[([-\d,:]+)(?:%\d+)?\])?"
+    if not (match := re.fullmatch(pattern, cell)):
+        cut = "; set SLURM_BITSTR_LEN=0 to have it printed whole" if "..." in cell else ""
+        raise InputError(f"expected a job id such as 12, 12_3 or 12_[1-8], not {quoted(cell)}{cut}")
+    number, spelt = int(match[1]) + int(match[2] or 0), match[3] or match[4]
+    indexes = expand_indexes(spelt) if spelt else ()
+    if number > MAX_NUMBER // 2 or (indexes and indexes[-1] > MAX_INDEX):
+        raise InputError(f"{quoted(cell)} is too large")
+    return number, indexes
+
+
+@lru_cache(maxsize=4096)
+def _time(cell: str) -> int:
+    try:
+        if cell.isascii() and cell.isdigit():
+            seconds = int(cell)
+        elif re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d", cell):
+            moment = datetime.fromisoformat(cell.removesuffix(" UTC"))
+            seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        else:
+            seconds = -1
+    except (ValueError, OverflowError):
+        seconds = -1
+    if not 0 <= seconds < _LAST_TIME:
+        raise InputError(
+            "expected a time such as 2027-01-02T17:03:59 or seconds since 1970,"
+            f" not {quoted(cell)}; run sacct with SLURM_TIME_FORMAT=%s"
+        )
+    return seconds
+
+
+def _duration(cell: str) -> int:
+    match = re.fullmatch(r"(?a)(?:(?:(?:(\d{1,9})-)?(\d{1,9}):)?(\d\d?):)?(\d{1,12})", cell)
+    if not match:
+        raise InputError(f"expected a duration such as 1-02:03:04, not {quoted(cell)}")
+    days, hours, minutes, seconds = map(int, match.groups("0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def whole_count(cell: str) -> int:
+    """`12`; `2K`, which is sacct's 2048; or the larger of a pending job's `2-4`."""
+    match = re.fullmatch(r"(?a)(?:[\d.]+[KM]?-)?(\d{1,12})(?:\.0+)?([KMGT]?)", cell)
+    if not match:
+        hint = "; run sacct with --noconvert" if cell.endswith(("K", "M")) else ""
+        raise InputError(f"expected a whole number, not {quoted(cell)}{hint}")
+    return min(int(match[1]) << 10 * " KMGT".index(match[2] or " "), MAX_INTEGER)
+
+
+def _memory(cell: str) -> tuple[int, str]:
+    """The size, and whether it is for each CPU (`c`), for each node (`n`) or in all."""
+    per = cell[-1] if cell[-1] in "cn" else ""
+    return megabytes(cell.removesuffix(per).removesuffix("?")), per
+
+
+@lru_cache(maxsize=4096)
+def tres_amounts(cell: str) -> Amounts:
+    """The CPUs, nodes, memory, generic resources and licences in `cpu=4,mem=2G,gres/gpu=1`."""
+    amounts: dict[str, int] = {}
+    typed: dict[str, int] = {}
+    for entry in cell.split(","):
+        name, equals, amount = (part.strip() for part in entry.partition("="))
+        name = name.lower()
+        if not equals:
+            raise InputError(f"expected a list such as cpu=4,mem=2G, not {quoted(cell)}")
+        if name in _MEASUREMENTS:
+            continue
+        if name == MEM:
+            amounts[name] = megabytes(amount)
+        elif name.startswith(GRES) and ":" in name:
+            kind = name.partition(":")[0]
+            typed[kind] = min(typed.get(kind, 0) + whole_count(amount), MAX_INTEGER)
+        elif name in ("cpu", "node") or name.startswith((GRES, LICENCE)):
+            amounts[name] = whole_count(amount)
+    return tuple((typed | amounts).items())
+
+
+@lru_cache(maxsize=4096)
+def _hosts(cell: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(expand_hosts(_name("", cell) if len(cell) < 100 else cell)))

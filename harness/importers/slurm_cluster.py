@@ -1,0 +1,204 @@
+"""A Slurm site as our hosts, queues and shared resources, and its jobs' demands as requests."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from harness.importers.omissions import Omissions
+from harness.importers.sacct_rows import GRES, LICENCE, Demand, Row
+from harness.importers.scontrol import Node, Site
+from xce.model.errors import InputError
+from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Host, Queue, Value
+from xce.model.resreq import Expr, Name, Op, Per, Primary, Rusage, Span, SpanKind
+from xce.workload.bounds import MAX_HOSTS
+from xce.workload.fields import check_attributes
+from xce.workload.request_text import check_rusage_name
+from xce.workload.resreq import parse_request
+from xce.workload.values import Workload
+
+_PARTITION, _FEATURE = "in_", "has_"
+
+
+def natural_order(name: str) -> list[str]:
+    """`n2` before `n10`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split("([0-9]+)", name)]
+
+
+class SlurmCluster:
+    def __init__(
+        self, site: Site, given: tuple[Host, ...] | None, rows: Sequence[Row], omissions: Omissions
+    ) -> None:
+        """The hosts are those `given`, else the site's, else the least that could run the rows."""
+        self._omissions = omissions
+        self._words: dict[str, str] = {}
+        self._taken: set[str] = set()
+        self._requests: dict[Demand, tuple[Primary, list[str]]] = {}
+        self.notes: list[str] = []
+        if given and site.nodes:
+            raise InputError("give either --hosts or the output of `scontrol show node`, not both")
+        if given:
+            nodes = {host.name: Node({SLOTS: int(host.attributes[0][1])}) for host in given}
+        else:
+            nodes = site.nodes or self._least_nodes(rows)
+        nodes = dict(sorted(nodes.items(), key=lambda pair: pair[1].weight))
+        demands = sorted({row.demand for row in rows})
+        used = {name for demand in demands for name, _ in demand.totals}
+        self._on_hosts = {name for node in nodes.values() for name in node.amounts}
+        self._features = {feature for node in nodes.values() for feature in node.features}
+        names = sorted({demand.partition for demand in demands} - {""} | site.partitions.keys())
+        known = site.nodes or not given
+        self._partial = {
+            name: members
+            for name in names
+            if known
+            and (members := site.members(name)) is not None
+            and members < {*members, *nodes}
+        }
+        hosts = tuple(self._host(name, node) for name, node in nodes.items())
+        tiers = {name: partition.tier for name, partition in site.partitions.items()}
+        queues = tuple(Queue(name, tiers.get(name, 0)) for name in names)
+        unlisted = {name for name in used if name.startswith(LICENCE)} - site.licences.keys()
+        licences = site.licences | self._least_licences(rows, unlisted)
+        shared = tuple(sorted((self._word(name), total) for name, total in licences.items()))
+        self.empty = Workload(
+            hosts, (), tuple(q for q in queues if q != Queue(DEFAULT_QUEUE)), (), shared
+        )
+
+    def _least_nodes(self, rows: Sequence[Row]) -> dict[str, Node]:
+        peaks = _peaks(
+            [
+                (row, (host, name), -(-amount // len(row.hosts)))
+                for row in rows
+                if row.hosts
+                for name, amount in ((SLOTS, row.demand.cpus), *row.demand.totals)
+                if not name.startswith(LICENCE)
+                for host in row.hosts
+            ]
+        )
+        nodes: dict[str, Node] = {}
+        for host, name in sorted(peaks, key=lambda key: natural_order(key[0])):
+            nodes.setdefault(host, Node({})).amounts[name] = peaks[host, name]
+        if not 0 < len(nodes) <= MAX_HOSTS:
+            raise InputError(
+                "the log does not show the cluster; give --hosts 100x8, or --scontrol with the"
+                " output of `scontrol show node`"
+            )
+        self.notes.append(
+            "the cluster is the nodes that the log names, each as large as its peak use;"
+            " --scontrol or --hosts gives the real one"
+        )
+        return nodes
+
+    def _least_licences(self, rows: Sequence[Row], names: set[str]) -> dict[str, int]:
+        peaks = _peaks(
+            [
+                (row, ("", name), amount)
+                for row in (rows if names else ())
+                for name, amount in row.demand.totals
+                if name in names
+            ]
+        )
+        for name in sorted(names):
+            wording = "took the peak use as the total of {}, for want of `scontrol show lic`"
+            self._omissions.add(wording, "licence", name.removeprefix(LICENCE))
+        return {name: peaks["", name] for name in names}
+
+    def _word(self, name: str) -> str:
+        """A name that a request can spell, and that stands for nothing else."""
+        if name not in self._words:
+            word = re.sub(r"\W", "_", name.removeprefix(LICENCE).removeprefix(GRES))[:100]
+            if name not in (SLOTS, MEM) and not _is_free_word(word):
+                word = f"r_{word}"
+            while word in self._taken:
+                word = f"{word.partition('.')[0]}.{len(self._taken)}"
+            self._words[name] = word
+            self._taken.add(word)
+        return self._words[name]
+
+    def _host(self, name: str, node: Node) -> Host:
+        attributes: dict[str, Value] = {self._word(k): v for k, v in sorted(node.amounts.items())}
+        facts = [_FEATURE + feature for feature in sorted(node.features)]
+        facts += (_PARTITION + key for key, members in self._partial.items() if name in members)
+        attributes |= dict.fromkeys(map(self._word, facts), True)
+        return Host(name, tuple(sorted(attributes.items())))
+
+    def request(self, demand: Demand, label: str) -> Primary:
+        """The request of the job with this label, which is noted if something is left out."""
+        if demand not in self._requests:
+            self._requests[demand] = self._request(demand)
+        request, losses = self._requests[demand]
+        for wording in losses:
+            self._omissions.add(wording, "job", label)
+        return request
+
+    def _request(self, demand: Demand) -> tuple[Primary, list[str]]:
+        losses, rusage = [], []
+        for name, total in demand.totals:
+            if name.startswith(LICENCE):
+                rusage.append(Rusage(self._word(name), total))
+            elif name not in self._on_hosts:
+                losses.append(f"left out the {name.replace('{}', '')} of {{}}: no host has any")
+            elif demand.nodes or demand.cpus == 1:
+                rusage.append(Rusage(self._word(name), -(-total // (demand.nodes or 1))))
+            else:
+                rusage.append(Rusage(self._word(name), total, Per.JOB))
+        span: Span | None = None
+        if demand.nodes > 1:
+            span = Span(SpanKind.PTILE, -(-demand.cpus // demand.nodes))
+            if demand.cpus % demand.nodes:
+                losses.append("the CPUs of {} do not divide among its nodes; ptile is rounded up")
+        elif demand.cpus > 1:
+            span = Span(SpanKind.HOSTS if demand.nodes else SpanKind.BLOCK, 1)
+        conditions: list[Expr] = []
+        if demand.partition in self._partial:
+            conditions.append(Name(self._word(_PARTITION + demand.partition)))
+        if demand.constraints and (wanted := self._constraints(demand.constraints)):
+            chained = isinstance(wanted, Op) and wanted.operator == "&&"
+            conditions += wanted.operands if isinstance(wanted, Op) and chained else [wanted]
+        elif demand.constraints:
+            losses.append("left out the constraints of {}: unknown features, or counts of them")
+        select = Op("&&", tuple(conditions)) if conditions[1:] else next(iter(conditions), None)
+        return Primary(select, tuple(sorted(rusage)), span), losses
+
+    def _constraints(self, text: str) -> Expr | None:
+        """`a&(b|c)` as a select. Slurm reads `a|b&c` from the left, so it needs its parentheses."""
+        features = re.findall(r"[^&|,()]+", text)
+        mixed = any(
+            "|" in level and re.search("[&,]", level)
+            for level in (re.sub(r"\([^()]*\)", "", text), *re.findall(r"\([^()]*\)", text))
+        )
+        if mixed or len(text) > 1000 or not self._features.issuperset(features):
+            return None
+        spelt = re.sub(r"[^&|,()]+", lambda match: self._word(_FEATURE + match[0]), text)
+        try:
+            request = parse_request(re.sub("[&,]", "&&", spelt).replace("|", "||"))
+        except InputError:
+            return None
+        return request.select if isinstance(request, Primary) else None
+
+
+def _is_free_word(word: str) -> bool:
+    try:
+        check_rusage_name(word)
+        check_attributes(((word, 0),))
+    except InputError:
+        return False
+    return word != MEM
+
+
+def _peaks(holdings: list[tuple[Row, tuple[str, str], int]]) -> Counter[tuple[str, str]]:
+    """The most that was held of each thing at once, and no less than any one job wanted."""
+    peaks: Counter[tuple[str, str]] = Counter()
+    changes = []
+    for row, thing, amount in holdings:
+        peaks[thing] = max(peaks[thing], amount)
+        if row.start is not None and row.start != row.end:
+            amount *= len(row.indexes) or 1
+            changes.append((row.start, amount, thing))
+            if row.end is not None:
+                changes.append((row.end, -amount, thing))
+    held: Counter[tuple[str, str]] = Counter()
+    for _, change, thing in sorted(changes):
+        held[thing] += change
+        peaks[thing] = max(peaks[thing], held[thing])
+    return peaks
