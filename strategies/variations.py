@@ -13,7 +13,7 @@ from strategies.features import ALL_FEATURES, Feature, Features, features_of
 from xce.model.events import Reconfigure
 from xce.model.jobs import number_of
 from xce.model.limits import Limit
-from xce.model.resources import JOBS, SLOTS, Host, Value
+from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Value
 from xce.model.resreq import Primary, SpanKind
 from xce.workload.pruning import without_unknown_names
 from xce.workload.values import PROMPT, Job, Probes, Timed, Workload
@@ -177,11 +177,10 @@ def _other_events(dice: Dice, workload: Workload) -> Workload:
 def _within(workload: Workload, features: Features) -> Workload:
     """Without each part that needs another feature."""
     shared = workload.shared if Feature.SHARED in features else ()
-    bare = Workload(shared=workload.shared)
+    bare = Workload(shared=shared)
 
     def suits(**part: tuple[object, ...]) -> bool:
-        used = features_of(bare._replace(**part))  # type: ignore[arg-type]
-        return used - {Feature.SHARED} <= features
+        return features_of(bare._replace(**part)) <= features  # type: ignore[arg-type]
 
     def jobs() -> Iterator[Job]:
         for job in workload.jobs:
@@ -193,7 +192,7 @@ def _within(workload: Workload, features: Features) -> Workload:
                     break
 
     if Feature.QUEUES not in features:
-        moved = (job._replace(spec=job.spec._replace(queue="normal")) for job in workload.jobs)
+        moved = (job._replace(spec=job.spec._replace(queue=DEFAULT_QUEUE)) for job in workload.jobs)
         workload = workload._replace(jobs=tuple(moved), queues=())
     kept = workload._replace(
         hosts=tuple(host for host in workload.hosts if suits(hosts=(host,))),
