@@ -10,6 +10,8 @@ from xce.model.jobs import job_label
 from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainObservation, plain
 from xce.model.wording import hosts_text, outcome_text
+from xce.sim.driver import Replayed
+from xce.sim.verification import Mismatch
 
 _ABSENT = "-"
 
@@ -79,6 +81,20 @@ def error_in(seen: Seen, side: str) -> Finding | None:
     summary = f"{side} reported an error"
     detail = "\n".join(seen.errors)
     return Finding("error", summary, seen.round, seen.time, detail=detail, crashed=True)
+
+
+def false_mismatch(replayed: Iterable[Replayed]) -> Finding | None:
+    """The first mismatch that the sim reported with a recording that is honest."""
+    for _, seen, _, mismatch in replayed:
+        if mismatch:
+            summary = "verification rejects an honest recording"
+            detail = mismatch_text(mismatch, seen.hosts)
+            return Finding("false mismatch", summary, seen.round, seen.time, detail=detail)
+    return None
+
+
+def mismatch_text(mismatch: Mismatch, hosts: Sequence[str]) -> str:
+    return "\n".join(mismatch.lines(hosts))
 
 
 def decision_text(decision: PlainDecision | None) -> str:

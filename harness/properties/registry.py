@@ -18,5 +18,13 @@ class Property(NamedTuple):
 
 PROPERTIES = {
     "equivalence": Property("equivalence", Needs.ANY_TARGETS, "the replay equals the live run"),
+    "accounting": Property("accounting", Needs.ANY_TARGETS, "usage is what running jobs hold"),
     "policy": Property("policy", Needs.OUR_POLICY, "the reference model decides the same"),
+    "snapshot": Property("snapshot", Needs.OUR_SIM, "a replay can begin at any snapshot"),
+    "reconciliation": Property(
+        "reconciliation", Needs.OUR_SIM, "an early acknowledgement changes only a marking"
+    ),
+    "degradation": Property("degradation", Needs.OUR_SIM, "unknown usage is never invented"),
+    "verification": Property("verification", Needs.OUR_SIM, "an altered decision is reported"),
+    "fixed-point": Property("fixed_point", Needs.OUR_SIM, "the sim's output replays to itself"),
 }

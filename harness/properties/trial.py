@@ -1,17 +1,20 @@
 """One run of a workload, or a stretch of one, and the work that its properties share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 from typing import TypeAlias
 
+from harness.properties.sampling import affordable, without_bystanders
 from harness.reference.sightings import Sighting
 from harness.targets.builtin import BuiltinReplay
 from harness.targets.pair import Targets
 from harness.targets.seam import LiveRound, ReplayRound
 from harness.targets.watchdog import Rounds, Watchdog
 from xce.model.observations import Observation
+from xce.model.plain import plain
 from xce.model.recordings import Header, RecordedRound, Snapshot
+from xce.sim.driver import Replayed, SimDriver
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
 from xce.workload.values import Probes
@@ -48,6 +51,20 @@ class Trial:
         self._output = BytesIO()
 
     @cached_property
+    def spelt(self) -> tuple[Snapshot, list[LiveRound]]:
+        """The start, and the live rounds with names for masks. Of a sample, only the first few."""
+        initial, live = self.initial, self.live.done
+        if self.is_sample:
+            live = affordable(initial, live)
+            initial = without_bystanders(initial, live)
+            self.policy_rounds = len(live)
+        # Only a compact observation with unavailable usage needs to be known for what it is.
+        return initial, [
+            LiveRound(events, seen if getattr(seen, "usage", True) is None else plain(seen))
+            for events, seen in live
+        ]
+
+    @cached_property
     def replayed(self) -> Rounds[ReplayRound]:
         """The recording through the replay target."""
         wanted = any(name in self.names for name in ("fixed-point", "non-interference"))
@@ -73,6 +90,46 @@ class Trial:
         self.live.whole()
         return self.watchdog.run("reader", decoded(self.recording)).whole()
 
+    @cached_property
+    def header(self) -> Header:
+        return RecordingReader(BytesIO(self.recording), "the recording").header
+
+    @cached_property
+    def rounds(self) -> list[RecordedRound]:
+        return [frame for frame in self.frames if isinstance(frame, RecordedRound)]
+
+    @cached_property
+    def snapshots(self) -> list[Snapshot]:
+        """The recorded ones. If there is only the first, the sim takes another half way."""
+        recorded = [frame for frame in self.frames if isinstance(frame, Snapshot)]
+        if recorded[1:] or not self.rounds[1:]:
+            return recorded
+
+        def half_way() -> Iterator[Snapshot]:
+            driver = self.driver(recorded[0])
+            for each in self.rounds[: len(self.rounds) // 2]:
+                driver.run_round(each)
+                yield recorded[0]  # so that the watchdog sees progress
+            yield driver.core.snapshot()
+
+        return [recorded[0], self.watchdog.run(SIM, half_way()).whole()[-1]]
+
+    def after(self, snapshot: Snapshot) -> slice:
+        """The part of `rounds` or `baseline` that follows a snapshot."""
+        return slice(snapshot.round - self.initial.round, None)
+
+    def driver(self, snapshot: Snapshot) -> SimDriver:
+        build = self.targets.build
+        return build.sim_driver(build.sim_core, snapshot, self.header.has_pends)
+
+    def drive(self, snapshot: Snapshot, rounds: Sequence[RecordedRound]) -> Rounds[Replayed]:
+        """A replay of values by our own sim driver, which saves the cost of their bytes."""
+
+        def replayed() -> Iterator[Replayed]:
+            yield from map(self.driver(snapshot).run_round, rounds)
+
+        return self.watchdog.run(SIM, replayed())
+
     def replay(
         self, recording: bytes, output: BytesIO | None = None, after_round: int | None = None
     ) -> Rounds[ReplayRound]:
@@ -91,9 +148,9 @@ def decoded(recording: bytes) -> Iterable[Frame]:
         yield frame if isinstance(frame, RecordedRound) else frame.load()
 
 
-def encoded(frames: Iterable[Frame], origin: str) -> bytes:
+def encoded(frames: Iterable[Frame], header: Header) -> bytes:
     stream = BytesIO()
-    recorder = Recorder(stream, Header(origin))
+    recorder = Recorder(stream, header)
     for frame in frames:
         if isinstance(frame, RecordedRound):
             recorder.round(frame)

@@ -1,0 +1,151 @@
+"""Usage is the sum over running jobs, and no dispatch takes more than is left.
+
+The books follow the target's own dispatches, so this holds under any policy.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from harness.properties.comparison import amounts_agree, compare_round
+from harness.properties.trial import Trial
+from harness.properties.verdicts import Finding, Inconclusive, Verdict
+from harness.reference.cluster import Allowance, Books, allowances, counted, listed, total_of
+from harness.reference.model import GONE, PEND, RUN, STARTING, ReferenceModel
+from harness.targets.builtin import BuiltinLive
+from harness.targets.seam import Field
+from xce.model.events import Event, ForceStart
+from xce.model.jobs import JobId, job_label
+from xce.model.plain import PlainAllocation, PlainObservation, plain
+from xce.model.recordings import Snapshot
+
+SIDES = "live", "sum of jobs"
+
+_Taken: TypeAlias = tuple[str, str, float, int]  # of what kind, where, now in use, and the total
+
+
+def check(trial: Trial) -> Verdict:
+    target = trial.targets.live
+    initial, live = trial.spelt
+    # Which jobs a limit counts is a matter of policy.
+    with_limits = isinstance(target, BuiltinLive) or "policy" in trial.names
+    fields = target.observed - {Field.DECISIONS, Field.STATES}
+    ledger = Ledger(initial, with_limits)
+    doubt = None
+    for events, compact in live:
+        seen = plain(compact)
+        if seen.decisions is None:
+            return Inconclusive("decisions are unavailable")
+        summed = ledger.follow(events, seen)
+        if isinstance(summed, Finding):
+            return summed._replace(round=seen.round, time=seen.time)
+        if summed is None:
+            doubt = Inconclusive("a job ran on an unknown allocation")
+        elif summed != seen or seen.errors:
+            sides = target.comparable(compact), target.comparable(summed)
+            verdict = compare_round(*sides, SIDES, fields)
+            if isinstance(verdict, Finding):
+                return verdict
+            doubt = doubt or verdict
+    trial.live.whole()
+    return doubt
+
+
+class Ledger(ReferenceModel):
+    """It takes events as the reference model does, and decisions from the target."""
+
+    def __init__(self, initial: Snapshot, with_limits: bool) -> None:
+        super().__init__(initial)
+        self.with_limits = with_limits
+
+    def follow(
+        self, events: Sequence[Event], seen: PlainObservation
+    ) -> PlainObservation | Finding | None:
+        """The round with the usage that it should have, or `None` where that is unknown."""
+        for event in events:
+            if type(event) is not ForceStart:  # it counts once the target reports its dispatch
+                self.apply(event)
+        dispatches = {
+            job: outcome
+            for job, outcome in seen.decisions or ()
+            if isinstance(outcome, PlainAllocation)
+        }
+        # Another scheduler may end, or restart, a job of its own accord.
+        for name, state in (seen.states or {}).items():
+            if state in (PEND, GONE) and name in self.jobs:
+                self.move(self.jobs[name], PEND)
+
+        books, known = Books(), True
+        for name, job in self.jobs.items():
+            if job.state is not PEND and name not in dispatches:
+                if job.allocation:
+                    books.charge(job.allocation, self.limits_of(name))
+                else:
+                    known = False
+        for position, (name, allocation) in enumerate(dispatches.items()):
+            if finding := self.dispatch(name, allocation, books, position < seen.reconstructed):
+                return finding
+        if not known:
+            return None
+        return seen._replace(
+            res_in_use=books.hosts,
+            shared_in_use=books.shared,
+            limits=self.instances(books, seen),
+        )
+
+    def dispatch(
+        self, name: JobId, allocation: PlainAllocation, books: Books, adopted: bool
+    ) -> Finding | None:
+        job = self.jobs.get(name)
+        if job is None:
+            summary = f"job {job_label(name)} is dispatched, but has ended or was never submitted"
+            return Finding("no such job", summary)
+        if job.state is not PEND and not job.allocation:
+            job.allocation = allocation  # a recording says first that it runs, and then where
+        else:
+            self.start(job, RUN if adopted else STARTING, allocation)
+        limits = self.limits_of(name)
+        books.charge(allocation, limits)
+        for kind, where, used, total in () if adopted else self.taken(allocation, limits, books):
+            if used > total and not amounts_agree(used, total):
+                summary = f"job {job_label(name)} takes more than is left"
+                rows = ((where, str(used), str(total)),)
+                return Finding(f"overdrawn {kind}", summary, sides=("in use", "total"), rows=rows)
+        return None
+
+    def taken(
+        self, allocation: PlainAllocation, limits: list[Allowance], books: Books
+    ) -> Iterator[_Taken]:
+        """Each consumable that a dispatch drew on, but none that is the target's own invention."""
+        hosts, shared = self.cluster.hosts, self.cluster.shared
+        for name, amount in allocation.shared.items():
+            if amount > 0 and name in shared:
+                yield "shared", f"shared {name}", books.shared.get(name, 0), shared[name]
+        for host, held in allocation.hosts.items():
+            for name, amount in held.items():
+                total = hosts[host].total(name) if host in hosts else 0
+                if amount > 0 and (total or any(other.total(name) for other in hosts.values())):
+                    yield "host", f"{host} {name}", books.hosts[host].get(name, 0), total
+        for limit in limits:
+            if limit.per_host:
+                charged = {
+                    limit.on(host): held
+                    for host, held in allocation.hosts.items()
+                    if listed(host, limit.per_host)
+                }
+            else:
+                charged = {limit.name: total_of(allocation)}
+            for instance, held in charged.items():
+                for name, amount in counted(held, limit.caps).items():
+                    if amount > 0 and name in limit.caps:
+                        used = books.limits[instance][name]
+                        yield "limit", f"{instance} {name}", used, limit.caps[name]
+
+    def limits_of(self, name: JobId) -> list[Allowance]:
+        return allowances(self.cluster.limits, self.jobs[name].spec) if self.with_limits else []
+
+    def instances(self, books: Books, seen: PlainObservation) -> dict[str, dict[str, float]]:
+        """Whether an idle instance exists is policy. Under any policy, none is held by no job."""
+        reported = seen.limits or {}
+        if self.with_limits or not (books.hosts or books.shared):
+            return {name: {} for name in reported} | books.limits
+        return {name: dict(held) for name, held in reported.items()}
