@@ -2,8 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 
-from attrs import define
-
 from xce.core.cluster import Cluster
 from xce.core.jobs import JobClass
 from xce.core.parts import Part
@@ -13,10 +11,13 @@ from xce.model.resreq import Alternative, Compound, Per, SpanKind, choices_of, m
 _MAX_DEMANDS = 8192
 
 
-@define(eq=False)
 class Demand:
-    choices: list[list[Part]]
-    family: object  # of demands that differ only in tasks, and fail alike from some count on
+    __slots__ = ("choices", "family", "only_part")
+
+    def __init__(self, choices: list[list[Part]], family: object) -> None:
+        self.choices = choices
+        self.family = family  # demands that differ only in tasks, and fail alike from some count on
+        self.only_part = choices[0][0] if len(choices) == 1 == len(choices[0]) else None
 
 
 class Demands:

@@ -14,12 +14,10 @@ from xce.model.decisions import Allocation, Cause, CauseKind, Share
 from xce.model.hostsets import HostSet
 from xce.model.resources import SLOTS, Amounts
 from xce.model.resreq import Member, Per, SpanKind
+from xce.model.tuples import quickly
 
 if TYPE_CHECKING:
     from xce.core.plugins import Allocator
-
-# Twice as quick as a named tuple's own constructor.
-_new = tuple.__new__
 
 
 @define(eq=False)
@@ -112,7 +110,9 @@ class Part:
                 met &= need.met(self.smallest, held)
             if met != eligible:
                 able &= met
-                causes.append(_new(Cause, (kind, name, eligible ^ met, self.choice, self.member)))
+                causes.append(
+                    quickly(Cause, (kind, name, eligible ^ met, self.choice, self.member))
+                )
         if able or not causes:
             causes.append(too_few)
         return causes
@@ -123,8 +123,8 @@ class Part:
         for tasks, hosts in buckets:
             if self.host_rusage:
                 resources = tuple([(n.name, n.wanted(tasks)) for n in self.host_rusage])
-            shares.append(_new(Share, (tasks, resources, hosts)))
-        return _new(Allocation, (tuple(shares), self._shared))
+            shares.append(quickly(Share, (tasks, resources, hosts)))
+        return quickly(Allocation, (tuple(shares), self._shared))
 
     @cached_property
     def _reason_outline(

@@ -33,9 +33,10 @@ class FcfsPicker(Picker):
         pending = job.job_class.pending
         if pending[0] is job:
             pending.popleft()
-            del self._firsts[bisect_left(self._firsts, job.rank, key=_rank)]
+            firsts = self._firsts
+            del firsts[0 if firsts[0] is job else bisect_left(firsts, job.rank, key=_rank)]
             if pending:
-                insort(self._firsts, pending[0], key=_rank)
+                insort(firsts, pending[0], key=_rank)
         else:
             del pending[bisect_left(pending, job.rank, key=_rank)]
 

@@ -45,14 +45,19 @@ def subtract(planes: Planes, amount: int, hosts: HostSet) -> Planes:
 
 def remaining(total: Planes, used: Planes) -> list[HostSet]:
     """`total - used` on each host, or 0 where usage exceeds the total."""
-    result = list(total)
+    result = []
     borrow = 0
-    for bit, has in enumerate(total):
-        uses = used[bit] if bit < len(used) else 0
+    rest = iter(used)
+    for has in total:
+        uses = next(rest, 0)
         differs = has ^ uses
-        result[bit] = differs ^ borrow
-        borrow ^= differs & (borrow ^ uses)
-    for uses in used[len(total) :]:
+        if borrow:
+            result.append(differs ^ borrow)
+            borrow ^= differs & (borrow ^ uses)
+        else:
+            result.append(differs)
+            borrow = differs & uses
+    for uses in rest:
         borrow |= uses
     if borrow:
         for bit, plane in enumerate(result):
@@ -73,22 +78,28 @@ def at_least(planes: list[HostSet], amount: int) -> HostSet:
 
 def total_of(planes: list[HostSet], hosts: HostSet = -1) -> int:
     total = 0
-    for plane in reversed(planes):
+    for plane in planes[::-1]:
         total += total + (plane & hosts).bit_count()
     return total
 
 
 def first_hosts(hosts: HostSet, count: int) -> HostSet:
     """The first `count` of `hosts`, which must have that many."""
-    if count == 1:
-        return hosts & -hosts
-    low, high = count, hosts.bit_length()
+    first = hosts & -hosts
+    neighbours = (first << count) - first
+    if hosts & neighbours == neighbours:
+        return neighbours
+    low, high = neighbours.bit_length() + 1, hosts.bit_length()
     while low < high:
         middle = (low + high) >> 1
-        if (hosts & (1 << middle) - 1).bit_count() < count:
-            low = middle + 1
+        chosen = hosts & (1 << middle) - 1
+        spare = chosen.bit_count() - count
+        if spare < 0:
+            low = middle - spare
+        elif spare:
+            high = middle - spare
         else:
-            high = middle
+            return chosen
     return hosts & (1 << low) - 1
 
 

@@ -15,6 +15,9 @@ class RangeSet:
     def add(self, number: int) -> bool:
         """Whether the number is new."""
         bounds = self._bounds
+        if bounds and bounds[-1] == number:  # as nearly always
+            bounds[-1] += 1
+            return True
         at = bisect_right(bounds, number)
         if at & 1:
             return False

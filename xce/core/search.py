@@ -11,6 +11,7 @@ from xce.core.parts import Part
 from xce.core.tracing import SearchTrace
 from xce.model.decisions import Allocation, Cause, Reason, Share
 from xce.model.hostsets import HostSet
+from xce.model.tuples import quickly
 
 
 @define(eq=False)
@@ -29,12 +30,11 @@ class Search:
     def place(
         self, job_class: JobClass, demand: Demand, trace: SearchTrace | None
     ) -> Allocation | Failure:
-        choices = demand.choices
-        if len(choices) == 1 == len(choices[0]):
-            return self.place_part(choices[0][0], 0, trace)
+        if demand.only_part:
+            return self.place_part(demand.only_part, 0, trace)
         causes: list[Cause] = []
         final = True
-        for parts in choices:
+        for parts in demand.choices:
             outcome = self.place_members(job_class, parts, trace)
             if isinstance(outcome, Allocation):
                 return outcome
@@ -71,7 +71,7 @@ class Search:
         if part.shared_needs and (short := part.shared_causes(1)):
             outcome = Failure(Reason(tuple(short)), part.tasks, True)
         elif isinstance(found := part.allocator.allocate(part, held, trace), int):
-            outcome = Failure(Reason(tuple(part.host_causes(held))), found, True)
+            outcome = Failure(quickly(Reason, (tuple(part.host_causes(held)),)), found, True)
         elif part.shared_needs and (
             short := part.shared_causes(sum(hosts.bit_count() for _, hosts in found))
         ):

@@ -10,6 +10,7 @@ from xce.model.decisions import Published
 from xce.model.events import Event, Forced, ForceStart
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
+from xce.model.tuples import quickly
 from xce.wire.digest import digest
 
 if TYPE_CHECKING:
@@ -62,7 +63,8 @@ class NormalDriver:
         self._observation = None
         if self.recorder:
             self.record_round(self.recorder, arrived)
-        self.transport.publish(Published(core.round, core.time, core.decisions, core.reconstructed))
+        result = core.round, core.time, core.decisions, core.reconstructed
+        self.transport.publish(quickly(Published, result))
 
     def observe(self) -> Observation:
         """The last round."""
