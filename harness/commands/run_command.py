@@ -31,11 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    inputs = [path for path in vars(args).values() if isinstance(path, Path)]
-    for output in args.record, args.jobs_csv:
-        if output:
-            inputs.remove(output)
-    check_outputs([args.record, args.jobs_csv], inputs)
+    check_outputs([args.record, args.jobs_csv], [args.file, *args.scontrol])
     with collector_paused(), ExitStack() as outputs:
         workload, notes = load_source(args.file, args)
         for note in notes:
