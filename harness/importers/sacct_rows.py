@@ -1,27 +1,35 @@
 """What one row of `sacct` output says."""
 
 import re
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from functools import lru_cache
+from sys import intern
 from typing import NamedTuple, TypeVar
 
 from harness.importers.omissions import Omissions
-from harness.importers.sacct_table import Cells, SacctTable
+from harness.importers.sacct_table import SacctTable
 from xce.model.errors import InputError
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER
 from xce.model.resources import MEM, Amounts
-from xce.workload.bounds import MAX_INTEGER, MAX_JOBS
+from xce.workload.bounds import MAX_INTEGER, MAX_JOBS, MAX_PLACEMENTS
 from xce.workload.fields import check_name
 from xce.workload.sources import quoted
 from xce.workload.spelling import expand_hosts, expand_indexes, megabytes
 
 _Parsed = TypeVar("_Parsed")
 
-_ABSENT = ("", "unknown", "none", "n/a", "none assigned", "(null)", "invalid")
+_ABSENT = {"unknown", "none", "n/a", "none assigned", "(null)", "invalid"}
 _CPU_COLUMNS = ("NCPUS", "AllocCPUS", "ReqCPUS", "AllocTRES", "ReqTRES")
+_DEMAND_COLUMNS = (
+    *_CPU_COLUMNS,
+    *("NNodes", "AllocNodes", "ReqNodes", "ReqMem", "User", "Account", "Partition", "Constraints"),
+)
 _MEASUREMENTS = ("gres/gpumem", "gres/gpuutil")  # listed among resources, but never requested
 _LAST_TIME = 1 << 37  # past the year 6000, so a larger number is not in seconds
+_JOB = re.compile(r"(?a)(\d{1,18})(?:\+(\d{1,6})|_(\d+)|_\[([-\d,:]+)(?:%\d+)?\])?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")
+_EPOCH = datetime(1970, 1, 1)
 LICENCE = "license/"
 GRES = "gres/"
 
@@ -59,30 +67,40 @@ def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
         ("End", "Elapsed", "ElapsedRaw"),
         _CPU_COLUMNS,
     )
-    elements = 0
-    for cells in table:
+    elements = placements = 0
+    for line, text, cut in table:
+        if _is_step(text.get("JobID") or text.get("JobIDRaw", "")):
+            omissions.add("skipped {}", "job step")
+            continue
+        reader = _CellReader(text, cut)
         try:
-            row = _RowReader(cells, omissions).row()
-        except InputError as error:
-            raise error.within(f"line {cells.line}") from None
-        if row:
-            elements += len(row.indexes) or 1
+            if row := reader.row():
+                elements += len(row.indexes) or 1
+                placements += len(row.hosts or ())
             if elements > MAX_JOBS:
                 raise InputError(f"a log can have at most {MAX_JOBS:,} jobs and array elements")
+            if placements > MAX_PLACEMENTS:
+                raise InputError(f"a log's node lists can add up to {MAX_PLACEMENTS:,} nodes")
+        except InputError as error:
+            raise error.within(f"line {line}") from None
+        for wording in reader.notes:
+            omissions.add(wording, "row", f"line {line}")
+        if row:
             yield row
 
 
-class _RowReader:
-    def __init__(self, cells: Cells, omissions: Omissions) -> None:
-        self.line, self.text, self.cut = cells
-        self.omissions = omissions
+class _CellReader:
+    def __init__(self, text: Mapping[str, str], cut: frozenset[str]) -> None:
+        self.text = text
+        self.cut = cut
+        self.notes: list[str] = []
 
     def get(self, column: str, parse: Callable[[str], _Parsed]) -> _Parsed | None:
         cell = self.text.get(column)
         if not cell or cell.lower() in _ABSENT:
             return None
         if column in self.cut:
-            self.note(f"{column} is cut short in {{}}, and was not read there")
+            self.notes.append(f"{column} is cut short in {{}}, and was not read there")
             return None
         try:
             return parse(cell)
@@ -92,55 +110,50 @@ class _RowReader:
     def name(self, column: str) -> str:
         name = self.text.get(column, "")
         if column in self.cut:
-            self.note(f"{column} is cut short in {{}}, and was kept as printed, with its '+'")
+            self.notes.append(f"{column} is cut short in {{}}, and was kept with its '+'")
         return name and _name(column, name)
 
-    def note(self, wording: str) -> None:
-        self.omissions.add(wording, "row", f"line {self.line}")
-
     def row(self) -> Row | None:
-        text = self.text
-        if any(_is_step(text.get(column, "")) for column in ("JobID", "JobIDRaw")):
-            self.omissions.add("skipped {}", "job step")
-            return None
-        raw = self.get("JobIDRaw", _job)
-        job = self.get("JobID", _job) or raw
-        submit, start, end = (self.get(column, _time) for column in ("Submit", "Start", "End"))
-        state = text.get("State", "").upper().partition(" ")[0]
-        if "End" not in text and start is not None and state not in ("RUNNING", "SUSPENDED"):
-            elapsed = self.get("ElapsedRaw" if "ElapsedRaw" in text else "Elapsed", _duration)
+        text, get = self.text, self.get
+        raw = get("JobIDRaw", _job)
+        job = get("JobID", _job) or raw
+        submit, start, end = get("Submit", _time), get("Start", _time), get("End", _time)
+        state = intern(text.get("State", "").upper().partition(" ")[0])
+        timed_by = "End" if "End" in text else "ElapsedRaw" if "ElapsedRaw" in text else "Elapsed"
+        if timed_by != "End" and start is not None and state not in ("RUNNING", "SUSPENDED"):
+            elapsed = get(timed_by, _duration)
             end = None if elapsed is None else start + elapsed
-        hosts = self.get("NodeList", _hosts)
+        hosts = get("NodeList", _hosts)
         unplaced = text.get("NodeList", "").lower() == "none assigned"
         if "NodeList" not in text and state.startswith("CANCELLED") and start == end:
             unplaced = not text.get("AllocTRES")
         if unplaced or state == "PENDING":
             start, hosts = None, None
         times = [time for time in (submit, start, end) if time is not None]
-        demand = self.demand(hosts)
-        timed_by = {"Start", "End"} if "End" in text else {"Start", "Elapsed", "ElapsedRaw"}
+        demand, notes = _demand(tuple(map(text.get, _DEMAND_COLUMNS)), self.cut, len(hosts or ()))
+        self.notes += notes
         if job is None:
-            self.note("skipped {} with no job id")
-        elif submit is None or self.cut & timed_by:
-            self.note("skipped {} with no submit time, or with a time cut short")
+            self.notes.append("skipped {} with no job id")
+        elif submit is None or "Start" in self.cut or timed_by in self.cut:
+            self.notes.append("skipped {} with no submit time, or with a time cut short")
         elif times != sorted(times):
-            self.note("skipped {} whose times run backwards")
+            self.notes.append("skipped {} whose times run backwards")
         elif not demand.cpus:
-            self.note("skipped {} with no CPU count")
+            self.notes.append("skipped {} with no CPU count")
         else:
-            held = (self.get("Eligible", _time) or 0) > submit
+            held = (get("Eligible", _time) or 0) > submit
             number, indexes = job
             return Row(
                 number, submit, start, end, state, indexes, raw and raw[0], demand, hosts, held
             )
         return None
 
-    def demand(self, hosts: tuple[str, ...] | None) -> Demand:
+    def demand(self, host_count: int) -> Demand:
         given = dict(self.get("AllocTRES", tres_amounts) or ())
         asked = {} if given else dict(self.get("ReqTRES", tres_amounts) or ())
         cpus = given.get("cpu") or self.count("NCPUS", "AllocCPUS")
         cpus = cpus or asked.get("cpu") or self.count("ReqCPUS")
-        nodes = len(hosts or ()) or given.get("node") or self.count("NNodes", "AllocNodes")
+        nodes = host_count or given.get("node") or self.count("NNodes", "AllocNodes")
         nodes = nodes or asked.get("node") or self.count("ReqNodes")
         totals = {
             name: amount
@@ -152,26 +165,29 @@ class _RowReader:
             totals[MEM] = min(size * {"c": cpus, "n": nodes or 1, "": 1}[per], MAX_INTEGER)
         partition, comma, _ = self.name("Partition").partition(",")
         if comma:
-            self.note("kept only the first of several partitions in {}")
-        return _shared(
-            Demand(
-                cpus,
-                min(nodes, cpus),
-                tuple(sorted(pair for pair in totals.items() if pair[1])),
-                self.name("User"),
-                self.name("Account"),
-                partition,
-                self.get("Constraints", str) or "",
-            )
+            self.notes.append("kept only the first of several partitions in {}")
+        return Demand(
+            cpus,
+            min(nodes, cpus),
+            tuple(sorted(pair for pair in totals.items() if pair[1])),
+            self.name("User"),
+            self.name("Account"),
+            partition,
+            self.get("Constraints", str) or "",
         )
 
     def count(self, *columns: str) -> int:
         return next(filter(None, (self.get(column, whole_count) for column in columns)), 0)
 
 
-@lru_cache(maxsize=4096)
-def _shared(demand: Demand) -> Demand:
-    return demand
+@lru_cache(maxsize=1 << 15)
+def _demand(
+    cells: tuple[str | None, ...], cut: frozenset[str], host_count: int
+) -> tuple[Demand, list[str]]:
+    """With the notes on reading it. Most rows repeat the demand of an earlier one."""
+    pairs = zip(_DEMAND_COLUMNS, cells, strict=True)
+    reader = _CellReader({column: cell for column, cell in pairs if cell}, cut)
+    return reader.demand(host_count), reader.notes
 
 
 @lru_cache(maxsize=4096)
@@ -186,10 +202,10 @@ def _is_step(cell: str) -> bool:
     return "." in cell and bool(re.match(r"[0-9]+([_+][0-9]+)?\.(?![0-9]+[eE]\+)", cell))
 
 
+@lru_cache(maxsize=1)  # JobID and JobIDRaw are mostly the same
 def _job(cell: str) -> tuple[int, tuple[int, ...]]:
     """The number and array indexes of `12`, `12_3`, `12_[1-8%3]` or the component `12+1`."""
-    pattern = r"(?a)(\d{1,18})(?:\+(\d{1,6})|_(\d+)|_\[([-\d,:]+)(?:%\d+)?\])?"
-    if not (match := re.fullmatch(pattern, cell)):
+    if not (match := _JOB.fullmatch(cell)):
         cut = "; set SLURM_BITSTR_LEN=0 to have it printed whole" if "..." in cell else ""
         raise InputError(f"expected a job id such as 12, 12_3 or 12_[1-8], not {quoted(cell)}{cut}")
     number, spelt = int(match[1]) + int(match[2] or 0), match[3] or match[4]
@@ -204,9 +220,11 @@ def _time(cell: str) -> int:
     try:
         if cell.isascii() and cell.isdigit():
             seconds = int(cell)
-        elif re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d", cell):
+        elif _DATE.match(cell):
             moment = datetime.fromisoformat(cell.removesuffix(" UTC"))
-            seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+            seconds = int(
+                moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+            )
         else:
             seconds = -1
     except (ValueError, OverflowError):
@@ -266,4 +284,6 @@ def tres_amounts(cell: str) -> Amounts:
 
 @lru_cache(maxsize=4096)
 def _hosts(cell: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(expand_hosts(_name("", cell) if len(cell) < 100 else cell)))
+    return tuple(
+        dict.fromkeys(map(intern, expand_hosts(_name("", cell) if len(cell) < 100 else cell)))
+    )

@@ -153,7 +153,7 @@ class SacctTable:
                 return [line]
         elif not (cells := self._sliced(line.expandtabs())):
             cells = re.findall(r"None assigned|CANCELLED by [0-9]+|\S+", line)
-        return [cell.strip() for cell in cells]
+        return [*map(str.strip, cells)]
 
     def _sliced(self, line: str) -> list[str]:
         """The cells under the header's dashes. sacct pads to bytes, and an editor to characters."""
@@ -211,8 +211,9 @@ class SacctTable:
 
 def _is_header(line: str) -> bool:
     """Whether JobID stands in the line as a column's name, and not as part of a command."""
-    named = re.search(r"""(?i)(?:^|[\s|;,"])job[ _]?id(?:raw)?(?:$|[\s|;,"])""", line)
-    return bool(named) and not re.search(r"[0-9=]|\bsacct\s", line)
+    if re.search(r"[0-9=]|\bsacct\s", line):
+        return False
+    return bool(re.search(r"""(?i)(?:^|[\s|;,"])job[ _]?id(?:raw)?(?:$|[\s|;,"])""", line))
 
 
 def _is_rule(line: str) -> bool:

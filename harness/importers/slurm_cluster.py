@@ -1,14 +1,17 @@
 """A Slurm site as our hosts, queues and shared resources, and its jobs' demands as requests."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from operator import attrgetter, itemgetter
 
 from harness.importers.omissions import Omissions
 from harness.importers.sacct_rows import GRES, LICENCE, Demand, Row
 from harness.importers.scontrol import Node, Site
 from xce.model.errors import InputError
-from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Host, Queue, Value
+from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Queue, Value
 from xce.model.resreq import Expr, Name, Op, Per, Primary, Rusage, Span, SpanKind
 from xce.workload.bounds import MAX_HOSTS
 from xce.workload.fields import check_attributes
@@ -65,20 +68,13 @@ class SlurmCluster:
         )
 
     def _least_nodes(self, rows: Sequence[Row]) -> dict[str, Node]:
-        peaks = _peaks(
-            [
-                (row, (host, name), -(-amount // len(row.hosts)))
-                for row in rows
-                if row.hosts
-                for name, amount in ((SLOTS, row.demand.cpus), *row.demand.totals)
-                if not name.startswith(LICENCE)
-                for host in row.hosts
-            ]
-        )
-        nodes: dict[str, Node] = {}
-        for host, name in sorted(peaks, key=lambda key: natural_order(key[0])):
-            nodes.setdefault(host, Node({})).amounts[name] = peaks[host, name]
-        if not 0 < len(nodes) <= MAX_HOSTS:
+        rows_on = defaultdict(list)
+        for row in rows:
+            for host in row.hosts or ():
+                rows_on[host].append(row)
+        if len(rows_on) > MAX_HOSTS:
+            raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
+        if not rows_on:
             raise InputError(
                 "the log does not show the cluster; give --hosts 100x8, or --scontrol with the"
                 " output of `scontrol show node`"
@@ -87,21 +83,15 @@ class SlurmCluster:
             "the cluster is the nodes that the log names, each as large as its peak use;"
             " --scontrol or --hosts gives the real one"
         )
-        return nodes
+        names = sorted(rows_on, key=natural_order)
+        return {name: Node(_peaks(rows_on[name], _node_share)) for name in names}
 
     def _least_licences(self, rows: Sequence[Row], names: set[str]) -> dict[str, int]:
-        peaks = _peaks(
-            [
-                (row, ("", name), amount)
-                for row in (rows if names else ())
-                for name, amount in row.demand.totals
-                if name in names
-            ]
-        )
+        peaks = _peaks(rows if names else (), attrgetter("totals"))
         for name in sorted(names):
             wording = "took the peak use as the total of {}, for want of `scontrol show lic`"
             self._omissions.add(wording, "licence", name.removeprefix(LICENCE))
-        return {name: peaks["", name] for name in names}
+        return {name: peaks[name] for name in names}
 
     def _word(self, name: str) -> str:
         """A name that a request can spell, and that stands for nothing else."""
@@ -186,19 +176,27 @@ def _is_free_word(word: str) -> bool:
     return word != MEM
 
 
-def _peaks(holdings: list[tuple[Row, tuple[str, str], int]]) -> Counter[tuple[str, str]]:
-    """The most that was held of each thing at once, and no less than any one job wanted."""
-    peaks: Counter[tuple[str, str]] = Counter()
-    changes = []
-    for row, thing, amount in holdings:
-        peaks[thing] = max(peaks[thing], amount)
-        if row.start is not None and row.start != row.end:
-            amount *= len(row.indexes) or 1
-            changes.append((row.start, amount, thing))
-            if row.end is not None:
-                changes.append((row.end, -amount, thing))
-    held: Counter[tuple[str, str]] = Counter()
-    for _, change, thing in sorted(changes):
-        held[thing] += change
-        peaks[thing] = max(peaks[thing], held[thing])
+def _peaks(rows: Iterable[Row], share: Callable[[Demand], Amounts]) -> Counter[str]:
+    """The most that these rows held of each thing at once, and no less than any one wanted."""
+    peaks: Counter[str] = Counter()
+    changes: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for _, _, start, end, _, indexes, _, demand, _, _ in rows:
+        for name, amount in share(demand):
+            if start is None or start == end:
+                peaks[name] = max(peaks[name], amount)
+                continue
+            amount *= len(indexes) or 1
+            changes[name].append((start, amount))
+            if end is not None:
+                changes[name].append((end, -amount))
+    for name, steps in changes.items():
+        peaks[name] = max(peaks[name], *accumulate(map(itemgetter(1), sorted(steps))))
     return peaks
+
+
+@lru_cache(maxsize=1 << 15)
+def _node_share(demand: Demand) -> Amounts:
+    amounts = (SLOTS, demand.cpus), *demand.totals
+    return tuple(
+        (name, -(-total // demand.nodes)) for name, total in amounts if not name.startswith(LICENCE)
+    )

@@ -4,6 +4,7 @@ MAX_INTEGER = (1 << 63) - 1
 MAX_HOSTS = 1_000_000
 MAX_ARRAY = 1_000_000  # elements of one array
 MAX_JOBS = 10_000_000  # in a workload, counting every array element
+MAX_PLACEMENTS = 20_000_000  # the nodes of every job in a log, added up
 MAX_NAME = 1_000  # characters
 MAX_REQUEST = 1_000_000  # characters
 MAX_NESTING = 64  # levels of operators in a select

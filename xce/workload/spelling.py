@@ -42,7 +42,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"; did you mean {spellings[close[0]]!r}?" if close else ""
 
 
-def _ranges(text: str, what: str) -> list[tuple[range, int]]:
+def ranges_in(text: str, what: str) -> list[tuple[range, int]]:
     """Each range of `1-9:2,012`, with the width that its numbers are padded to."""
     ranges = []
     for part in text.split(","):
@@ -63,7 +63,7 @@ def expand_hosts(text: str) -> list[str]:
     names: list[str] = []
     for pattern in re.findall(r"(?:[^\[\],\s]++|\[[^\]]*+\])++", text):
         pieces = re.split(r"\[([^\]]*)\]", pattern)
-        brackets = [_ranges(piece, "a range such as [1-4,7]") for piece in pieces[1::2]]
+        brackets = [ranges_in(piece, "a range such as [1-4,7]") for piece in pieces[1::2]]
         if len(brackets) > 8 or sum(map(len, pieces[::2])) > MAX_NAME:
             raise InputError(f"{quoted(pattern)} is too long for a host name")
         count = prod(sum(len(numbers) for numbers, _ in ranges) for ranges in brackets)
@@ -82,7 +82,7 @@ def expand_hosts(text: str) -> list[str]:
 
 def expand_indexes(text: str) -> tuple[int, ...]:
     """The array indexes in `1-9:2,12`, ascending. One given twice is there twice."""
-    ranges = [numbers for numbers, _ in _ranges(text, 'indexes such as "1-10" or "1-9:2,12"')]
+    ranges = [numbers for numbers, _ in ranges_in(text, 'indexes such as "1-10" or "1-9:2,12"')]
     if sum(map(len, ranges)) > MAX_ARRAY:
         raise InputError(f"an array can have at most {MAX_ARRAY:,} elements")
     return tuple(sorted(index for numbers in ranges for index in numbers))

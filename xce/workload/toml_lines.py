@@ -1,12 +1,28 @@
-"""Finding the line that an error is about, since tomllib keeps no positions."""
+"""Saying where in a TOML file an error is. The parser keeps positions only for its own."""
 
 import re
 from itertools import islice
 
+from tomli import TOMLDecodeError
+
 from xce.model.errors import InputError
+from xce.workload.sources import quoted
 from xce.workload.validation import EntryError
 
 _HEADER = r"(?m)^[ \t]*\[\[[ \t]*{}[ \t]*\]\]"
+
+
+def syntax_error(error: TOMLDecodeError) -> InputError:
+    line = error.doc[error.pos - error.colno + 1 : error.pos + 100].partition("\n")[0].strip()
+    cause = f"not valid TOML: {error.msg[:1].lower()}{error.msg[1:200]}"
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        hint = "; use straight quotes"
+    elif re.match(r"""[^="'#]*=\s*(?!true\b|false\b)[0-9.]*[^\W\d_]""", line):
+        hint = "; put quotes around a string or a size, and write true and false in lower case"
+    else:
+        hint = ""
+    shown = f" in {quoted(line)}" if line else ""
+    return InputError(cause + shown + hint, f"line {error.lineno}, column {error.colno}")
 
 
 def line_of(error: InputError, text: str) -> int | None:

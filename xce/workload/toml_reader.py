@@ -1,9 +1,11 @@
 """Reading a workload's TOML. This gives values their shape, and `validate` judges them."""
 
-import re
-import tomllib
 from collections.abc import Callable, Collection, Iterator
+from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
+
+# The source of `tomllib`, compiled: three times as fast, and with bounds on nesting.
+import tomli
 
 from xce.model.errors import InputError
 from xce.model.events import (
@@ -27,8 +29,8 @@ from xce.workload.fields import check_text, check_whole, wrong
 from xce.workload.resreq import parse_request
 from xce.workload.sources import collector_paused, placed, quoted
 from xce.workload.spelling import expand_hosts, expand_indexes, megabytes, parse_job, suggestion
-from xce.workload.toml_lines import line_of
-from xce.workload.toml_writer import FORMAT
+from xce.workload.toml_lines import line_of, syntax_error
+from xce.workload.toml_writer import FORMAT, OWNER_KEYS
 from xce.workload.validation import EntryError, entry_error, validate
 from xce.workload.values import (
     PROMPT,
@@ -45,10 +47,13 @@ from xce.workload.values import (
 _Table: TypeAlias = dict[str, Any]
 _Entry = TypeVar("_Entry")
 
-_SPEC_KEYS = ("submit", "user", "queue", "project", "priority")
+_SPEC_KEYS = ("submit", *OWNER_KEYS)
 _JOB_KEYS = dict.fromkeys(
     ("id", "array", "runtime", *_SPEC_KEYS, "tasks", "resreq", *Quirks._fields)
 )
+_JOB_DEFAULTS = {key: JobSpec._field_defaults[key] for key in _SPEC_KEYS} | PROMPT._asdict()
+_owner = itemgetter(*OWNER_KEYS)
+_quirks = itemgetter(*Quirks._fields)
 _EVENT_KEYS = ("at", "repeat", "mid_round")
 _ACTIONS = {
     "kill": (),
@@ -92,13 +97,9 @@ def _document(text: str) -> _Table:
     if len(text) > MAX_TOML:
         raise InputError(f"a workload file can have at most {MAX_TOML:,} characters")
     try:
-        # tomllib's memory grows with the square of a dotted key's length.
-        if re.search(r"(?m)^(?:[^.,=#\n]*+\.){1000}", text):
-            raise RecursionError
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        cause, _, place = str(error).removesuffix(")").rpartition(" (at ")
-        raise InputError(f"not valid TOML: {cause[:1].lower()}{cause[1:200]}", place) from None
+        document = tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        raise syntax_error(error) from None
     except RecursionError:
         raise InputError("tables or lists are nested too deeply") from None
     except ValueError:
@@ -257,18 +258,19 @@ class _Reader:
 
     def _job(self, table: _Table) -> Iterator[Job]:
         _check_keys(table, _JOB_KEYS, "id")
-        fields = {key: table[key] for key in _SPEC_KEYS if key in table}
+        given = _JOB_DEFAULTS | table
         request = _request(table) if "resreq" in table else NO_REQUEST
-        tasks = table["tasks"] if "tasks" in table else counted_tasks(request) or 1
+        fewest, tasks = None, table["tasks"] if "tasks" in table else counted_tasks(request) or 1
         if isinstance(tasks, list):
             if len(tasks) != 2:
                 raise InputError("expected a number, or [min, max]", "tasks")
-            fields["min_tasks"], tasks = tasks
-        if "array" in table:
-            fields["array"] = self._array(table["array"])
-        quirks = {key: table[key] for key in Quirks._fields if key in table}
-        spec = JobSpec(table["id"], tasks=tasks, request=request, **fields)
-        yield Job(spec, table.get("runtime"), Quirks(**quirks) if quirks else PROMPT)
+            fewest, tasks = tasks
+        array = self._array(table["array"]) if "array" in table else ()
+        spec = JobSpec._make(
+            (table["id"], given["submit"], tasks, request, *_owner(given), array, fewest)
+        )
+        prompt = table.keys().isdisjoint(Quirks._fields)
+        yield Job(spec, table.get("runtime"), PROMPT if prompt else Quirks(*_quirks(given)))
 
     def _array(self, value: object) -> tuple[int, ...]:
         if isinstance(value, str):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from xce.model.events import (
@@ -28,11 +29,13 @@ from xce.model.resources import SLOTS, Host, Value
 from xce.model.resreq import counted_tasks
 from xce.workload.request_text import request_text
 from xce.workload.spelling import indexes_text, short_amount
-from xce.workload.values import PROMPT, Action, Force, Job, Timed, Workload
+from xce.workload.values import Action, Force, Job, Quirks, Timed, Workload
 
 FORMAT = 1
+OWNER_KEYS = ("user", "queue", "project", "priority")
 
 _Table: TypeAlias = dict[str, Any]
+_kind_of = attrgetter(*OWNER_KEYS, "min_tasks", "tasks", "request")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 
 
@@ -40,14 +43,14 @@ def workload_text(workload: Workload) -> str:
     """The text that `parse_workload` reads as this workload, if it is valid."""
     blocks = [_lines({"format": FORMAT, "shared": _amounts(workload.shared) or None})]
     tables = {
-        "hosts": _folded_hosts(workload.hosts),
-        "queues": map(_given, workload.queues),
-        "limits": map(_limit, workload.limits),
-        "jobs": map(_job, workload.jobs),
-        "events": map(_event, workload.events),
+        "hosts": map(_lines, _folded_hosts(workload.hosts)),
+        "queues": map(_lines, map(_given, workload.queues)),
+        "limits": map(_lines, map(_limit, workload.limits)),
+        "jobs": map(_job_lines, workload.jobs),
+        "events": map(_lines, map(_event, workload.events)),
     }
     for name, entries in tables.items():
-        blocks += (f"[[{name}]]\n{_lines(entry)}" for entry in entries)
+        blocks += (f"[[{name}]]\n{lines}" for lines in entries)
     if probes := _given(workload.probes):
         blocks.append(f"[probes]\n{_lines(probes)}")
     return "\n".join(blocks)
@@ -103,25 +106,30 @@ def _limit(limit: Limit) -> _Table:
     return table | {"max": _amounts(limit.max)}
 
 
-_PLAIN = JobSpec(0)
+def _job_lines(job: Job) -> str:
+    """A log has few kinds of job, so only what tells two of a kind apart is spelt for each."""
+    spec, runtime, quirks = job
+    return "".join(
+        (
+            f"id = {spec.number}\n",
+            f'array = "{indexes_text(spec.array)}"\n' if spec.array else "",
+            f"submit = {spec.submit}\n" if spec.submit else "",
+            "" if runtime is None else f"runtime = {runtime}\n",
+            _kind_lines(_kind_of(spec), quirks),
+        )
+    )
 
 
-def _job(job: Job) -> _Table:
-    spec = job.spec
-    tasks: object = None if spec.tasks == (counted_tasks(spec.request) or 1) else spec.tasks
-    return {
-        "id": spec.number,
-        "array": indexes_text(spec.array) or None,
-        "submit": spec.submit or None,
-        "runtime": job.runtime,
-        "user": None if spec.user == _PLAIN.user else spec.user,
-        "queue": None if spec.queue == _PLAIN.queue else spec.queue,
-        "project": None if spec.project == _PLAIN.project else spec.project,
-        "priority": spec.priority or None,
-        "tasks": tasks if spec.min_tasks is None else (spec.min_tasks, spec.tasks),
-        "resreq": request_text(spec.request) or None,
-        **({} if job.quirks is PROMPT else _given(job.quirks)),
-    }
+@lru_cache(maxsize=1 << 14)
+def _kind_lines(kind: tuple[Any, ...], quirks: Quirks) -> str:
+    *owner, fewest, tasks, request = kind
+    defaults = JobSpec._field_defaults
+    table = {key: new for key, new in zip(OWNER_KEYS, owner, strict=True) if new != defaults[key]}
+    if fewest is not None:
+        table["tasks"] = fewest, tasks
+    elif tasks != (counted_tasks(request) or 1):
+        table["tasks"] = tasks
+    return _lines(table | {"resreq": request_text(request) or None} | _given(quirks))
 
 
 def _event(event: Timed) -> _Table:

@@ -98,7 +98,7 @@ class _Validator:
         self.hosts: dict[str, Host] = {}
         self.queues = {DEFAULT_QUEUE}
         self.elements = 0
-        self.good_requests: set[Request] = set()
+        self.good_requests: set[tuple[Request, int | None]] = set()
         self.good_attributes: object = None
 
     def check(self) -> None:
@@ -202,19 +202,18 @@ class _Validator:
             _check_quirks(job.quirks)
 
     def _request(self, request: Request, tasks: int | None) -> None:
-        try:
-            if request not in self.good_requests:
-                check_request(request)
-                for choice in choices_of(request):
-                    for _, primary in members_of(choice, 1):
-                        for name, _, per in primary.rusage:
-                            if per is Per.HOST and name in self.shared:
-                                raise InputError(f"{name} is shared, so it cannot be taken /host")
-                self.good_requests.add(request)
+        if (request, tasks) in self.good_requests:
+            return
+        with placed("resreq"):
+            check_request(request)
+            for choice in choices_of(request):
+                for _, primary in members_of(choice, 1):
+                    for name, _, per in primary.rusage:
+                        if per is Per.HOST and name in self.shared:
+                            raise InputError(f"{name} is shared, so it cannot be taken /host")
             if tasks is not None:
                 check_tasks(request, tasks)
-        except InputError as error:
-            raise error.within("resreq") from None
+        self.good_requests.add((request, tasks))
 
     def _event(self, event: Timed) -> None:
         check_whole("at", event.at)
