@@ -16,7 +16,7 @@ from xce.wire.basics import (
     read_amounts,
     sorted_by_name,
 )
-from xce.wire.parts import decodings
+from xce.wire.parts import Memo, decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
 Attributes: TypeAlias = tuple[tuple[str, Value], ...]
@@ -83,13 +83,18 @@ def read_limits(readers: Reader) -> tuple[Limit, ...]:
 
 
 def encode_cluster(snapshot: Snapshot) -> bytes:
-    # `repr` tells apart 1, 1.0 and true, which are equal in Python and differ on a host.
-    groups = groupby(snapshot.hosts, lambda host: (repr(host.attributes), host.closed))
+    # 1, 1.0 and true are equal in Python and differ on a host, so only the very same hosts may hit.
+    return _encoded_clusters[tuple(map(id, snapshot.hosts)), snapshot[:4]]
+
+
+def _encode_cluster(cluster: Cluster) -> bytes:
+    hosts, queues, limits, shared = cluster
+    groups = groupby(hosts, lambda host: (repr(host.attributes), host.closed))
     return _CLUSTER.encode(
         hosts=[hosts_fields(list(alike)) for _, alike in groups],
-        queues=[queue._asdict() for queue in snapshot.queues],
-        limits=limits_fields(snapshot.limits),
-        shared=amounts_fields(snapshot.shared),
+        queues=[queue._asdict() for queue in queues],
+        limits=limits_fields(limits),
+        shared=amounts_fields(shared),
     )
 
 
@@ -102,4 +107,7 @@ def _read_cluster(reader: Reader) -> Cluster:
     return hosts, queues, read_limits(limits), read_amounts(shared)
 
 
+_encoded_clusters: Memo[tuple[tuple[int, ...], Cluster], bytes] = encodings(
+    lambda key: _encode_cluster(key[1])
+)
 decoded_clusters = decodings(_CLUSTER, _read_cluster)

@@ -23,8 +23,9 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
-from xce.model.jobs import INDEX_BITS, JobId, JobSpec, index_of
-from xce.wire.basics import amounts_fields, at_least, read_amounts
+from xce.model.jobs import INDEX_BITS, JobId, JobSpec
+from xce.model.resources import Amounts
+from xce.wire.basics import amounts_fields, at_least, new_tuple, read_amounts
 from xce.wire.cluster import (
     attributes_fields,
     hosts_fields,
@@ -34,18 +35,20 @@ from xce.wire.cluster import (
     read_limits,
 )
 from xce.wire.outcomes import decode_allocation, encoded_outcomes
-from xce.wire.parts import PartTable, decodings
+from xce.wire.parts import Memo, PartTable, decodings, encodings
 from xce.wire.requests import (
     decoded_descriptions,
     decoded_requests,
     encode_description,
-    encode_request,
+    encoded_requests,
 )
 from xce.wire.schema import Fields, Reader, Struct, unfit
 
 _OTHER_EVENT = Struct("OtherEvent")
+_MEASURED = Struct("Measured")
 _MODIFY = Struct("Modify")
 _ROW = struct.Struct("<qqII")
+_INDEX_MASK = (1 << INDEX_BITS) - 1
 
 # The schema's EventKind.
 _SUBMIT, _KILL, _TICK, _OTHER = 0, 6, 7, 8
@@ -64,8 +67,8 @@ def encode_rows(events: Sequence[Event], parts: PartTable) -> bytes:
                 row = _ROW.pack(event.number << INDEX_BITS, event.submit, part, _SUBMIT)
             elif isinstance(event, Kill):
                 row = _ROW.pack(event.job, 0, 0, _KILL)
-            elif isinstance(event, Tick) and not event.used:
-                row = _ROW.pack(event.job, 0, 0, _TICK)
+            elif isinstance(event, Tick):
+                row = _ROW.pack(event.job, 0, parts[_encoded_ticks[event.used]], _TICK)
             else:
                 row = _ROW.pack(0, 0, parts[_OTHER_EVENT.encode(**_other_fields(event))], _OTHER)
             rows.append(row)
@@ -82,13 +85,14 @@ def decode_rows(rows: bytes, parts: Sequence[bytes]) -> list[Event]:
         if kind in _ATTEMPT_TYPES:
             events.append(_ATTEMPT_TYPES[kind](job, value))
         elif kind == _SUBMIT:
-            if index_of(job) is not None:
+            if job & _INDEX_MASK:
                 raise InputError("a submit names one element of an array")
-            events.append(JobSpec(job >> INDEX_BITS, value, *decoded_descriptions[parts[part]]))
+            fields = (job >> INDEX_BITS, value) + decoded_descriptions[parts[part]]
+            events.append(new_tuple(JobSpec, fields))
         elif kind == _KILL:
             events.append(Kill(job))
         elif kind == _TICK:
-            events.append(Tick(job))
+            events.append(Tick(job, _decoded_ticks[parts[part]]))
         elif kind == _OTHER:
             events.append(_decoded_others[parts[part]])
         else:
@@ -101,10 +105,8 @@ def _other_fields(event: Event) -> Fields:
         case Modify(job, priority, queue, project, tasks, request):
             given = {"priority": priority, "queue": queue, "project": project, "tasks": tasks}
             changes = {field: [value] for field, value in given.items() if value is not None}
-            requests = [] if request is None else [encode_request(request)]
+            requests = [] if request is None else [encoded_requests[request]]
             return {"modify": {"job": job, "request": requests, **changes}}
-        case Tick(job, used):
-            return {"tick": {"job": job, "used": amounts_fields(used)}}
         case ForceStart(job, attempt, allocation):
             shape, sets = encoded_outcomes[allocation]
             return {
@@ -143,8 +145,6 @@ def _read_other(reader: Reader) -> Event:
                 None if tasks is None else at_least(1, tasks, "tasks"),
                 None if request is None else decoded_requests[request],
             )
-        case "tick":
-            return Tick(_job(body), read_amounts(body.used))
         case "forceStart":
             attempt = at_least(0, body.attempt, "an attempt")
             return ForceStart(_job(body), attempt, decode_allocation(body.shape, body.hostSets))
@@ -171,3 +171,7 @@ def _optional(values: Reader) -> Any:
 
 
 _decoded_others = decodings(_OTHER_EVENT, _read_other)
+_encoded_ticks: Memo[Amounts, bytes] = encodings(
+    lambda used: _MEASURED.encode(used=amounts_fields(used))
+)
+_decoded_ticks = decodings(_MEASURED, lambda reader: read_amounts(reader.used))

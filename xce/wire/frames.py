@@ -23,6 +23,7 @@ class Tag(bytes, Enum):
     HELLO = b"HELO"
     EVENTS = b"EVTS"
     PUBLISHED = b"PUBL"
+    GOODBYE = b"GBYE"
 
 
 def frame(tag: bytes, number: int, payload: bytes, offset: int = 0) -> bytes:

@@ -4,6 +4,7 @@ Decoding raises `InputError` for anything but a valid message of the expected ki
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from xce.model.decisions import Published
 from xce.model.errors import InputError
@@ -16,24 +17,58 @@ from xce.wire.parts import PartTable, split_parts
 from xce.wire.schema import Reader, Struct
 from xce.wire.snapshots import decode_snapshot, encode_snapshot
 
+MAX_SPEED = 10**9
+
+_HELLO = Struct("Hello")
+_GOODBYE = Struct("Goodbye")
 _EVENTS = Struct("Events")
 _PUBLISHED = Struct("Published")
 
 
-def encode_hello(snapshot: Snapshot) -> bytes:
-    """A controller's first message: the state for the scheduler to start from."""
-    return frame(Tag.HELLO, snapshot.round, encode_snapshot(snapshot))
+class Hello(NamedTuple):
+    """A controller's first message, and the scheduler's answer with the state that it is in."""
+
+    snapshot: Snapshot | None  # the state to start from; none to resume
+    speed: float = 1.0  # of the scheduler's clock, against the wall clock
 
 
-def decode_hello(message: bytes) -> Snapshot:
+def check_speed(speed: float) -> None:
+    if not 0 < speed <= MAX_SPEED:
+        raise InputError(f"the speed must be above 0 and at most {MAX_SPEED:,}, not {speed:g}")
+
+
+def encode_hello(hello: Hello) -> bytes:
+    snapshot, speed = hello
+    payload = _HELLO.encode(snapshot=encode_snapshot(snapshot) if snapshot else b"", speed=speed)
+    return frame(Tag.HELLO, snapshot.round if snapshot else 0, payload)
+
+
+def decode_hello(message: bytes) -> Hello:
     last_round, payload = _open(message, Tag.HELLO)
-    return decode_snapshot(payload, last_round)
+    snapshot, speed = _HELLO.decode(payload, lambda reader: tuple(_HELLO.values(reader)))
+    check_speed(speed)
+    if last_round >> 62:
+        raise InputError(f"round {last_round} leaves too few to come")
+    return Hello(decode_snapshot(snapshot, last_round) if snapshot else None, speed)
 
 
-def encode_events(events: Sequence[Event]) -> bytes:
+def encode_goodbye(why: str) -> bytes:
+    return frame(Tag.GOODBYE, 0, _GOODBYE.encode(why=why))
+
+
+def decode_goodbye(message: bytes) -> str:
+    return _GOODBYE.decode(_open(message, Tag.GOODBYE)[1], lambda reader: str(reader.why))
+
+
+def encode_events(events: Sequence[Event], held: bool = False) -> bytes:
+    """Held events start no round: they wait for the one that a later message starts."""
     parts = PartTable()
     rows = encode_rows(events, parts)
-    return frame(Tag.EVENTS, 0, _EVENTS.pack(parts.take_unsent(), rows))
+    return frame(Tag.EVENTS, held, _EVENTS.pack(parts.take_unsent(), rows))
+
+
+def is_held(message: bytes) -> bool:
+    return bool(parse_head(message)[2])
 
 
 def decode_events(message: bytes) -> list[Event]:
@@ -71,7 +106,7 @@ def _open(message: bytes, expected: Tag) -> tuple[int, bytes]:
         raise InputError("a message is cut short")
     tag, length, number, checksum = parse_head(message)
     if tag != expected:
-        raise InputError(f"expected a message of kind {expected.value!r}, not {tag!r}")
+        raise InputError(f"expected a {expected.decode()} message, not {tag.decode('latin-1')!a}")
     payload = message[HEAD_BYTES:]
     if len(payload) != length:
         raise InputError(f"a message has {len(payload)} bytes of content, not {length}")

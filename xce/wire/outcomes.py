@@ -7,7 +7,7 @@ from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, S
 from xce.model.errors import InputError
 from xce.model.hostsets import HostSet
 from xce.model.resources import SLOTS, Amounts
-from xce.wire.basics import amounts_fields, at_least, read_amounts
+from xce.wire.basics import amounts_fields, at_least, new_tuple, read_amounts
 from xce.wire.parts import Memo, decodings, encodings
 from xce.wire.schema import Reader, Struct
 
@@ -21,8 +21,7 @@ _SHAPE = Struct("Shape")
 _SHARE = Struct("Share")
 _CAUSE = Struct("Cause")
 _KINDS = tuple(CauseKind)
-
-_new = tuple.__new__  # twice as fast as calling a NamedTuple
+_PEND, _DISPATCH = 0, 1  # the schema's DecisionKind
 
 
 def decode_allocation(shape: bytes, host_sets: bytes) -> Allocation:
@@ -58,14 +57,14 @@ def _decode_outcome(encoded: Encoded) -> Outcome:
     for before, after in items:
         start = end + 4
         end = start + int.from_bytes(data[end:start], "little")
-        filled.append(_new(kind, (*before, int.from_bytes(data[start:end], "little"), *after)))
+        filled.append(new_tuple(kind, (*before, int.from_bytes(data[start:end], "little"), *after)))
     if end != len(data):
         raise InputError("an outcome's host sets do not fit its shape")
     if shared is None:
         # Reasons are only ever compared, so an ill-formed one is for verification to report.
-        return _new(Reason, (tuple(filled),))
+        return new_tuple(Reason, (tuple(filled),))
     if len(filled) == 1 and filled[0].hosts:
-        return _new(Allocation, (tuple(filled), shared))
+        return new_tuple(Allocation, (tuple(filled), shared))
     _check_disjoint(share.hosts for share in filled)
     return Allocation.of(filled, dict(shared))
 
@@ -87,13 +86,15 @@ def _encode_shape(shape: Shape) -> bytes:
         ]
         return _SHAPE.encode(causes=causes)
     shares = [{"tasks": tasks, "resources": amounts_fields(held)} for tasks, held in items]
-    return _SHAPE.encode(dispatch=True, shares=shares, shared=amounts_fields(shared))
+    return _SHAPE.encode(kind=_DISPATCH, shares=shares, shared=amounts_fields(shared))
 
 
 def _read_shape(reader: Reader) -> Shape:
     """Each item is a pair: the fields before its hosts, and those after."""
-    dispatch, shares, shared, causes = _SHAPE.values(reader)
-    if dispatch:
+    decision, shares, shared, causes = _SHAPE.values(reader)
+    if decision.raw not in (_PEND, _DISPATCH):
+        raise InputError(f"unknown kind of decision {decision.raw}")
+    if decision.raw == _DISPATCH:
         return _read_held(shared), tuple(
             ((at_least(1, tasks, "tasks"), _read_held(held)), ())
             for tasks, held in _SHARE.each(shares)

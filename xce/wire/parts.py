@@ -9,7 +9,8 @@ from xce.wire.schema import Reader, Struct
 K = TypeVar("K")
 V = TypeVar("V")
 
-_MEMO_BYTES = 1 << 18
+_MEMO_BYTES = 4 << 20
+_ENTRY_BYTES = 1 << 10  # what the Python objects of even a small value take
 
 
 class Memo(dict[K, V]):
@@ -27,7 +28,7 @@ class Memo(dict[K, V]):
         if self._weight > _MEMO_BYTES:
             self.clear()
             self._weight = 0
-        self._weight += self._weigh(key, value)
+        self._weight += _ENTRY_BYTES + self._weigh(key, value)
         self[key] = value
         return value
 

@@ -22,6 +22,7 @@ from xce.wire.snapshots import decode_host_count, decode_snapshot
 E = TypeVar("E", bound=RecordingError)
 
 _SCAN_BYTES = 1 << 20
+_GZIP = b"\x1f\x8b"
 _FOREIGN = (
     "not an XCE recording; to bring in another scheduler's capture, "
     "convert it to the JSON Lines format of docs/captures.md"
@@ -107,6 +108,10 @@ class RecordingReader:
         if not magic:
             raise NotARecording("the file is empty", self.name)
         if not MAGIC.startswith(magic):
+            if magic[:4] == MAGIC[:4] or self._stream.read(4) == Tag.HEADER:
+                raise self._error(RecordingDamaged, "its signature is altered")
+            if magic.startswith(_GZIP):
+                raise NotARecording("the file is compressed; unpack it with gunzip", self.name)
             raise NotARecording(_FOREIGN, self.name)
         self._offset = self._consumed = len(magic)
         try:

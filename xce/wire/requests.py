@@ -34,6 +34,7 @@ from xce.wire.schema import Fields, Reader, Struct
 
 MAX_DEPTH = 200
 MAX_NUMBER_BYTES = 1024
+_EXACT_BELOW = 1 << 53
 
 Description: TypeAlias = tuple[Any, ...]
 """A `JobSpec` without its first two fields, the number and the submit time."""
@@ -53,12 +54,8 @@ _CHAINED = {"*", "/", "%", "+", "-", "<<", ">>", "<", "<=", ">", ">=", "==", "!=
 _CHAINED |= {"&", "^", "|", "&&", "||"}
 
 
-def encode_request(request: Request) -> bytes:
-    # `1` equals `1.0` but is encoded differently, so only the very same request may hit.
-    return _encoded_requests[id(request), request]
-
-
 def encode_description(spec: JobSpec) -> bytes:
+    # With the id in the key, a hit never has to compare two long requests.
     return _encoded_descriptions[id(spec.request), spec[2:]]
 
 
@@ -66,7 +63,7 @@ def _encode_description(description: Description) -> bytes:
     tasks, request, user, queue, project, priority, array, min_tasks = description
     return _DESCRIPTION.encode(
         tasks=tasks,
-        request=encode_request(request),
+        request=encoded_requests[request],
         user=user,
         queue=queue,
         project=project,
@@ -154,7 +151,8 @@ def _terms(expr: Expr) -> list[Fields]:
         case Op(operator, operands):
             terms = [term for operand in operands for term in _terms(operand)]
             return [*terms, {"operator": operator, "operands": len(operands)}]
-        case Number(float(value)):
+        # `1.0` equals `1` and means the same, so it must have the same bytes.
+        case Number(float(value)) if not (value.is_integer() and value < _EXACT_BELOW):
             return [{"decimal": value}]
         case Number(value):
             return [{"whole": unsigned_bytes(int(value))}]
@@ -202,7 +200,7 @@ def _leaf(kind: str, value: Any) -> Expr:
     raise InputError(f"a number in select is negative or over {MAX_NUMBER_BYTES} bytes long")
 
 
-_encoded_requests: Memo[tuple[int, Request], bytes] = encodings(lambda key: _encode_request(key[1]))
+encoded_requests = encodings(_encode_request)
 _encoded_descriptions: Memo[tuple[int, Description], bytes] = encodings(
     lambda key: _encode_description(key[1])
 )

@@ -34,7 +34,19 @@ struct Snapshot {
   submitted @5 :Data;  # rows { int64 from, to; }: ascending [from, to) ranges of job numbers seen
 }
 
+struct Hello {
+  # A controller's first message, and the scheduler's answer.
+  snapshot @0 :Data;      # a serialized Snapshot; a controller sends none to resume
+  speed @1 :Float64 = 1;  # of the scheduler's clock, in seconds per second of the wall clock
+}
+
+struct Goodbye {
+  # The scheduler's last message on a connection.
+  why @0 :Text;
+}
+
 struct Events {
+  # The frame's number is 0 to start a round, or 1 to be held until a later message starts one.
   parts @0 :Data;
   events @1 :Data;     # rows { int64 job, value; uint32 part, kind; }: see EventKind
 }
@@ -73,8 +85,14 @@ enum EventKind {
   requeue @4;
   forced @5;       # a forced start as recorded: its allocation is a leading dispatch
   kill @6;
-  tick @7;         # a usage tick that measured nothing
+  tick @7;         # a usage tick; `part` is a Measured
   other @8;        # `part` is an OtherEvent
+}
+
+enum DecisionKind {
+  pend @0;
+  dispatch @1;
+  preempt @2;  # reserved
 }
 
 enum JobState {
@@ -99,22 +117,25 @@ struct Description {
 struct Shape {
   # An allocation or a pend reason without its hosts. Its `hostSets` hold one host set for each
   # share or cause, in order, as { uint32 length; uint8 bitmap[length]; }.
-  dispatch @0 :Bool;
+  kind @0 :DecisionKind;
   shares @1 :List(Share);   # of a dispatch
   shared @2 :List(Amount);  # of a dispatch
   causes @3 :List(Cause);   # of a PEND
 }
 
+struct Measured {
+  used @0 :List(Amount);
+}
+
 struct OtherEvent {
   union {
     modify @0 :Modify;
-    tick @1 :Tick;
-    forceStart @2 :ForceStart;  # never in a recording
-    addHost @3 :Hosts;          # with one name
-    updateHost @4 :UpdateHost;
-    setHostClosed @5 :SetClosed;
-    setQueueClosed @6 :SetClosed;
-    reconfigure @7 :Reconfigure;
+    forceStart @1 :ForceStart;  # never in a recording
+    addHost @2 :Hosts;          # with one name
+    updateHost @3 :UpdateHost;
+    setHostClosed @4 :SetClosed;
+    setQueueClosed @5 :SetClosed;
+    reconfigure @6 :Reconfigure;
   }
 }
 
@@ -256,11 +277,6 @@ struct Modify {
   project @3 :List(Text);
   tasks @4 :List(Int64);
   request @5 :List(Data);  # a serialized Request
-}
-
-struct Tick {
-  job @0 :Int64;
-  used @1 :List(Amount);
 }
 
 struct ForceStart {
