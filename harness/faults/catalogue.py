@@ -12,7 +12,7 @@ from xce.model.errors import InputError
 if TYPE_CHECKING:
     from harness.faults.planting import Fault
 
-_MODULES = ("sim_driver",)
+_MODULES = ("sim_driver", "reconciliation", "caches", "allocation", "events", "recording")
 
 
 def all_faults() -> list[Fault]:

@@ -1,0 +1,81 @@
+"""Faults in what is written down: snapshots, recorded rounds and the sim's own output."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from harness.faults.planting import Faults, Side
+from xce.core.core import Core
+from xce.core.ranges import RangeSet
+from xce.model.events import Event
+from xce.model.recordings import Snapshot
+from xce.normal.driver import NormalDriver
+
+if TYPE_CHECKING:
+    from xce.wire.recorder import Recorder
+
+FAULTS = Faults()
+
+
+@FAULTS.add(
+    "snapshot-drops-priority",
+    "a snapshot leaves out each job's priority",
+    "snapshot",
+)
+class DropsPriority(Core):
+    def snapshot(self) -> Snapshot:
+        whole = super().snapshot()
+        jobs = (job._replace(spec=job.spec._replace(priority=0)) for job in whole.jobs)
+        return whole._replace(jobs=tuple(jobs))
+
+
+@FAULTS.add(
+    "snapshot-drops-attempt",
+    "a snapshot says only whether a job has been dispatched, not how often",
+    "snapshot",
+    deep=True,
+)
+class DropsAttempt(Core):
+    def snapshot(self) -> Snapshot:
+        whole = super().snapshot()
+        jobs = (job._replace(attempt=min(job.attempt, 1)) for job in whole.jobs)
+        return whole._replace(jobs=tuple(jobs))
+
+
+@FAULTS.add(
+    "snapshot-forgets-gone-jobs",
+    "a snapshot forgets the numbers of jobs that have gone, so a repeated submit revives one",
+    "snapshot",
+    deep=True,
+)
+class ForgetsGoneJobs(Core):
+    def snapshot(self) -> Snapshot:
+        whole, live = super().snapshot(), RangeSet(())
+        for job in whole.jobs:
+            live.add(job.spec.number)
+        return whole._replace(submitted=live.ranges())
+
+
+@FAULTS.add(
+    "event-in-wrong-round",
+    "an event that arrives while a round runs is recorded under that round, not the next",
+    "equivalence",
+)
+class EventInWrongRound(NormalDriver):
+    def record_round(self, recorder: Recorder, arrived: Sequence[Event]) -> None:
+        meanwhile = self.transport.receive()
+        super().record_round(recorder, [*arrived, *meanwhile])
+        self.core.apply(meanwhile)
+
+
+@FAULTS.add(
+    "output-in-hash-order",
+    "the sim's snapshots list the limits in hash order, which differs between processes",
+    "fixed-point",
+    Side.SIM,
+)
+class HashOrder(Core):
+    def snapshot(self) -> Snapshot:
+        whole = super().snapshot()
+        return whole._replace(limits=tuple(sorted(whole.limits, key=hash)))
