@@ -18,6 +18,12 @@ class Exit(IntEnum):
     CLOSED_PIPE = 141
 
 
+def error_text(error: InputError | OSError) -> str:
+    if isinstance(error, OSError):
+        error = InputError(error.strerror or str(error), str(error.filename or ""))
+    return str(error)
+
+
 def run_command(program: str, command: Callable[[], int]) -> int:
     try:
         status = command()
@@ -29,10 +35,8 @@ def run_command(program: str, command: Callable[[], int]) -> int:
         # Python flushes stdout again on exit, which would print a second error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.CLOSED_PIPE
-    except InputError as error:
-        message = str(error)
-    except OSError as error:
-        message = str(InputError(error.strerror or str(error), str(error.filename or "")))
+    except (InputError, OSError) as error:
+        message = error_text(error)
     else:
         return status
     print(f"{program}:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)

@@ -52,14 +52,16 @@ def jobs_text(jobs: Sequence[JobId]) -> str:
     parts = []
     for is_plain, alike in groupby(jobs, lambda job: index_of(job) is None):
         if is_plain:
-            parts += _runs(map(number_of, alike))
+            parts += number_runs(map(number_of, alike))
         else:
             for number, elements in groupby(alike, number_of):
-                parts.append(f"{number}[{','.join(_runs(index_of(e) or 0 for e in elements))}]")
+                parts.append(
+                    f"{number}[{','.join(number_runs(index_of(e) or 0 for e in elements))}]"
+                )
     return " ".join(["job" if len(jobs) == 1 else "jobs", *parts])
 
 
-def _runs(numbers: Iterable[int]) -> list[str]:
+def number_runs(numbers: Iterable[int]) -> list[str]:
     runs = []
     for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
         first, *rest = (number for _, number in pairs)

@@ -37,14 +37,9 @@ def simulate(path: Path, verify: bool, output: Path | None) -> Exit:
         print(f"before the damage: {tally.text()}")
         raise
     print(tally.text())
-    verdict = tally.verdict()
     if cut_short:
         print(printable(str(cut_short)))
-    if tally.errors or (verify and verdict is Exit.FINDING):
-        return Exit.FINDING
-    if cut_short or (verify and verdict is Exit.INCONCLUSIVE):
-        return Exit.INCONCLUSIVE
-    return Exit.AGREE
+    return tally.status(verify, cut_short is not None)
 
 
 def _show(replayed: Replayed, tally: Tally, verify: bool) -> None:

@@ -45,6 +45,11 @@ class Tally:
             return Exit.FINDING
         return Exit.INCONCLUSIVE if self.unavailable or not self.rounds else Exit.AGREE
 
+    def status(self, verify: bool, cut_short: bool) -> Exit:
+        """How `xce_scheduler` exits."""
+        verdict = self.verdict() if verify or self.errors else Exit.AGREE
+        return Exit.INCONCLUSIVE if cut_short and verdict is Exit.AGREE else verdict
+
     def text(self) -> str:
         parts = [
             count_text(self.rounds, "round"),
