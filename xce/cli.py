@@ -27,7 +27,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--sim-output", type=Path, metavar="FILE", help="write the sim's own recording"
     )
     parser.add_argument("-i", "--interactive", action="store_true", help="replay in the debugger")
+    parser.add_argument(
+        "--goto", type=int, metavar="ROUND", help="open the debugger just before this round"
+    )
     args = parser.parse_args(argv)
+    if args.goto is not None and not args.interactive:
+        parser.error("--goto goes with -i")
     if args.sim and args.record:
         parser.error("--record goes with --controller; in sim mode use --sim-output")
     if args.controller and (args.sim_verify or args.sim_output or args.interactive):
@@ -43,7 +48,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.interactive:
         from xce.repl.main import debug
 
-        return debug(args.sim, args.sim_verify, args.sim_output)
+        return debug(args.sim, args.sim_verify, args.sim_output, args.goto)
     from xce.sim.batch import simulate
 
     return simulate(args.sim, args.sim_verify, args.sim_output)

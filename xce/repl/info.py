@@ -1,0 +1,238 @@
+"""`info`: jobs, hosts, limits, queues and shared resources as they are between two rounds."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+
+from xce.core.core import Core
+from xce.core.jobs import Job
+from xce.model.errors import InputError
+from xce.model.hostsets import HostSet, Planes
+from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
+from xce.model.limits import Limit
+from xce.model.observations import Usage
+from xce.model.plain import by_host
+from xce.model.resources import JOBS, SLOTS, Host
+from xce.model.wording import count_text, hosts_text
+from xce.repl.debugger import Debugger
+from xce.repl.lineup import count_ahead, pending_count
+from xce.repl.selection import JobSelection
+from xce.repl.style import (
+    UNAVAILABLE,
+    Style,
+    alike_hosts,
+    demand_text,
+    first_of,
+    jobs_brief,
+    left_out,
+    owner_text,
+    table,
+)
+from xce.repl.words import at_most
+from xce.workload.sources import quoted
+from xce.workload.spelling import expand_hosts, suggestion
+
+_JOB_COLUMNS = "JOB", "STATE", "USER", "QUEUE", "SUBMIT", "TASKS", "HOSTS"
+
+
+def info_round(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    at_most(0, words)
+    core = debugger.view()
+    pending = pending_count(core)
+    yield debugger.place()
+    yield (
+        f"{count_text(len(core.cluster.hosts), 'host')},"
+        f" {count_text(len(core.table.jobs) - pending, 'job')} running, {pending:,} pending"
+    )
+    yield from unavailable_note(core)
+
+
+def info_jobs(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    core, style = debugger.view(), debugger.style
+    if words:
+        selection = JobSelection(words)
+        jobs = selection.live(core.table)
+        yield from absent(debugger, selection, jobs)
+    elif not (jobs := [job for _, job in sorted(core.table.jobs.items())]):
+        yield "there are no jobs"
+    if words and len(jobs) == 1:
+        yield from _job_lines(core, jobs[0], style)
+    elif jobs:
+        rows = [_job_row(job, style) for job in jobs[: style.lines - 2]]
+        yield from table([_JOB_COLUMNS, *rows])
+        if len(jobs) > len(rows):
+            yield left_out(len(jobs) - len(rows))
+
+
+def info_workers(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    core, style = debugger.view(), debugger.style
+    cluster, usage = core.cluster, core.usage()
+    hosts = cluster.hosts
+    if words:
+        names = _chosen(expand_hosts(" ".join(words)), cluster.index, "host")
+        hosts = [hosts[cluster.index[name]] for name in names]
+    used = by_host(usage.res_in_use, cluster.names()) if usage else {}
+    rows = []
+    for (_, held), group in groupby(hosts, lambda h: (h[1:], used.get(h.name, {}))):
+        alike = list(group)
+        described = _host_text(alike[0], held if usage else None, style)
+        rows += [(run, described) for run in hosts_text(host.name for host in alike).split()]
+    yield from table(rows)
+    if not hosts:
+        yield "there are no hosts"
+    elif words and len(hosts) == 1:
+        bit = 1 << cluster.index[hosts[0].name]
+        jobs = core.table.jobs.values()
+        if here := [job.id for job in jobs if job.allocation and job.allocation.hosts & bit]:
+            yield f"  runs {jobs_brief(here)}"
+    yield from unavailable_note(core)
+
+
+def info_limits(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    core, style = debugger.view(), debugger.style
+    usage = core.usage()
+    limits = {limit.name: limit for limit in core.cluster.limits}
+    instances: dict[str, list[str]] = {}
+    for instance in sorted([*usage.limits, *usage.host_limits]) if usage else ():
+        instances.setdefault(instance.removeprefix("limit=").split("/")[0], []).append(instance)
+    for name in _chosen(words, limits, "limit"):
+        limit = limits[name]
+        lists = zip(Limit._fields[2:], limit[2:], strict=True)
+        scope = [f"{key}={','.join(first_of(each, len(each), 10))}" for key, each in lists if each]
+        yield " ".join([f"limit {name}: max {style.amounts(limit.max)}", *scope])
+        if usage is None:
+            yield f"  instances {UNAVAILABLE}"
+        elif name not in instances:
+            yield "  no instances"
+        else:
+            for instance in instances[name]:
+                yield from _instance_lines(instance, limit, usage, style)
+    if not limits:
+        yield "there are no limits"
+    yield from unavailable_note(core)
+
+
+def info_queues(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    core = debugger.view()
+    queues = core.cluster.queues
+    jobs = Counter((job.spec.queue, job.state is JobState.PEND) for job in core.table.jobs.values())
+    rows = [("QUEUE", "PRIORITY", "STATE", "PENDING", "RUNNING")]
+    for name in sorted(_chosen(words, queues, "queue"), key=lambda name: -queues[name].priority):
+        _, priority, closed = queues[name]
+        pending, running = jobs[name, True], jobs[name, False]
+        rows.append((name, str(priority), _state(closed), str(pending), str(running)))
+    return table(rows)
+
+
+def info_shared(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    core = debugger.view()
+    usage, totals = core.usage(), core.cluster.shared
+    used = usage.shared_in_use if usage else None
+    names = _chosen(words, sorted({*totals, *(used or ())}), "shared resource")
+    for name in names:
+        yield _gauge_text(name, totals.get(name, 0), used, debugger.style)
+    if not names:
+        yield "there are no shared resources"
+    yield from unavailable_note(core)
+
+
+def unavailable_note(core: Core) -> Iterator[str]:
+    if unknown := core.table.unaccounted:
+        whose = jobs_brief([*unknown])
+        yield f"usage is {UNAVAILABLE}: the recording has no allocation for {whose}"
+
+
+def absent(debugger: Debugger, selection: JobSelection, live: Sequence[Job]) -> Iterator[str]:
+    """What has become of the jobs that were asked for and are not there."""
+    core, upcoming = debugger.timeline.core, debugger.timeline.cursor.upcoming
+    present = {job.id for job in live} | {job_id(number_of(job.id)) for job in live}
+    events = upcoming.events if upcoming else ()
+    coming = {event.number for event in events if isinstance(event, JobSpec)}
+    submitted = core.table.submitted.ranges()
+    fates: dict[str, list[JobId]] = {}
+    for job in selection.spelt_out():
+        if job in present:
+            continue
+        if any(low <= number_of(job) < high for low, high in submitted):
+            whole = job == job_id(number_of(job))
+            fate = "finished or killed" if whole else "finished, killed or no such element"
+        elif number_of(job) in coming:
+            fate = f"submitted in round {core.round + 1}, which is next"
+        else:
+            fate = "not submitted so far"
+        fates.setdefault(fate, []).append(job)
+    yield from (f"{jobs_brief(jobs)}: {fate}" for fate, jobs in fates.items())
+    if not (fates or live):
+        yield f"{selection.text()}: none is in the scheduler now"
+
+
+def standing(core: Core, job: Job, style: Style) -> str:
+    """A job's state, with its place in the order or its allocation."""
+    head = f"job {job_label(job.id)} is {job.state}"
+    if job.state is JobState.PEND:
+        ahead = count_ahead(job, (each.pending for each in core.picker.classes()))
+        return f"{head}, number {ahead + 1:,} of {pending_count(core):,} in the order"
+    if job.allocation is None:
+        return f"{head}; its allocation is {UNAVAILABLE}"
+    return f"{head} on {style.placement(job.allocation)}"
+
+
+def _job_lines(core: Core, job: Job, style: Style) -> Iterator[str]:
+    spec = job.spec
+    yield standing(core, job, style)
+    yield f"  asks: {demand_text(spec.tasks, spec.request)}; {owner_text(spec)}"
+    started = count_text(job.attempt, "time")
+    yield f"  priority {spec.priority}, submitted at {spec.submit}, started {started}"
+
+
+def _job_row(job: Job, style: Style) -> list[str]:
+    spec = job.spec
+    hosts = "" if job.state is JobState.PEND else UNAVAILABLE
+    if job.allocation:
+        hosts = style.hosts(job.allocation.hosts)
+    cells = job_label(job.id), job.state, spec.user, spec.queue, spec.submit, spec.tasks, hosts
+    return list(map(str, cells))
+
+
+def _host_text(host: Host, used: Mapping[str, int] | None, style: Style) -> str:
+    attributes = {SLOTS: 0, **dict.fromkeys(used or (), 0), **dict(host.attributes)}
+    gauges = [_gauge_text(n, v, used, style) for n, v in attributes.items() if type(v) is int]
+    facts = [
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in attributes.items()
+        if type(value) is not int
+    ]
+    return "  ".join([_state(host.closed), *gauges, *facts])
+
+
+def _instance_lines(name: str, limit: Limit, usage: Usage, style: Style) -> Iterator[str]:
+    def line(label: str, used: Mapping[str, int]) -> str:
+        gauges = [_gauge_text(resource, cap, used, style) for resource, cap in limit.max]
+        uncapped = [f"({count_text(used.get(JOBS, 0), 'job')})"] * (JOBS not in dict(limit.max))
+        return "  ".join(["", label, *gauges, *uncapped])
+
+    if name in usage.limits:
+        yield line(name, usage.limits[name])
+        return
+    amounts: Mapping[str, Planes] = usage.host_limits[name]
+    charged: HostSet = 0
+    for plane in amounts.get(JOBS, ()):
+        charged |= plane
+    for hosts, used in alike_hosts(charged, list(amounts.values())):
+        yield line(f"{name}/h={style.hosts(hosts)}", dict(zip(amounts, used, strict=True)))
+
+
+def _gauge_text(resource: str, total: int, used: Mapping[str, int] | None, style: Style) -> str:
+    held = UNAVAILABLE if used is None else style.amount(resource, used.get(resource, 0))
+    return f"{resource}={style.amount(resource, total)} used={held}"
+
+
+def _state(closed: bool) -> str:
+    return "closed" if closed else "open"
+
+
+def _chosen(names: Sequence[str], known: Collection[str], what: str) -> Collection[str]:
+    for name in names:
+        if name not in known:
+            raise InputError(f"there is no {what} {quoted(name)}{suggestion(name, known)}")
+    return dict.fromkeys(names) or known

@@ -1,0 +1,121 @@
+"""A round's decisions job by job. The core makes one PEND for a whole class."""
+
+from bisect import bisect_left
+from collections.abc import Container, Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from xce.core.core import Core
+from xce.core.jobs import Job, JobClass
+from xce.model.decisions import Allocation, Outcome, Reason
+from xce.model.jobs import JobId, job_label
+from xce.model.observations import Observation
+from xce.model.traces import Attempt, Trace
+
+FOLD_ABOVE = 5  # more jobs of a class than this share a line
+
+rank_of = attrgetter("rank")
+
+
+class Echo(NamedTuple):
+    """One job's decision, or that of many which pend alike."""
+
+    jobs: list[JobId]
+    outcome: Outcome | str
+    reconstructed: bool
+
+
+class Lineup:
+    """It reads the core as the round leaves it, and so is good only until that changes."""
+
+    def __init__(self, core: Core, seen: Observation, attempts: Mapping[JobId, Attempt]) -> None:
+        self.seen = seen
+        self._core = core
+        self._attempts = attempts
+        self._dispatches: dict[JobId, Allocation] = {}
+        self._pends: dict[JobClass, tuple[Job, Reason]] = {}
+        jobs = core.table.jobs
+        for name, outcome in seen.decisions:
+            if isinstance(outcome, Allocation):
+                self._dispatches[name] = outcome
+            else:
+                self._pends[jobs[name].job_class] = jobs[name], outcome
+        self.dispatched = [jobs[name] for name in self._dispatches]
+        leading = seen.decisions[: seen.reconstructed]
+        self.reconstructed = {name: position for position, (name, _) in enumerate(leading, 1)}
+
+    def everyone(self) -> list[Job]:
+        classes = self._core.picker.classes()
+        return [*self.dispatched, *(job for each in classes for job in each.pending)]
+
+    def took_part(self, jobs: Iterable[Job]) -> list[Job]:
+        unaccounted = self._core.table.unaccounted
+        return [
+            job
+            for job in jobs
+            if job.id in self._dispatches or not (job.allocation or job.id in unaccounted)
+        ]
+
+    def outcome(self, job: Job) -> Outcome | str:
+        attempt = self._attempts.get(job.id)
+        if attempt and isinstance(attempt.outcome, str):
+            return attempt.outcome
+        if job.id in self._dispatches:
+            return self._dispatches[job.id]
+        if (pend := self._pends.get(job.job_class)) and pend[0].rank <= job.rank:
+            return pend[1]
+        subjects = f"job {job_label(job.id)}: plugin error", "begin round:"
+        return next((e for e in self.seen.errors if e.startswith(subjects)), "it was not tried")
+
+    def echoes(self, jobs: Iterable[Job], apart: Container[JobId]) -> list[Echo]:
+        """In the round's order. A class stands where its first job does, but for those `apart`."""
+        last = len(self.reconstructed) + 1
+        ordered = sorted(jobs, key=lambda job: (self.reconstructed.get(job.id, last), job.rank))
+        outcomes = [self.outcome(job) for job in ordered]
+        pending: dict[JobClass, list[JobId]] = {}
+        for job, outcome in zip(ordered, outcomes, strict=True):
+            if isinstance(outcome, Reason) and job.id not in apart:
+                pending.setdefault(job.job_class, []).append(job.id)
+        echoes = []
+        for job, outcome in zip(ordered, outcomes, strict=True):
+            alike = pending.get(job.job_class, [])
+            if len(alike) <= FOLD_ABOVE or job.id in apart or not isinstance(outcome, Reason):
+                echoes.append(Echo([job.id], outcome, job.id in self.reconstructed))
+            elif alike[0] == job.id:
+                echoes.append(Echo(alike, outcome, False))
+        return echoes
+
+    def traces(self, jobs: Sequence[Job]) -> dict[JobId, Trace]:
+        seen, queues = self.seen, self._core.cluster.queues
+        lines: list[Sequence[Job]] = [each.pending for each in self._core.picker.classes()]
+        lines.append(sorted(self.dispatched[seen.reconstructed :], key=rank_of))
+        tried = sum(map(len, lines))
+        if len(jobs) * len(lines) > tried:  # one sort is cheaper than so many searches
+            lines = [sorted((job for line in lines for job in line), key=rank_of)]
+        traces = {}
+        for job in jobs:
+            outcome = self.outcome(job)
+            first = self._pends[job.job_class][0].id if isinstance(outcome, Reason) else job.id
+            traces[job.id] = Trace(
+                seen.round,
+                seen.time,
+                self.reconstructed.get(job.id) or seen.reconstructed + count_ahead(job, lines) + 1,
+                seen.reconstructed + tried,
+                job.id,
+                job.spec,
+                queues[job.spec.queue].priority,
+                outcome,
+                job.id in self.reconstructed,
+                self._attempts.get(job.id) or self._attempts.get(first),
+                None if first == job.id else first,
+            )
+        return traces
+
+
+def pending_count(core: Core) -> int:
+    return sum([len(each.pending) for each in core.picker.classes()])
+
+
+def count_ahead(job: Job, lines: Iterable[Sequence[Job]]) -> int:
+    """How many go before the job, in lines that are each in order of rank."""
+    return sum(bisect_left(line, job.rank, key=rank_of) for line in lines)

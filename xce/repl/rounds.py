@@ -1,0 +1,110 @@
+"""One round under the debugger: what is kept of it, and how it is told."""
+
+from collections.abc import Iterator, Sequence
+
+from xce.core.capture import RoundCapture
+from xce.core.jobs import Job
+from xce.model.decisions import Allocation
+from xce.model.jobs import JobId, JobState
+from xce.model.observations import Observation
+from xce.model.traces import Trace
+from xce.model.wording import printable
+from xce.repl.debugger import Debugger
+from xce.repl.event_text import events_text
+from xce.repl.lineup import Echo, Lineup, pending_count
+from xce.repl.style import jobs_brief
+from xce.repl.trace_text import trace_lines
+
+
+class Round:
+    """Making one runs the upcoming round. With `echo`, every decision is told."""
+
+    def __init__(self, debugger: Debugger, echo: bool) -> None:
+        timeline = debugger.timeline
+        core, upcoming = timeline.core, timeline.cursor.upcoming
+        assert upcoming
+        self.echoes: list[Echo] = []
+        self.traces: dict[JobId, Trace] = {}
+        self.hits: dict[int, list[JobId]] = {}  # by breakpoint
+        self._debugger, self._core, self._echo = debugger, core, echo
+        self._full = debugger.trace_in_full
+        self._armed = {
+            number: point
+            for number, point in debugger.breakpoints.items()
+            if point.may_hit_in(core.table, upcoming)
+        }
+        traced = debugger.traced
+        tracing = debugger.tracing and (not traced or traced.expect(core.table, upcoming))
+        self._capture = RoundCapture(self._chosen) if tracing else None
+        watched = echo or tracing or self._armed
+        self.replayed = timeline.advance(self._capture, self._decided if watched else None)
+        self.seen = seen = self.replayed.observation
+        self.pending = pending_count(core)
+        self.dispatched = [type(outcome) for _, outcome in seen.decisions].count(Allocation)
+        debugger.style.learn_hosts(seen.hosts)
+        had_dropped = debugger.store.dropped
+        if self.traces:
+            debugger.store.add(list(self.traces.values()), self._full)
+        self._filled_store = debugger.store.dropped and not had_dropped
+
+    def is_uneventful(self, pending_before: int) -> bool:
+        """Nothing starts, the same jobs pend, and there is nothing else to tell."""
+        seen = self.seen
+        if self.dispatched or self.echoes or self.replayed.mismatch or seen.errors:
+            return False
+        return self.pending == pending_before and JobState.PEND not in seen.states.values()
+
+    def lines(self) -> Iterator[str]:
+        seen, style = self.seen, self._debugger.style
+        yield heading(seen, seen, self.dispatched, self.pending)
+        if self._echo and self.replayed.recorded.events:
+            yield f"  events: {events_text(self.replayed.recorded.events)}"
+        shown: set[JobId] = set()
+        for jobs, outcome, reconstructed in self.echoes:
+            mark = " (reconstructed)" * reconstructed
+            yield f"  {jobs_brief(jobs)} {style.outcome(outcome)}{mark}"
+            if trace := self.traces.get(jobs[0]):
+                tried = trace.attempt.job if trace.attempt else trace.job
+                lines = trace_lines(trace, style, self._full, repeat=tried not in shown)
+                shown.add(tried)
+                yield from (f"    {line}" for line in lines)
+                yield from self._copy_to_file(lines)
+        if self._filled_store:
+            yield "the trace store is full: from here on the oldest traces are dropped"
+        yield from (f"  error: {error}" for error in seen.errors)
+        if self.replayed.mismatch:
+            head, *rest = self.replayed.mismatch.lines(seen.hosts)
+            yield f"mismatch in {head}"
+            yield from rest
+
+    def _chosen(self) -> list[Job]:
+        traced, table = self._debugger.traced, self._core.table
+        return traced.live(table) if traced else list(table.jobs.values())
+
+    def _decided(self, seen: Observation) -> None:
+        lineup = Lineup(self._core, seen, self._capture.attempts if self._capture else {})
+        told = lineup.took_part(self._chosen()) if self._capture else []
+        if told:
+            self.traces = lineup.traces(told)
+        for number, point in self._armed.items():
+            if hit := point.jobs_hit(lineup, self._core.table):
+                self.hits[number] = [job.id for job in hit]
+                told += hit
+        if self._echo or told:
+            jobs = lineup.everyone() if self._echo else dict.fromkeys(told)
+            self.echoes = lineup.echoes(jobs, self.traces)
+
+    def _copy_to_file(self, lines: Sequence[str]) -> Iterator[str]:
+        outputs = self._debugger.outputs
+        if outputs and (path := outputs.trace_path):
+            try:
+                outputs.write_trace("".join(f"{printable(line)}\n" for line in lines))
+            except OSError as error:
+                outputs.open_trace_file(None)
+                yield f"{path}: {error.strerror}; traces are no longer copied to it"
+
+
+def heading(first: Observation, last: Observation, dispatched: int, pending: int) -> str:
+    times = f"{first.time}" if first.time == last.time else f"{first.time}-{last.time}"
+    rounds = f"round {first.round}" if first is last else f"rounds {first.round}-{last.round}"
+    return f"{rounds} (time {times}): {dispatched:,} dispatched, {pending:,} pending"

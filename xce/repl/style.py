@@ -1,0 +1,164 @@
+"""Amounts, hosts, jobs and outcomes as the debugger words them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+
+from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Share
+from xce.model.hostsets import HostSet, Planes, amount_on, groups_of, names_of
+from xce.model.jobs import JobId, JobSpec
+from xce.model.plain import PlainCause
+from xce.model.resources import MEM, SLOTS, Amounts
+from xce.model.resreq import Request
+from xce.model.wording import cause_text, count_text, hosts_text, jobs_text, printable
+from xce.workload.request_text import request_text
+
+KILOBYTES = {"k": 1, "m": 1 << 10, "g": 1 << 20, "t": 1 << 30}
+UNITS = ("auto", "kb", "mb", "gb", "tb")
+UNAVAILABLE = "unavailable"
+
+_RUNS_SHOWN = 6
+_REQUEST_CHARACTERS = 200
+
+
+class Style:
+    def __init__(self) -> None:
+        self.units = "auto"
+        self.lines = 200  # the budget of a trace or a listing
+        self._names: Sequence[str] = ()
+        self.host_runs = lru_cache(256)(self._host_runs)
+
+    def learn_hosts(self, names: Sequence[str]) -> None:
+        """Hosts are only ever added, so the longest list names the masks of every round."""
+        if len(names) > len(self._names):
+            self._names = names
+            self.host_runs.cache_clear()
+
+    def amount(self, resource: str, amount: int) -> str:
+        if resource != MEM or not amount:
+            return str(amount)
+        kilobytes, unit = abs(amount) << 10, self.units[0]
+        if self.units == "auto":  # the largest unit in which two decimals are exact
+            unit = next(u for u in "tgm" if u == "m" or _is_round(kilobytes, KILOBYTES[u]))
+        whole, rest = divmod(kilobytes, KILOBYTES[unit])
+        # Enough decimals that amounts one megabyte apart never read the same.
+        digits = 7 if unit == "t" else 4
+        decimals = f".{rest * 10**digits // KILOBYTES[unit]:0{digits}}".rstrip("0").rstrip(".")
+        return f"{'-' * (amount < 0)}{whole}{decimals}{unit.upper()}"
+
+    def amounts(self, amounts: Iterable[tuple[str, int]]) -> str:
+        return ",".join(f"{name}={self.amount(name, amount)}" for name, amount in amounts)
+
+    def hosts(self, hosts: HostSet) -> str:
+        """Folded names, cut short if they are many."""
+        runs = self.host_runs(hosts)
+        if len(runs) <= _RUNS_SHOWN:
+            return " ".join(runs)
+        return f"{' '.join(runs[:_RUNS_SHOWN])} ... ({hosts.bit_count():,} hosts)"
+
+    def share(self, share: Share) -> str:
+        return self.amounts(amounts_of(share))
+
+    def placement(self, allocation: Allocation) -> str:
+        shares = in_host_order(allocation.shares)
+        parts = [f"{self.hosts(share.hosts)}({self.share(share)})" for share in shares]
+        if len(parts) > _RUNS_SHOWN:
+            parts[_RUNS_SHOWN:] = [f"... ({allocation.hosts.bit_count():,} hosts)"]
+        if allocation.shared:
+            parts.append(f"shared({self.amounts(allocation.shared)})")
+        return " ".join(parts)
+
+    def causes(self, causes: Sequence[Cause]) -> str:
+        texts = (cause_on(cause, self.hosts(cause.hosts)) for cause in causes)
+        return "; ".join(first_of(texts, len(causes), 12))
+
+    def outcome(self, outcome: Outcome | str) -> str:
+        if isinstance(outcome, str):
+            return f"NO DECISION: {outcome}"
+        if isinstance(outcome, Allocation):
+            return f"DISPATCH {self.placement(outcome)}"
+        return f"PEND {self.causes(outcome.causes)}"
+
+    def _host_runs(self, hosts: HostSet) -> list[str]:
+        return hosts_text(names_of(hosts, self._names)).split()
+
+
+def within(budget: int, lines: Iterable[str]) -> Iterator[str]:
+    """At most this many lines, of which the last counts any that are left out."""
+    lines = iter(lines)
+    yield from islice(lines, budget - 1)
+    last = list(islice(lines, 1))
+    if beyond := sum(1 for _ in lines):
+        yield left_out(beyond + 1)
+    else:
+        yield from last
+
+
+def left_out(lines: int) -> str:
+    return f"  ... {count_text(lines, 'line')} left out (see `set lines`)"
+
+
+def alike_hosts(hosts: HostSet, amounts: Sequence[Planes]) -> Iterator[tuple[HostSet, list[int]]]:
+    """The hosts, split into those that agree in all of these amounts, in the configured order."""
+    groups = groups_of([plane & hosts for plane in (*chain(*amounts), hosts)])
+    for alike in sorted((alike for _, alike in groups), key=lambda alike: alike & -alike):
+        yield alike, [amount_on(planes, alike.bit_length() - 1) for planes in amounts]
+
+
+def cause_on(cause: Cause, hosts: str) -> str:
+    return cause_text(PlainCause(cause.kind, cause.name, (hosts,) if hosts else (), *cause[3:]))
+
+
+def subject(kind: CauseKind, name: str, resource: str) -> str:
+    """What a check is of: `mem`, `shared lic` or `slots under limit=fair/u=ann`."""
+    if kind in (CauseKind.LIMIT, CauseKind.HOST_LIMIT):
+        return f"{resource} under {name}"
+    return f"shared {name}" if kind is CauseKind.SHARED else name
+
+
+def path_text(choice: int, member: int) -> str:
+    return " ".join([f"choice {choice}"] * bool(choice) + [f"member {member}"] * bool(member))
+
+
+def jobs_brief(jobs: Sequence[JobId]) -> str:
+    """Folded ids, with their count if they are many."""
+    text = jobs_text(sorted(jobs))
+    if len(text) > 60:
+        text = text[: max(text.rfind(" ", 0, 50), text.rfind(",", 0, 50)) + 1] + "..."
+    return f"{text} ({len(jobs):,} jobs)" if len(jobs) > _RUNS_SHOWN else text
+
+
+def demand_text(tasks: int, request: Request) -> str:
+    text = request_text(request)
+    if len(text) > _REQUEST_CHARACTERS:
+        text = f"{text[:_REQUEST_CHARACTERS]}... ({len(text):,} characters)"
+    return ", ".join(filter(None, (count_text(tasks, "task"), text)))
+
+
+def owner_text(spec: JobSpec) -> str:
+    return f"user {spec.user}, queue {spec.queue}, project {spec.project}"
+
+
+def first_of(texts: Iterable[str], count: int, most: int) -> list[str]:
+    """Up to `most` of `count` texts, and how many more there are."""
+    return [*islice(texts, most), *[f"and {count - most:,} more"] * (count > most)]
+
+
+def amounts_of(share: Share) -> Amounts:
+    """What each of its hosts gives."""
+    return (SLOTS, share.tasks), *share.resources
+
+
+def in_host_order(shares: Iterable[Share]) -> list[Share]:
+    return sorted(shares, key=lambda share: share.hosts & -share.hosts)
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _is_round(kilobytes: int, unit: int) -> bool:
+    return kilobytes >= unit and kilobytes * 4 % unit == 0

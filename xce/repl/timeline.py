@@ -1,0 +1,166 @@
+"""A place in a recording that can move either way, while one replay only ever goes forwards.
+
+That one, the through replay, begins at the first snapshot and runs each round once. It alone writes
+the sim output and gives the verdict, so both are the batch run's. A `goto` starts a side replay
+from a snapshot, and the through replay takes over again where the two meet.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import BinaryIO, TypeAlias, cast
+
+from xce.core.core import Core, CoreFactory, make_core
+from xce.core.tracing import Tracer
+from xce.model.decisions import Decision
+from xce.model.observations import Observation
+from xce.model.recordings import RecordedRound
+from xce.sim.driver import Replayed, SimDriver
+from xce.sim.replay import Replay, Tally
+from xce.sim.verification import Mismatch
+from xce.wire.errors import RecordingError
+from xce.wire.reader import RecordingReader, SnapshotFrame
+
+Decided: TypeAlias = Callable[[Observation], None]
+
+
+class _Pausing(SimDriver):
+    """Shows the core once it has decided, before it follows the recording after a mismatch."""
+
+    decided: Decided | None = None
+
+    def verify(
+        self,
+        recorded: RecordedRound,
+        expected: list[Decision],
+        seen: Observation,
+        summary: int | None,
+    ) -> Mismatch | None:
+        if self.decided:
+            self.decided(seen)
+        return super().verify(recorded, expected, seen, summary)
+
+
+@cache
+def _pausing(driver: type) -> type[SimDriver]:
+    return type(driver.__name__, (_Pausing, driver), {})
+
+
+class _Lookahead(RecordingReader):
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        super().__init__(stream, name)
+        self._ahead: deque[RecordedRound | SnapshotFrame] = deque()
+
+    def __next__(self) -> RecordedRound | SnapshotFrame:
+        return self._ahead.popleft() if self._ahead else super().__next__()
+
+    def upcoming(self) -> RecordedRound | None:
+        with suppress(StopIteration, RecordingError):  # the reader raises it again in its turn
+            while not (self._ahead and isinstance(last := self._ahead[-1], RecordedRound)):
+                self._ahead.append(super().__next__())
+            return last
+        return None
+
+
+class Cursor:
+    """One replay, between two rounds."""
+
+    def __init__(self, replay: Replay, reader: _Lookahead) -> None:
+        self.core = replay.driver.core
+        self.tally = Tally()
+        self.upcoming: RecordedRound | None = None  # none at the end
+        self.damage: RecordingError | None = None  # what the end is, if not the end record
+        self._driver = cast(_Pausing, replay.driver)
+        self._reader = reader
+        self._rounds = iter(replay)
+        self._look_ahead()
+
+    def advance(self, tracer: Tracer | None, decided: Decided | None) -> Replayed:
+        self.core.tracer, self._driver.decided = tracer, decided
+        replayed = next(self._rounds)
+        self.core.tracer = self._driver.decided = None
+        self.tally.add(replayed)
+        self._look_ahead()
+        return replayed
+
+    def _look_ahead(self) -> None:
+        self.upcoming = self._reader.upcoming()
+        if self.upcoming is None:
+            try:
+                next(self._rounds, None)  # writes the output's last frames
+            except RecordingError as error:
+                self.damage = error
+
+
+class Timeline:
+    def __init__(
+        self,
+        open_recording: Callable[[], BinaryIO],  # each stream has a position of its own
+        name: str,
+        output: BinaryIO | None = None,
+        make_core: CoreFactory = make_core,
+        driver: type[SimDriver] = SimDriver,
+    ) -> None:
+        self.make_core = make_core
+        self.name = name
+        self._open = open_recording
+        self._driver = _pausing(cast(type, driver))
+        self._snapshots: list[SnapshotFrame] | None = None
+        self.cursor = self.through = self._replay(None, output)
+        self.first_round = self.core.round + 1
+
+    @property
+    def core(self) -> Core:
+        return self.cursor.core
+
+    def advance(self, tracer: Tracer | None = None, decided: Decided | None = None) -> Replayed:
+        """Run the upcoming round."""
+        replayed = self.cursor.advance(tracer, decided)
+        self._rejoin()
+        return replayed
+
+    def travel(self, next_round: int) -> Iterator[Replayed]:
+        """Run rounds, from the nearest start, until this one is upcoming or none is."""
+        behind = (c for c in (self.through, self.cursor) if c.core.round < next_round)
+        nearest = max(behind, key=lambda cursor: cursor.core.round, default=None)
+        start = self._from_snapshot(nearest.core.round if nearest else -1, next_round)
+        self.cursor = start or nearest or self._replay(None, None)
+        while self.cursor.upcoming and self.core.round + 1 < next_round:
+            yield self.advance()
+
+    def restart(self, output: BinaryIO) -> None:
+        """Begin the through replay again with this output. The place stays as it is."""
+        self.through = self._replay(None, output)
+        self._rejoin()
+
+    def finish(self) -> Iterator[Replayed]:
+        """Run the through replay to the end."""
+        self.cursor = self.through
+        while self.cursor.upcoming:
+            yield self.advance()
+
+    def _rejoin(self) -> None:
+        if self.core.round == self.through.core.round:
+            self.cursor = self.through
+
+    def _replay(self, start: SnapshotFrame | None, output: BinaryIO | None) -> Cursor:
+        reader = _Lookahead(self._open(), self.name)
+        if start:
+            reader.seek(start)
+        return Cursor(Replay(self.make_core, reader, output, self._driver), reader)
+
+    def _from_snapshot(self, after: int, before: int) -> Cursor | None:
+        """A replay from the last good snapshot between two rounds."""
+        if after + 1 == before:
+            return None
+        if self._snapshots is None:
+            self._snapshots = RecordingReader(self._open(), self.name).snapshots()[1:]
+        for frame in reversed(self._snapshots):
+            if after < frame.round < before:
+                with suppress(RecordingError):
+                    cursor = self._replay(frame, None)
+                    # A replay from further back may know the allocations that this one lacks.
+                    if not cursor.core.table.unaccounted:
+                        return cursor
+        return None

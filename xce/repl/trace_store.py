@@ -1,0 +1,68 @@
+"""The traces taken so far, in bounded memory."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from gc import get_referents
+from sys import getsizeof
+from typing import NamedTuple
+
+from xce.model.jobs import JobId
+from xce.model.traces import Trace
+from xce.repl.selection import JobSelection
+
+STORE_BYTES = 64 << 20
+_INDEXING_BYTES = 400  # more than a trace's key and its entry in the table take
+
+
+class Stored(NamedTuple):
+    trace: Trace
+    full: bool  # the level that it was taken at
+    size: int
+
+
+class TraceStore:
+    def __init__(self, capacity: int = STORE_BYTES) -> None:
+        self.capacity = capacity
+        self.size = 0
+        self.dropped = 0
+        self._traces: OrderedDict[tuple[int, JobId], Stored] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self._traces)
+
+    def add(self, traces: Sequence[Trace], full: bool) -> None:
+        """Keep one round's traces, in place of any that an earlier visit made of the same jobs."""
+        counted: set[int] = set()
+        # What they have in common is charged to the last, which outlives the others.
+        sizes = [_size_of(trace, counted) + _INDEXING_BYTES for trace in reversed(traces)]
+        for trace in traces:
+            key, size = (trace.round, trace.job), sizes.pop()
+            if key in self._traces:
+                # The old one may be paying for an attempt that its neighbours still hold.
+                size = max(size, old := self._traces.pop(key).size)
+                self.size -= old
+            self._traces[key] = Stored(trace, full, size)
+            self.size += size
+        while self.size > self.capacity:
+            self.size -= self._traces.popitem(last=False)[1].size
+            self.dropped += 1
+
+    def of(self, jobs: JobSelection) -> dict[JobId, list[Stored]]:
+        """Each job's traces, by round."""
+        found: dict[JobId, list[Stored]] = {}
+        for key in sorted(key for key in self._traces if key[1] in jobs):
+            found.setdefault(key[1], []).append(self._traces[key])
+        return dict(sorted(found.items()))
+
+
+def _size_of(value: object, counted: set[int]) -> int:
+    size = 0
+    unseen = [value]
+    while unseen:
+        value = unseen.pop()
+        if id(value) not in counted and not isinstance(value, type):
+            counted.add(id(value))
+            size += getsizeof(value) + 15 & ~15
+            if not isinstance(value, int | str):  # which stops at enums too
+                unseen += get_referents(value)
+    return size

@@ -1,0 +1,212 @@
+"""`why JOB`. The job is tried by itself on copies of the core, so the replay is not disturbed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from xce.core.capture import RoundCapture
+from xce.core.core import Core
+from xce.core.jobs import Job
+from xce.core.planes import remaining
+from xce.model.decisions import Allocation, Cause, CauseKind, Reason
+from xce.model.hostsets import HostSet, groups_of
+from xce.model.jobs import JobId, JobSpec, JobState, job_label
+from xce.model.recordings import JobSnapshot, Snapshot
+from xce.model.resources import JOBS
+from xce.model.traces import Attempt, HostCheck, PartSearch, SharedCheck
+from xce.model.wording import count_text
+from xce.repl.debugger import Debugger
+from xce.repl.info import absent, standing, unavailable_note
+from xce.repl.selection import JobSelection
+from xce.repl.style import (
+    Style,
+    amounts_of,
+    demand_text,
+    first_of,
+    jobs_brief,
+    owner_text,
+    path_text,
+    subject,
+)
+from xce.repl.trace_text import room_text
+
+_JOBS_EXPLAINED = 5
+_HOLDERS_NAMED = 3
+
+
+def why(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    selection = JobSelection(words)
+    core = debugger.view()
+    jobs = selection.live(core.table)
+    yield from absent(debugger, selection, jobs)
+    groups: dict[object, list[Job]] = {}
+    for job in sorted(jobs, key=lambda job: (job.state is not JobState.PEND, job.rank)):
+        groups.setdefault(job.job_class if job.state is JobState.PEND else job, []).append(job)
+    ordered = list(groups.values())
+    for job, *alike in ordered[:_JOBS_EXPLAINED]:
+        yield standing(core, job, debugger.style)
+        if job.state is JobState.PEND:
+            yield from (f"  {line}" for line in _Inquiry(debugger, core, job).lines())
+        if alike:
+            yield f"  behind it in its class: {jobs_brief([other.id for other in alike])}"
+    if others := [job.id for job in chain(*ordered[_JOBS_EXPLAINED:])]:
+        yield f"ask apart about {jobs_brief(others)}"
+
+
+class _Inquiry:
+    def __init__(self, debugger: Debugger, core: Core, job: Job) -> None:
+        self._make_core = debugger.timeline.make_core
+        self._style = debugger.style
+        self._core = core
+        self._job = job
+        self._now = core.snapshot()
+
+    def lines(self) -> Iterator[str]:
+        spec, now = self._job.spec, self._now
+        yield f"asks: {demand_text(spec.tasks, spec.request)}; {owner_text(spec)}"
+        yield from unavailable_note(self._core)
+        running = tuple(job for job in now.jobs if job.allocation)
+        attempt = self._try(now._replace(jobs=running), spec)
+        if isinstance(attempt.outcome, str):
+            yield f"it gets no decision: {attempt.outcome}"
+        elif isinstance(attempt.outcome, Allocation):
+            known = " that is known" * bool(self._core.table.unaccounted)
+            yield f"nothing{known} blocks it now: {self._style.placement(attempt.outcome)} would do"
+        else:
+            if not attempt.parts:
+                yield f"queue {spec.queue} is closed"
+            for part, reason in _failures(attempt):
+                path = path_text(part.choice, part.member)
+                yield from (f"{path}: {x}" if path else x for x in self._obstacles(part, reason))
+            yield self._prospect()
+
+    def _try(self, cluster: Snapshot, spec: JobSpec) -> Attempt:
+        name = self._job.id
+        pending = JobSnapshot(name, spec, JobState.PEND, 0, None)
+        core = self._make_core(cluster._replace(jobs=(*cluster.jobs, pending)))
+        core.tracer = capture = RoundCapture(lambda: [core.table.jobs[name]])
+        core.begin_round(cluster.time)
+        core.account()
+        core.decide()
+        core.end_round()
+        return capture.attempts.get(name) or Attempt(name, (), (), (), "; ".join(core.errors))
+
+    def _obstacles(self, part: PartSearch, reason: Reason) -> Iterator[str]:
+        for check in (*part.shared_checks, *part.rechecks):
+            if check.short:
+                yield self._shared_text(check)
+        for cause in reason.causes:
+            if cause.kind is CauseKind.TOO_FEW_HOSTS:
+                yield f"too few hosts: {_too_few_text(part)}"
+            elif cause.kind is CauseKind.HOST_CLOSED:
+                yield f"{self._hosts_text(cause.hosts)} closed"
+            elif cause.kind is CauseKind.NOT_SELECTED:
+                yield f"{self._hosts_text(cause.hosts)} not selected"
+            elif cause.hosts:
+                yield from self._host_shortages(part, cause)
+
+    def _shared_text(self, check: SharedCheck) -> str:
+        wanted, free, total = (
+            self._style.amount(check.resource, amount)
+            for amount in (check.wanted, check.free, check.total)
+        )
+        own = " after its earlier members" * bool(check.uncommitted)
+        amounts = f"wants {wanted}, {free} of {total} free{own}"
+        return f"short of {subject(*check[:3])}: {amounts}{self._holders_text(check, -1)}"
+
+    def _host_shortages(self, part: PartSearch, cause: Cause) -> Iterator[str]:
+        for check in part.host_checks:
+            if (check.kind, check.name) == (cause.kind, cause.name):
+                wanted = check.wanted(part.smallest)
+                free = remaining(check.total, check.held)
+                levels = groups_of([plane & cause.hosts for plane in free])
+                short = cause.hosts ^ sum(hosts for amount, hosts in levels if amount >= wanted)
+                if short:
+                    most = max((amount for amount, _ in levels if amount < wanted), default=0)
+                    amount = self._style.amount
+                    left = f"at most {amount(check.resource, most)}" if most else "none"
+                    yield (
+                        f"{self._hosts_text(short)} short of {subject(*check[:3])}:"
+                        f" wants {amount(check.resource, wanted)}, {left} free"
+                        f"{self._holders_text(check, short)}"
+                    )
+
+    def _hosts_text(self, hosts: HostSet) -> str:
+        every = count_text(len(self._now.hosts), "host")
+        runs = self._style.host_runs(hosts)
+        return f"{hosts.bit_count():,} of {every} ({' '.join(runs[:3])}{' ...' * (len(runs) > 3)})"
+
+    def _holders_text(self, check: SharedCheck | HostCheck, hosts: HostSet) -> str:
+        is_limit = check.kind in (CauseKind.LIMIT, CauseKind.HOST_LIMIT)
+        held: list[tuple[int, JobId, str]] = []
+        for job in self._core.table.jobs.values():
+            if job.allocation and (
+                not is_limit or any(match.name == check.name for match in job.job_class.matches)
+            ):
+                amount = _amount_held(job.allocation, check.resource, hosts)
+                if amount:
+                    held.append((-amount, job.id, job.spec.user))
+        named = (
+            f"job {job_label(job)} ({user}, {self._style.amount(check.resource, -amount)})"
+            for amount, job, user in sorted(held)
+        )
+        return f"; held by {', '.join(first_of(named, len(held), _HOLDERS_NAMED))}" if held else ""
+
+    def _prospect(self) -> str:
+        spec, idle = self._job.spec, self._now._replace(jobs=())
+        if isinstance(self._try(idle, spec).outcome, Allocation):
+            return "it fits once running jobs end"
+        opened = idle._replace(
+            hosts=tuple(host._replace(closed=False) for host in idle.hosts),
+            queues=tuple(queue._replace(closed=False) for queue in idle.queues),
+        )
+        attempt = self._try(opened, spec)
+        if isinstance(attempt.outcome, Allocation):
+            return "it fits on an idle cluster only once what is closed is opened"
+        if isinstance(attempt.outcome, str):
+            return f"on an idle cluster it gets no decision: {attempt.outcome}"
+        causes = _idle_causes(attempt, self._style)
+        if all(self._is_hopeless(opened, part) for part, _ in _failures(attempt)):
+            return f"it can never fit as the cluster is configured; even when idle: {causes}"
+        return f"it does not fit on an idle cluster, though other jobs could shift it: {causes}"
+
+    def _is_hopeless(self, idle: Snapshot, part: PartSearch) -> bool:
+        """Where hosts are taken first come, first served, a busier cluster can suit it better."""
+        if part.member > 1:
+            alone = self._job.spec._replace(tasks=part.tasks, request=part.request)
+            return any(
+                self._is_hopeless(idle, failed) for failed, _ in _failures(self._try(idle, alone))
+            )
+        return not any(check.short for check in part.rechecks)
+
+
+def _failures(attempt: Attempt) -> list[tuple[PartSearch, Reason]]:
+    return [(part, part.outcome) for part in attempt.parts if isinstance(part.outcome, Reason)]
+
+
+def _idle_causes(attempt: Attempt, style: Style) -> str:
+    failures = _failures(attempt)
+    causes = style.causes([cause for _, reason in failures for cause in reason.causes])
+    part, reason = failures[-1]
+    too_few = reason.causes[-1].kind is CauseKind.TOO_FEW_HOSTS
+    return f"{causes} ({_too_few_text(part)})" if too_few else causes
+
+
+def _too_few_text(part: PartSearch) -> str:
+    if part.room:
+        return f"wants {count_text(part.tasks, 'task')}, and there is {room_text(part)}"
+    if not part.plans:
+        return "no plan was tried"
+    claim = part.plans[-1].claims[-1]
+    return (
+        f"wants {count_text(claim.buckets, 'host')} with room for"
+        f" {count_text(claim.tasks, 'task')}, and finds {claim.claimed.bit_count():,}"
+    )
+
+
+def _amount_held(allocation: Allocation, resource: str, hosts: HostSet) -> int:
+    if resource == JOBS:
+        return int(bool(allocation.hosts & hosts))
+    return dict(allocation.shared).get(resource, 0) + sum(
+        dict(amounts_of(share)).get(resource, 0) * (share.hosts & hosts).bit_count()
+        for share in allocation.shares
+    )
