@@ -131,9 +131,7 @@ class _Importer:
         )
 
     def _begin(self, line: Fields) -> None:
-        version = line.need("format", fields.positive)
-        if version > FORMAT:
-            raise InputError(f"format {version} is newer than {FORMAT}; upgrade to read it")
+        line.need("format", fields.known_format)
         origin = printable(line.get("origin", fields.text, "a capture"))
         pends = line.get("pends", fields.flag, None)
         self._header = Header(origin, self._has_pend_lines() if pends is None else pends)

@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from math import isfinite
 from typing import Any, TypeAlias, TypeVar
 
+from harness.jsonl import FORMAT
 from xce.model.errors import InputError
-from xce.model.jobs import JobId
+from xce.model.jobs import MAX_NUMBER, JobId, job_id
 from xce.workload.bounds import MAX_INTEGER
 from xce.workload.fields import check_name
 from xce.workload.sources import quoted
@@ -21,6 +23,8 @@ Message: TypeAlias = dict[str, Any]
 
 Convert: TypeAlias = Callable[[Any], T]
 """Checks a JSON value and gives ours, or raises `InputError`."""
+
+_CONTAINERS: dict[type, str] = {dict: "an object", list: "a list"}
 
 
 class Fields:
@@ -67,7 +71,7 @@ def line_bytes(message: Message) -> bytes:
 
 
 def expected(what: str, value: object) -> InputError:
-    shown = {dict: "an object", list: "a list"}.get(type(value)) or json.dumps(value, default=repr)
+    shown = _CONTAINERS.get(type(value)) or json.dumps(value, default=repr)
     return InputError(f"expected {what}, not {shown if len(shown) <= 60 else shown[:57] + '...'}")
 
 
@@ -100,6 +104,12 @@ def positive(value: object) -> int:
     return whole
 
 
+def known_format(value: object) -> int:
+    if (version := positive(value)) > FORMAT:
+        raise InputError(f"format {version} is newer than {FORMAT}; upgrade to read it")
+    return version
+
+
 def flag(value: object) -> bool:
     if not isinstance(value, bool):
         raise expected("true or false", value)
@@ -113,12 +123,13 @@ def text(value: object) -> str:
 
 
 def name(value: object) -> str:
-    check_name("", value)
-    return text(value)
+    return _checked_name(text(value))
 
 
 def job(value: object) -> JobId:
     """`12`, `"12"` or `"12[3]"`."""
+    if type(value) is int and 0 <= value <= MAX_NUMBER:
+        return job_id(value)
     return parse_job(value if isinstance(value, str) else str(count(value)))
 
 
@@ -140,20 +151,26 @@ def list_of(item: Convert[T]) -> Convert[tuple[T, ...]]:
     return convert
 
 
-def table_of(item: Convert[T]) -> Convert[dict[str, T]]:
-    def convert(value: object) -> dict[str, T]:
+def table_of(item: Convert[T], key_of: Convert[Any] = name) -> Convert[dict[Any, T]]:
+    def convert(value: object) -> dict[Any, T]:
         if not isinstance(value, dict):
             raise expected("an object", value)
         table = {}
         for key, entry in value.items():
-            name(key)
+            ours = key_of(key)
             try:
-                table[key] = item(entry)
+                table[ours] = item(entry)
             except InputError as error:
                 raise error.within(key) from None
         return table
 
     return convert
+
+
+@lru_cache(maxsize=1 << 16)
+def _checked_name(value: str) -> str:
+    check_name("", value)
+    return value
 
 
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> Message:

@@ -1,18 +1,16 @@
 """Decisions and observations, read as they are written: by name, and perhaps fractional."""
 
 import json
-from collections.abc import Sequence
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
 from xce.model.decisions import CauseKind
 from xce.model.errors import InputError
-from xce.model.jobs import JobId, JobState
+from xce.model.jobs import JobState
 from xce.model.plain import (
     Held,
     PlainAllocation,
     PlainCause,
-    PlainDecision,
     PlainObservation,
     PlainReason,
 )
@@ -22,7 +20,7 @@ from xce.model.wording import printable
 _amounts = table_of(fields.number)
 _names = list_of(fields.name)
 _kind = one_of({kind.name.lower(): kind for kind in CauseKind})
-_states_by_label = table_of(one_of({state.value: state for state in JobState}))
+_states = table_of(one_of({state.value: state for state in JobState}), fields.job)
 _MAX_PATH = 0xFFFF  # choices of an alternative, or members of a compound
 
 
@@ -36,7 +34,7 @@ def read_allocation(line: Fields) -> PlainAllocation:
 def read_reason(line: Fields) -> PlainReason:
     """`causes` are in our terms. A `reason` is any JSON value, in the scheduler's own."""
     causes = line.get("causes", _causes, None)
-    if causes is None:
+    if not causes:
         return foreign_reason(line.get("reason", _words, ""))
     return PlainReason(tuple(sorted(causes, key=lambda c: (c.choice, c.kind, c.name))))
 
@@ -45,18 +43,17 @@ def foreign_reason(words: str) -> PlainReason:
     return PlainReason((PlainCause(CauseKind.FOREIGN, words),))
 
 
-def read_observation(
-    line: Fields, decisions: Sequence[PlainDecision], reconstructed: int
-) -> PlainObservation:
-    hosts = line.get("res_in_use", _held_by_name, None)
+def read_observation(line: Fields) -> PlainObservation:
+    """Without its decisions, which have lines of their own."""
+    hosts = line.get("res_in_use", _held_by_host, None)
     return PlainObservation(
         line.need("round", fields.count),
         line.need("time", fields.count),
-        decisions,
-        reconstructed,
+        (),
+        0,
         hosts and {host: held for host, held in hosts.items() if held},
         line.get("shared_in_use", _held, None),
-        line.get("limits", _held_by_name, None),
+        line.get("limits", _held_by_instance, None),
         line.get("states", _states, None),
         line.get("errors", list_of(fields.text), ()),
     )
@@ -79,10 +76,6 @@ def _share(value: object) -> Held:
     if not (held := _taken(value)).get(SLOTS):
         raise InputError(f'expected "{SLOTS}" above 0, for the tasks on this host')
     return held
-
-
-def _states(value: object) -> dict[JobId, JobState]:
-    return {fields.job(label): state for label, state in _states_by_label(value).items()}
 
 
 def _words(value: object) -> str:
@@ -115,4 +108,5 @@ def _cause(value: object) -> PlainCause:
 
 _causes = list_of(_cause)
 _shares = table_of(_share)
-_held_by_name = table_of(_held)
+_held_by_host = table_of(_held)
+_held_by_instance = table_of(_held, _words)

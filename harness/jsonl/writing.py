@@ -120,7 +120,7 @@ def observation_messages(seen: PlainObservation) -> Iterator[Message]:
     """A round's decisions, and the line that ends them."""
     for position, decision in enumerate(seen.decisions or ()):
         yield decision_message(decision, position < seen.reconstructed)
-    states = seen.states and {job_label(job): state.value for job, state in seen.states.items()}
+    states = {job_label(job): state.value for job, state in (seen.states or {}).items()}
     yield {
         "type": "observation",
         "round": seen.round,
@@ -128,7 +128,7 @@ def observation_messages(seen: PlainObservation) -> Iterator[Message]:
         "res_in_use": seen.res_in_use,
         "shared_in_use": seen.shared_in_use,
         "limits": seen.limits,
-        "states": states,
+        "states": None if seen.states is None else states,
         "errors": list(seen.errors),
     }
 

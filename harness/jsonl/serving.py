@@ -1,0 +1,82 @@
+"""A Python class as a program that speaks the protocol of outside targets."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TextIO
+
+from harness.jsonl import FORMAT
+
+_DECLARATIONS = ("features", "observations", "policy", "recording")
+
+
+def serve_named(name: str) -> None:
+    """Serve `module:Class` or `file.py:Class`."""
+    streams = _take_streams()
+    source, _, class_name = name.rpartition(":")
+    folder = Path.cwd()
+    if source.endswith(".py"):
+        path = Path(source).absolute()
+        if not path.is_file():
+            sys.exit(f"there is no file {source}")
+        folder, source = path.parent, path.stem
+        sys.modules.pop(source, None)  # it may share its name with a module that we have loaded
+    sys.path.insert(0, str(folder))
+    _serve(getattr(import_module(source), class_name), *streams)
+
+
+def serve(scheduler: type) -> None:
+    """Answer on standard output until standard input ends. Each run has a new instance."""
+    _serve(scheduler, *_take_streams())
+
+
+def _take_streams() -> tuple[TextIO, TextIO]:
+    """From now on, whatever the class or its C libraries print goes to stderr."""
+    requests, answers = os.dup(0), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return open(requests, encoding="utf-8"), open(answers, "w", encoding="utf-8")
+
+
+def _serve(scheduler: type, requests: TextIO, answers: TextIO) -> None:
+    encode = json.JSONEncoder(separators=(",", ":"), default=_listed).encode
+
+    def say(message: dict[str, Any]) -> None:
+        answers.write(encode(message) + "\n")
+        if message.get("type") not in ("dispatch", "pend"):
+            answers.flush()
+
+    hello = {key: getattr(scheduler, key) for key in _DECLARATIONS if hasattr(scheduler, key)}
+    hello["drivers"] = [driver for driver in ("live", "replay") if hasattr(scheduler, driver)]
+    hello["reusable"] = getattr(scheduler, "reusable", True)
+    say({"type": "hello", "format": FORMAT, **hello})
+    messages = map(json.loads, requests)
+    for opening in messages:
+        recording = Path(opening["recording"])
+        if opening["type"] == "replay":
+            for message in scheduler().replay(recording):
+                say(message)
+        else:
+            run = _through_end(messages)
+            for message in scheduler().live(run, recording):
+                say(message)
+            if any(message["type"] == "round" for message in run):
+                sys.exit("live() returned before the end line")
+        say({"type": "end"})
+
+
+def _through_end(messages: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for message in messages:
+        yield message
+        if message["type"] == "end":
+            return
+
+
+def _listed(value: object) -> list[Any]:
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    raise TypeError(f"a {type(value).__name__} cannot be written as JSON")

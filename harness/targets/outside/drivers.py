@@ -1,0 +1,208 @@
+"""A target's program in the place of the normal driver, or of the sim driver."""
+
+import shutil
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import BinaryIO, ClassVar, TypeGuard
+
+from harness.jsonl.fields import Message, line_bytes
+from harness.jsonl.writing import event_message, round_message, snapshot_messages
+from harness.targets.outside.declaration import CAUSES, OPTIONAL_FIELDS, PENDS, Recording
+from harness.targets.outside.program import Program
+from harness.targets.seam import (
+    Field,
+    LiveRound,
+    LiveTarget,
+    ReplayRound,
+    ReplayTarget,
+    Seen,
+    Target,
+    TargetFailure,
+)
+from xce.controller.controller import Controller
+from xce.controller.lockstep import play
+from xce.model.decisions import Allocation, CauseKind, Decision, Published
+from xce.model.errors import InputError
+from xce.model.events import Event
+from xce.model.observations import Observation
+from xce.model.plain import PlainAllocation, PlainObservation, PlainReason, plain
+from xce.workload.values import Workload
+
+_SOMEWHERE = Allocation(())  # the controller needs to know only that a job was dispatched
+_SPARE_ROUNDS = 1000
+
+
+class _Outside(Target):
+    driver: ClassVar[str]
+
+    def __init__(self, target: str, timeout: float | None, alone: bool) -> None:
+        """`alone`: the other driver is ours."""
+        self.program = Program(target, timeout)
+        declared = self.program.declaration
+        self.features = declared.features
+        self.observed = frozenset(
+            [
+                Field.DECISIONS,
+                *(f for k, f in OPTIONAL_FIELDS.items() if k in declared.observations),
+            ]
+        )
+        self._has_pends = PENDS in declared.observations
+        self._has_causes = CAUSES in declared.observations
+        if not self._has_pends:
+            self.not_compared = ("PEND decisions",)
+        elif alone and not self._has_causes:
+            self.not_compared = ("pend reasons",)
+        self.converts = alone and declared.recording is Recording.CAPTURE
+        self.native = self.converts or declared.recording is Recording.XCE
+        if cause := self._why_unfit(alone):
+            self.close()
+            raise InputError(cause, target)
+
+    def comparable(self, seen: Seen) -> Seen:
+        if self._has_causes or (isinstance(seen, Observation) and seen.usage is None):
+            return seen
+        seen = plain(seen)
+        if self._has_pends and not any(_is_in_our_terms(o) for _, o in seen.decisions or ()):
+            return seen
+        decisions = [
+            (job, _InOurTerms(outcome.causes) if _is_in_our_terms(outcome) else outcome)
+            for job, outcome in seen.decisions or ()
+            if self._has_pends or isinstance(outcome, PlainAllocation)
+        ]
+        return seen._replace(decisions=decisions)
+
+    def restart(self) -> bool:
+        return self.program.restart()
+
+    def close(self) -> None:
+        self.program.close()
+
+    def opening(self, recording: Path) -> Message:
+        return {"type": self.driver, "recording": str(recording)}
+
+    def _why_unfit(self, alone: bool) -> str | None:
+        declared = self.program.declaration
+        if self.driver not in declared.drivers:
+            return f"the target has no {self.driver} driver"
+        if alone and not (declared.has_our_policy and self.native):
+            own = "recording format" if declared.has_our_policy else "policy"
+            return (
+                f"the target has a {own} of its own, so our other driver cannot be its match;"
+                " put it behind both, with --target or with --live and --replay"
+            )
+        return None
+
+
+class OutsideLive(_Outside, LiveTarget):
+    driver = "live"
+
+    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+        controller = Controller(workload)
+        scheduler = _Lockstep(self.program, controller, workload.probes.snapshots)
+        with self.program.run() as path:
+            self.program.send(_lines([self.opening(path), *snapshot_messages(controller.initial)]))
+            for events in play(controller, scheduler):
+                yield LiveRound(events, scheduler.seen)
+            self.program.send(line_bytes({"type": "end"}))
+            if self.program.next_round():
+                raise TargetFailure("wrong round", "it answered the end line with a round")
+        self._collect(path, recording)
+
+    def _collect(self, path: Path, recording: BinaryIO) -> None:
+        if not path.is_file():
+            raise TargetFailure("no recording", "it wrote no recording")
+        if not self.converts:
+            with path.open("rb") as written:
+                shutil.copyfileobj(written, recording)
+            return
+
+        from harness.importers.capture import import_capture
+
+        try:
+            import_capture(path, recording)
+        except InputError as error:
+            cause = str(error).replace(str(path), "its capture")
+            raise TargetFailure("bad capture", cause) from None
+
+
+class OutsideReplay(_Outside, ReplayTarget):
+    driver = "replay"
+
+    def replay(
+        self, recording: BinaryIO, output: BinaryIO | None = None
+    ) -> Generator[ReplayRound, None, None]:
+        with self.program.run() as path:
+            with path.open("wb") as handed:
+                self._hand_over(recording, handed)
+                most_rounds = handed.tell() + _SPARE_ROUNDS
+            self.program.send(line_bytes(self.opening(path)))
+            for count, seen in enumerate(iter(self.program.next_round, None)):
+                if count > most_rounds:
+                    raise TargetFailure("flood", "it reports more rounds than were recorded")
+                yield ReplayRound(seen)
+
+    def _hand_over(self, recording: BinaryIO, handed: BinaryIO) -> None:
+        if not self.converts:
+            shutil.copyfileobj(recording, handed)
+            return
+
+        from harness.importers.capture_export import export_capture
+        from xce.wire.reader import RecordingReader
+
+        export_capture(RecordingReader(recording, "the recording"), handed)
+
+
+class _Lockstep:
+    """The program as a controller's scheduler."""
+
+    seen: PlainObservation
+
+    def __init__(self, program: Program, controller: Controller, snapshots: Iterable[int]) -> None:
+        self._program = program
+        self._controller = controller
+        self._snapshots = frozenset(snapshots)
+        self._hosts = list(controller.hosts)
+        self._round = 0
+
+    def round(self, now: int, before: list[Event], during: list[Event]) -> Published:
+        self._round += 1
+        if len(self._hosts) < len(self._controller.hosts):
+            self._hosts = list(self._controller.hosts)
+        messages = [event_message(event, self._hosts) for event in before]
+        messages += (event_message(event, self._hosts) | {"mid_round": True} for event in during)
+        messages.append(round_message(self._round, now))
+        if self._round in self._snapshots:
+            messages[-1]["snapshot"] = True
+        self._program.send(_lines(messages))
+        seen = self._program.next_round()
+        if seen is None or (seen.round, seen.time) != (self._round, now):
+            answer = f"round {seen.round} at time {seen.time}" if seen else "the end line"
+            summary = f"it answered round {self._round} at time {now} with {answer}"
+            raise TargetFailure("wrong round", summary)
+        self.seen = seen
+        dispatches: list[Decision] = [
+            (job, _SOMEWHERE)
+            for job, outcome in seen.decisions or ()
+            if type(outcome) is PlainAllocation
+        ]
+        return Published(seen.round, now, dispatches, seen.reconstructed)
+
+
+class _InOurTerms(PlainReason):
+    """A reason that no scheduler's own words can contradict."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PlainReason) and (
+            not _is_in_our_terms(other) or self.causes == other.causes
+        )
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+def _is_in_our_terms(outcome: PlainAllocation | PlainReason) -> TypeGuard[PlainReason]:
+    return isinstance(outcome, PlainReason) and outcome.causes[0].kind is not CauseKind.FOREIGN
+
+
+def _lines(messages: Iterable[Message]) -> bytes:
+    return b"".join(map(line_bytes, messages))

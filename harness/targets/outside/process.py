@@ -1,0 +1,175 @@
+"""Starting a target's processes, and exchanging lines with one without ever blocking on it."""
+
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
+
+from harness.targets.outside.stderr import Stderr
+from harness.targets.seam import TargetFailure
+
+MAX_ANSWER = 1 << 27  # bytes in one round's lines
+
+_CHUNK = 1 << 16
+_LONGEST_LOOK = 0.1  # seconds; time in which we were suspended counts for no more than this
+
+
+class Keeper:
+    """Our end of keeper.py, which runs one process at a time and removes `folder` at the end."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="xce-target-"))
+        self.channel, theirs = socket.socketpair()
+        script = Path(__file__).with_name("keeper.py")
+        with theirs:
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-I", "-S", str(script), str(self.folder), *command],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C must not reach it
+            )
+
+    def close(self) -> None:
+        with suppress(OSError), self.channel:
+            self.channel.shutdown(socket.SHUT_RDWR)
+        self._keeper.wait()
+
+
+class Process:
+    def __init__(self, keeper: Keeper) -> None:
+        self.stderr = Stderr()
+        self.ending: str | None = None  # as the keeper gave it
+        self.waited = 0.0  # seconds, since `allow`
+        self._channel = keeper.channel
+        self._allowed = 0.0
+        self._received = 0
+        self._unsent = memoryview(b"")
+        self._lines: deque[bytes] = deque()
+        self._partial: list[bytes] = []
+        (their_in, self._in), (self._out, their_out), (self._err, their_err) = (
+            os.pipe() for _ in range(3)
+        )
+        self._open = {self._in, self._out, self._err}
+        theirs = [their_in, their_out, their_err]
+        with suppress(ConnectionError):  # reading from the channel will say so
+            socket.send_fds(self._channel, [b"+"], theirs)
+        for descriptor in theirs:
+            os.close(descriptor)
+        os.set_blocking(self._in, False)
+        self._poll = select.poll()
+        for descriptor in (self._out, self._err, self._channel.fileno()):
+            self._poll.register(descriptor, select.POLLIN)
+
+    def allow(self, seconds: float) -> None:
+        """Begin the wait for an answer."""
+        self._allowed, self.waited, self._received = seconds, 0.0, 0
+
+    def send(self, data: bytes) -> None:
+        self._unsent = memoryview(self._unsent.tobytes() + data)
+        self._write()
+        if self._unsent:
+            self._poll.register(self._in, select.POLLOUT)
+
+    def close_input(self) -> None:
+        self._close(self._in)
+
+    def line(self) -> bytes | None:
+        """The next line that is not blank, or `None` once the process has ended."""
+        while not self._lines:
+            if self.ending is not None and not self._open & {self._out, self._err}:
+                return None
+            self._look()
+        return self._lines.popleft()
+
+    def stop(self) -> None:
+        """End it and all that it started, and take the rest of its stderr."""
+        if self.ending is None:
+            with suppress(ConnectionError):
+                self._channel.send(b"-")
+            self._hear_ending()
+        if self._err in self._open:
+            os.set_blocking(self._err, False)
+            with suppress(BlockingIOError):
+                self.stderr.add(os.read(self._err, _CHUNK))
+        self.close()
+
+    def close(self) -> None:
+        for descriptor in list(self._open):
+            self._close(descriptor)
+
+    def ending_text(self) -> str:
+        ending = self.ending or ""
+        if ending.isdecimal():
+            return f"exited with status {ending}"
+        if not ending.startswith("-"):
+            return f"could not be run ({ending})"
+        return f"was ended by signal {ending[1:]} ({signal.strsignal(int(ending[1:]))})"
+
+    def _look(self) -> None:
+        if self.waited > self._allowed:
+            raise TargetFailure("hang", f"it gave no whole answer in {self._allowed:.3g} s")
+        began = monotonic()
+        for descriptor, _ in self._poll.poll(_LONGEST_LOOK * 1000):
+            if descriptor == self._out:
+                self._read_lines()
+            elif descriptor == self._err:
+                self.stderr.add(self._read(self._err))
+            elif descriptor == self._in:
+                self._write()
+                if not self._unsent and self._in in self._open:
+                    self._poll.unregister(self._in)
+            else:
+                self._hear_ending()
+        self.waited += min(monotonic() - began, _LONGEST_LOOK)
+
+    def _write(self) -> None:
+        try:
+            if self._in in self._open:
+                self._unsent = self._unsent[os.write(self._in, self._unsent) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._close(self._in)  # its ending will say why
+        if self._in not in self._open:
+            self._unsent = memoryview(b"")
+
+    def _read(self, descriptor: int) -> bytes:
+        if not (chunk := os.read(descriptor, _CHUNK)):
+            self._close(descriptor)
+        return chunk
+
+    def _read_lines(self) -> None:
+        chunk = self._read(self._out)
+        self._received += len(chunk)
+        if self._received > MAX_ANSWER:
+            raise TargetFailure("flood", f"one answer is longer than {MAX_ANSWER:,} bytes")
+        *lines, rest = chunk.split(b"\n")
+        if lines:
+            lines[0] = b"".join([*self._partial, lines[0]])
+            self._partial.clear()
+            self._lines.extend(filter(bytes.strip, lines))
+        self._partial.append(rest)
+
+    def _hear_ending(self) -> None:
+        try:
+            self.ending = self._channel.recv(1024).decode()
+        except ConnectionError:
+            self.ending = ""
+        self._poll.unregister(self._channel)
+        if not self.ending:
+            raise ChildProcessError("the process that looks after the target was killed")
+
+    def _close(self, descriptor: int) -> None:
+        if descriptor in self._open:
+            self._open.remove(descriptor)
+            with suppress(KeyError):
+                self._poll.unregister(descriptor)
+            os.close(descriptor)

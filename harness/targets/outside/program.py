@@ -1,0 +1,184 @@
+"""A target's program: started, spoken to one run at a time, and stopped."""
+
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.targets.outside.answers import Decided, read_answer
+from harness.targets.outside.declaration import Declaration, read_declaration
+from harness.targets.outside.process import Keeper, Process
+from harness.targets.seam import TargetFailure
+from xce.model.errors import InputError
+from xce.model.plain import PlainDecision, PlainObservation
+from xce.model.wording import printable
+
+ROUND_SECONDS = 5.0
+START_SECONDS = 10.0
+
+# Once it has hung for the whole time, shrinking need not wait as long for each further hang.
+_SHORT_SECONDS = 0.2
+_TIMES_SLOWEST = 20
+
+_SERVE = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from harness.jsonl.serving import serve_named; serve_named(sys.argv[1])"
+)
+
+
+def command_of(target: str) -> list[str]:
+    if re.fullmatch(r"(?:.+\.py|[\w.]+):\w+", target):
+        return [sys.executable, "-c", _SERVE, target, *sys.path]
+    if Path(target).is_file():
+        return [str(Path(target).absolute())]
+    try:
+        command = shlex.split(target)
+    except ValueError as error:
+        raise InputError(f"this is not a command: {error}".lower(), target) from None
+    if not command:
+        raise InputError("the target is empty")
+    return command
+
+
+class Program:
+    def __init__(self, target: str, timeout: float | None) -> None:
+        self._command = command_of(target)
+        self._timeout = timeout or ROUND_SECONDS
+        self._has_hung = False
+        self._slowest = 0.0
+        self._is_used = False  # the process has done a run
+        self._was_used = False  # and had, when the last run began
+        self._keeper: Keeper | None = None
+        try:
+            self._kept()
+            self.declaration = self._hello()
+        except TargetFailure as error:
+            failure = self._stopped_for(error)
+            self.close()
+            cause = f"the target did not start: {failure.summary}\n{failure.detail}".rstrip()
+            raise InputError(cause, target) from None
+
+    @contextmanager
+    def run(self) -> Iterator[Path]:
+        """One run, up to the target's end line. It gives the place for the recording."""
+        try:
+            keeper = self._kept()
+            try:
+                yield from self._run(keeper.folder / "recording")
+            except TargetFailure as error:
+                self._has_hung |= error.what == "hang"
+                failure = self._stopped_for(error)
+                self._start(keeper)
+            else:
+                if not self.declaration.reusable:
+                    self._process.stop()
+                    self._start(keeper)  # now, so that it is ready by the next run
+                return
+        except BaseException:
+            self.close()  # Ctrl-C may have come in the middle of any exchange
+            raise
+        raise failure
+
+    def send(self, lines: bytes) -> None:
+        self._process.send(lines)
+
+    def next_round(self) -> PlainObservation | None:
+        """The next answer, with forced starts put first. `None` is the end line."""
+        self._allow()
+        forced: list[PlainDecision] = []
+        decided: list[PlainDecision] = []
+        while True:
+            text = self._line("the run was over")
+            try:
+                answer = read_answer(text, self.declaration.observations)
+            except InputError as error:
+                raise _malformed(text, str(error)) from None
+            if not isinstance(answer, Decided):
+                break
+            if answer.decision:
+                (forced if answer.reconstructed else decided).append(answer.decision)
+        self._slowest = max(self._slowest, self._process.waited)
+        if answer:
+            return answer._replace(decisions=forced + decided, reconstructed=len(forced))
+        if forced or decided:
+            raise _malformed(text, "decisions need an observation line after them")
+        return None
+
+    def restart(self) -> bool:
+        was_used, self._was_used, self._has_hung = self._was_used, False, False
+        if self._is_used:
+            self.close()
+        return was_used
+
+    def close(self) -> None:
+        """Another run would start it again."""
+        keeper, self._keeper = self._keeper, None
+        if keeper:
+            keeper.close()
+            self._process.close()
+
+    def _kept(self) -> Keeper:
+        if self._keeper is None:
+            keeper = Keeper(self._command)
+            self._start(keeper)
+            self._keeper = keeper
+        return self._keeper
+
+    def _start(self, keeper: Keeper) -> None:
+        self._process = Process(keeper)
+        self._is_greeted = self._is_used = False
+
+    def _run(self, recording: Path) -> Iterator[Path]:
+        self._was_used, self._is_used = self._is_used, True
+        if not self._is_greeted and self._hello() != self.declaration:
+            raise TargetFailure("hello", "its hello line is not what it was")
+        recording.unlink(missing_ok=True)
+        yield recording
+        if not self.declaration.reusable:
+            self._await_exit()
+        if sanitizer := self._process.stderr.sanitizer:
+            raise TargetFailure(sanitizer, "")
+
+    def _hello(self) -> Declaration:
+        self._process.allow(max(self._timeout, START_SECONDS))
+        text = self._line("its hello line")
+        self._is_greeted = True
+        try:
+            return read_declaration(text)
+        except InputError as error:
+            raise _malformed(text, str(error)) from None
+
+    def _allow(self) -> None:
+        short = max(_SHORT_SECONDS, _TIMES_SLOWEST * self._slowest)
+        self._process.allow(min(short, self._timeout) if self._has_hung else self._timeout)
+
+    def _line(self, awaited: str) -> bytes:
+        if (text := self._process.line()) is None:
+            raise TargetFailure("crash", f"it {self._process.ending_text()} before {awaited}")
+        return text
+
+    def _await_exit(self) -> None:
+        """A leak report, for one, comes only now."""
+        process = self._process
+        process.close_input()
+        self._allow()
+        if (text := process.line()) is not None:
+            raise _malformed(text, "nothing may follow the end line")
+        if process.ending != "0":
+            raise TargetFailure("crash", f"it {process.ending_text()} after its end line")
+
+    def _stopped_for(self, failure: TargetFailure) -> TargetFailure:
+        """Stop the process, and add what its stderr says."""
+        self._process.stop()
+        stderr = self._process.stderr
+        detail = "\n".join(filter(None, (failure.detail, stderr.text())))
+        if stderr.sanitizer:
+            return TargetFailure(stderr.sanitizer, f"{stderr.sanitizer} made a report", detail)
+        return TargetFailure(failure.what, failure.summary, detail)
+
+
+def _malformed(text: bytes, cause: str) -> TargetFailure:
+    shown = printable(text[:500].decode(errors="replace")) + "..." * (len(text) > 500)
+    return TargetFailure("malformed line", f"it wrote a malformed line: {cause}", f"line: {shown}")
