@@ -153,11 +153,11 @@ class _Ledger:
 
     def _first_free(self, tasks: int) -> Buckets:
         slots = self.core.cluster.slots
-        excess = tasks - total_of(slots.free())
+        excess = tasks - total_of(slots.free)
         if excess <= 0:
-            return first_units(slots.free(), tasks)
+            return first_units(slots.free, tasks)
         self.counts["overfilled the first host for {} with too few free slots"] += 1
-        buckets = first_units(slots.free(), tasks - excess) if tasks > excess else []
+        buckets = first_units(slots.free, tasks - excess) if tasks > excess else []
         on_first = sum(amount for amount, members in buckets if members & 1)
         return [(on_first + excess, 1), *((amount, members & ~1) for amount, members in buckets)]
 
@@ -165,7 +165,7 @@ class _Ledger:
         """As evenly as the free slots allow, with the larger shares on earlier hosts."""
         cluster = self.core.cluster
         indexes = sorted({cluster.index[host] for host in hosts})[:tasks]
-        free = cluster.slots.free()
+        free = cluster.slots.free
         room = {index: amount_on(free, index) for index in indexes}
         if 0 in room.values() or sum(room.values()) < tasks:
             self.counts["overfilled hosts for {} with too few free slots"] += 1

@@ -1,7 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xce.core.planes import add, at_least, first_units, remaining, subtract, total_of
+from xce.core.gauges import HostGauge
+from xce.core.planes import add, at_least, first_units, remaining, take, total_of
 from xce.core.ranges import RangeSet
 from xce.model.hostsets import amount_on, groups_of, host_set, indexes_of, planes_of
 
@@ -19,7 +20,9 @@ def test_adding_and_subtracting_act_on_each_host(values, amount, hosts):
     hosts = hosts % (1 << len(values)) or 1
     raised = [value + amount * (hosts >> index & 1) for index, value in enumerate(values)]
     assert add(sliced(values), amount, hosts) == sliced(raised)
-    assert subtract(sliced(raised), amount, hosts) == sliced(values)
+    assert take(sliced(raised), amount, hosts) == sliced(values)
+    least = min(values[index] for index in indexes_of(hosts))
+    assert take(sliced(values), least + 1, hosts) is None
 
 
 @quick
@@ -40,13 +43,25 @@ def test_first_units_empties_hosts_in_order(values, count):
     for value in values:
         taken.append(min(value, left))
         left -= taken[-1]
-    assert first_units(list(sliced(values)), count) == groups_of(sliced(taken))
+    assert first_units(sliced(values), count) == groups_of(sliced(taken))
 
 
 @quick
 @given(st.sets(st.integers(0, 300)))
 def test_a_host_set_gives_back_its_members(members):
     assert indexes_of(host_set(members)) == sorted(members)
+
+
+def test_a_gauge_remembers_usage_beyond_its_total():
+    gauge = HostGauge(sliced([2, 4]))
+    gauge.charge(3, 0b11)
+    assert (gauge.used, gauge.free) == (sliced([3, 3]), sliced([0, 1]))
+    gauge.resize(0b10, -2)
+    gauge.charge(-2, 0b01)
+    assert (gauge.used, gauge.free) == (sliced([1, 3]), sliced([1, 0]))
+    gauge.charge(-3, 0b10)
+    gauge.charge(1, 0b10)
+    assert (gauge.used, gauge.free) == (sliced([1, 1]), sliced([1, 1]))
 
 
 def test_a_range_set_joins_its_neighbours():

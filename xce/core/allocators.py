@@ -6,7 +6,7 @@ from xce.core.parts import Part
 from xce.core.planes import Buckets, first_hosts, first_units, total_of
 from xce.core.plugins import Allocator
 from xce.core.tracing import SearchTrace
-from xce.model.hostsets import HostSet, planes_of
+from xce.model.hostsets import HostSet, Planes, planes_of
 from xce.model.resreq import SpanKind
 
 _BLOCK = SpanKind.BLOCK  # an enum's members are slow to look up
@@ -97,11 +97,13 @@ def pack_blocks(part: Part, size: int, held: HostSet, trace: SearchTrace | None)
     return buckets or (available + 1) * size
 
 
-def block_capacity(part: Part, size: int, most: int, held: HostSet) -> list[HostSet]:
+def block_capacity(part: Part, size: int, most: int, held: HostSet) -> Planes:
     """How many blocks each host can take, as planes. It need not be exact above `most`."""
     if size == 1 and len(part.host_needs) == 1:
-        free = part.slots.gauge.free()
-        return [plane & part.eligible for plane in free] if part.closed or part.unselected else free
+        free = part.slots.gauge.free
+        if part.closed or part.unselected:
+            return tuple([plane & part.eligible for plane in free])
+        return free
     most = min(most, (1 << len(part.slots.gauge.total)) // size)
     known = []
     bisecting = [(part.room(size, held), 1, most)]
@@ -113,4 +115,4 @@ def block_capacity(part: Part, size: int, most: int, held: HostSet) -> list[Host
             middle = (low + high + 1) >> 1
             roomy = hosts & part.room(middle * size, held)
             bisecting += (roomy, middle, high), (hosts ^ roomy, low, middle - 1)
-    return list(planes_of(known))
+    return planes_of(known)

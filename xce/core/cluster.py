@@ -105,7 +105,7 @@ class Cluster:
         self.hosts[index] = host
         self.closed = self.closed | bit if host.closed else self.closed & ~bit
         for resource, gauge in self.host_gauges.items():
-            gauge.resize(bit, _amount(old, resource), _amount(host, resource))
+            gauge.resize(bit, _amount(host, resource) - _amount(old, resource))
         report = _report(host)
         if index < len(self._reports):
             self._reports[index] = report

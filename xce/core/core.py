@@ -5,14 +5,14 @@ from typing import Any, TypeAlias
 
 from xce.core.allocators import ParallelAllocator, SequentialAllocator
 from xce.core.cluster import Cluster
-from xce.core.demands import Demands
+from xce.core.demands import Demand, Demands
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import Limits
 from xce.core.picker import FcfsPicker
 from xce.core.plugins import Allocator, Hooks, Picker, Plugin
 from xce.core.search import Failure, Search
 from xce.core.table import JobTable
-from xce.core.tracing import SearchTrace, Tracer
+from xce.core.tracing import Tracer
 from xce.model import events
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
@@ -143,13 +143,20 @@ class Core:
 
     def attempt(self, job: Job) -> Failure | None:
         """Try one job. Without a failure it was dispatched, or lost its decision to an error."""
+        job_class = job.job_class
         trace = self.tracer.attempt(job) if self.tracer else None
         try:
-            outcome = self._find(job, trace)
+            for elect in self.hooks.elect:
+                elect(job)
+            demand = job_class.demand or self._demand_of(job_class)
+            if demand is None:
+                outcome: Allocation | Failure = _closed(job_class.queue)
+            else:
+                outcome = self.search.place(job_class, demand, trace)
             if isinstance(outcome, Allocation):
                 for commit in self.hooks.commit:
                     commit(job, outcome)
-                self.charge(job.job_class, outcome, 1)
+                self.charge(job_class, outcome, 1)
         except Exception as error:
             message = self._report(f"job {job_label(job.id)}", error)
             if trace:
@@ -158,6 +165,8 @@ class Core:
         if trace:
             trace.decided(outcome.reason if isinstance(outcome, Failure) else outcome)
         if isinstance(outcome, Failure):
+            if demand:
+                self.unsatisfiable[demand.family] = outcome
             return outcome
         self.unsatisfiable.clear()
         self.table.dispatch(job, outcome)
@@ -211,20 +220,12 @@ class Core:
             self.time,
         )
 
-    def _find(self, job: Job, trace: SearchTrace | None) -> Allocation | Failure:
-        job_class = job.job_class
-        for elect in self.hooks.elect:
-            elect(job)
-        demand = job_class.demand
-        if demand is None:
-            if self.cluster.queues[job_class.queue].closed:
-                return Failure(Reason((Cause(CauseKind.QUEUE_CLOSED, job_class.queue),)), 1, True)
-            demand = job_class.demand = self.demands.of(job_class)
-            job_class.family = demand.family
-        outcome = self.search.place(job_class, demand, trace)
-        if isinstance(outcome, Failure):
-            self.unsatisfiable[demand.family] = outcome
-        return outcome
+    def _demand_of(self, job_class: JobClass) -> Demand | None:
+        """A class has none while its queue is closed."""
+        if not self.cluster.queues[job_class.queue].closed:
+            job_class.demand = self.demands.of(job_class)
+            job_class.family = job_class.demand.family
+        return job_class.demand
 
     def _reconfigure(self) -> None:
         self.cluster.changed = False
@@ -254,6 +255,10 @@ class Core:
         message = f"{subject}: plugin error: {type(error).__name__}: {error}"
         self.table.errors.append(message)
         return message
+
+
+def _closed(queue: str) -> Failure:
+    return Failure(Reason((Cause(CauseKind.QUEUE_CLOSED, queue),)), 1, True)
 
 
 CoreFactory: TypeAlias = Callable[[Snapshot], Core]

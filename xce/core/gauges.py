@@ -3,8 +3,8 @@
 Usage can exceed the total after a forced start or a reconfiguration. Nothing is free there.
 """
 
-from xce.core.planes import add, remaining, subtract
-from xce.model.hostsets import HostSet, Planes
+from xce.core.planes import add, remaining, take
+from xce.model.hostsets import HostSet, Planes, planes_of
 
 
 class Gauge:
@@ -18,28 +18,44 @@ class Gauge:
 
 
 class HostGauge:
-    """A consumable that each host has for itself."""
+    """A consumable that each host has for itself.
 
-    __slots__ = ("_free", "total", "used")
+    The search reads `free` far more often than anyone reads `used`, so that is worked out on
+    demand, except while some host is overdrawn and `free` cannot tell it.
+    """
+
+    __slots__ = ("_overdrawn", "_used", "free", "total")
 
     def __init__(self, total: Planes) -> None:
-        self.total = total
-        self.used: Planes = ()
-        self._free: list[HostSet] | None = None
+        self.total = self.free = total
+        self._used: Planes | None = ()
+        self._overdrawn = False
 
-    def free(self) -> list[HostSet]:
-        if self._free is None:
-            self._free = remaining(self.total, self.used)
-        return self._free
+    @property
+    def used(self) -> Planes:
+        if self._used is None:
+            self._used = remaining(self.total, self.free)
+        return self._used
 
     def charge(self, amount: int, hosts: HostSet) -> None:
         """Charge each of the hosts, or release from each if the amount is negative."""
-        if amount > 0:
-            self.used = add(self.used, amount, hosts)
-        else:
-            self.used = subtract(self.used, -amount, hosts)
-        self._free = None
+        if not self._overdrawn:
+            free = add(self.free, -amount, hosts) if amount < 0 else take(self.free, amount, hosts)
+            if free is not None:
+                self.free, self._used = free, None
+                return
+        self._settle(self.total, _changed(self.used, amount, hosts))
 
-    def resize(self, host: HostSet, old: int, new: int) -> None:
-        self.total = add(subtract(self.total, old, host), new, host)
-        self._free = None
+    def resize(self, host: HostSet, change: int) -> None:
+        self._settle(_changed(self.total, change, host), self.used)
+
+    def _settle(self, total: Planes, used: Planes) -> None:
+        self.total, self._used = total, used
+        self.free = remaining(total, used)
+        self._overdrawn = bool(remaining(used, total))
+
+
+def _changed(planes: Planes, change: int, hosts: HostSet) -> Planes:
+    if change < 0:
+        return remaining(planes, planes_of([(-change, hosts)]))
+    return add(planes, change, hosts)

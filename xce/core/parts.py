@@ -37,7 +37,7 @@ class HostNeed:
         return self.per_host + self.per_task * tasks
 
     def met(self, tasks: int, held: HostSet) -> HostSet:
-        hosts = at_least(self.gauge.free(), self.per_host + self.per_task * tasks) | self.exempt
+        hosts = at_least(self.gauge.free, self.per_host + self.per_task * tasks) | self.exempt
         return hosts | held if self.once_per_job else hosts
 
 

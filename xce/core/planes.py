@@ -24,8 +24,8 @@ def add(planes: Planes, amount: int, hosts: HostSet) -> Planes:
     return tuple(result)
 
 
-def subtract(planes: Planes, amount: int, hosts: HostSet) -> Planes:
-    """Each of `hosts` must have at least `amount`."""
+def take(planes: Planes, amount: int, hosts: HostSet) -> Planes | None:
+    """What is left, or `None` if one of `hosts` has less than `amount`."""
     result = list(planes)
     borrow = 0
     for bit, plane in enumerate(planes):
@@ -38,12 +38,10 @@ def subtract(planes: Planes, amount: int, hosts: HostSet) -> Planes:
         elif not amount:
             break
         amount >>= 1
-    while result and not result[-1]:
-        result.pop()
-    return tuple(result)
+    return None if amount or borrow else _trimmed(result)
 
 
-def remaining(total: Planes, used: Planes) -> list[HostSet]:
+def remaining(total: Planes, used: Planes) -> Planes:
     """`total - used` on each host, or 0 where usage exceeds the total."""
     result = []
     borrow = 0
@@ -62,10 +60,16 @@ def remaining(total: Planes, used: Planes) -> list[HostSet]:
     if borrow:
         for bit, plane in enumerate(result):
             result[bit] ^= plane & borrow
-    return result
+    return _trimmed(result)
 
 
-def at_least(planes: list[HostSet], amount: int) -> HostSet:
+def _trimmed(planes: list[HostSet]) -> Planes:
+    while planes and not planes[-1]:
+        planes.pop()
+    return tuple(planes)
+
+
+def at_least(planes: Planes, amount: int) -> HostSet:
     """The hosts that have `amount`, which must be positive."""
     if amount >> len(planes):
         return 0
@@ -76,7 +80,7 @@ def at_least(planes: list[HostSet], amount: int) -> HostSet:
     return enough
 
 
-def total_of(planes: list[HostSet], hosts: HostSet = -1) -> int:
+def total_of(planes: Planes, hosts: HostSet = -1) -> int:
     total = 0
     for plane in planes[::-1]:
         total += total + (plane & hosts).bit_count()
@@ -103,7 +107,7 @@ def first_hosts(hosts: HostSet, count: int) -> HostSet:
     return hosts & (1 << low) - 1
 
 
-def first_units(planes: list[HostSet], count: int) -> Buckets:
+def first_units(planes: Planes, count: int) -> Buckets:
     """Take `count` units, emptying hosts in order. The planes must hold that many."""
     if len(planes) == 1:
         return [(1, first_hosts(planes[0], count))]
