@@ -26,10 +26,9 @@ _Taken: TypeAlias = tuple[str, str, float, int]  # of what kind, where, now in u
 def check(trial: Trial) -> Verdict:
     target = trial.targets.live
     initial, live = trial.spelt
-    # Which jobs a limit counts is a matter of policy.
-    with_limits = isinstance(target, BuiltinLive) or "policy" in trial.names
+    our_policy = isinstance(target, BuiltinLive) or "policy" in trial.names
     fields = target.observed - {Field.DECISIONS, Field.STATES}
-    ledger = Ledger(initial, with_limits)
+    ledger = Ledger(initial, our_policy)
     doubt = None
     for events, compact in live:
         seen = plain(compact)
@@ -51,11 +50,15 @@ def check(trial: Trial) -> Verdict:
 
 
 class Ledger(ReferenceModel):
-    """It takes events as the reference model does, and decisions from the target."""
+    """It takes events as the reference model does, and decisions from the target.
 
-    def __init__(self, initial: Snapshot, with_limits: bool) -> None:
+    Under another policy we cannot know which jobs a limit counts, or what it means that a host
+    does not list a resource. Those are then left unchecked.
+    """
+
+    def __init__(self, initial: Snapshot, our_policy: bool) -> None:
         super().__init__(initial)
-        self.with_limits = with_limits
+        self.our_policy = our_policy
 
     def follow(
         self, events: Sequence[Event], seen: PlainObservation
@@ -64,27 +67,21 @@ class Ledger(ReferenceModel):
         for event in events:
             if type(event) is not ForceStart:  # it counts once the target reports its dispatch
                 self.apply(event)
-        dispatches = {
-            job: outcome
-            for job, outcome in seen.decisions or ()
-            if isinstance(outcome, PlainAllocation)
-        }
-        # Another scheduler may end, or restart, a job of its own accord.
+        # Another scheduler may stop a job of its own accord.
         for name, state in (seen.states or {}).items():
             if state in (PEND, GONE) and name in self.jobs:
                 self.move(self.jobs[name], PEND)
 
-        books, known = Books(), True
+        books = Books()
         for name, job in self.jobs.items():
-            if job.state is not PEND and name not in dispatches:
-                if job.allocation:
-                    books.charge(job.allocation, self.limits_of(name))
-                else:
-                    known = False
-        for position, (name, allocation) in enumerate(dispatches.items()):
-            if finding := self.dispatch(name, allocation, books, position < seen.reconstructed):
+            if job.allocation:
+                books.charge(job.allocation, self.limits_of(name))
+        for position, (name, outcome) in enumerate(seen.decisions or ()):
+            if isinstance(outcome, PlainAllocation) and (
+                finding := self.dispatch(name, outcome, books, position < seen.reconstructed)
+            ):
                 return finding
-        if not known:
+        if any(job.state is not PEND and not job.allocation for job in self.jobs.values()):
             return None
         return seen._replace(
             res_in_use=books.hosts,
@@ -96,10 +93,12 @@ class Ledger(ReferenceModel):
         self, name: JobId, allocation: PlainAllocation, books: Books, adopted: bool
     ) -> Finding | None:
         job = self.jobs.get(name)
-        if job is None:
-            summary = f"job {job_label(name)} is dispatched, but has ended or was never submitted"
-            return Finding("no such job", summary)
-        if job.state is not PEND and not job.allocation:
+        if job is None or job.allocation:
+            return Finding("not pending", f"job {job_label(name)} is dispatched, but does not pend")
+        if unknown := allocation.hosts.keys() - self.cluster.hosts.keys():
+            summary = f"job {job_label(name)} is dispatched to the unknown host {min(unknown)!r}"
+            return Finding("no such host", summary)
+        if job.state is not PEND:
             job.allocation = allocation  # a recording says first that it runs, and then where
         else:
             self.start(job, RUN if adopted else STARTING, allocation)
@@ -115,16 +114,16 @@ class Ledger(ReferenceModel):
     def taken(
         self, allocation: PlainAllocation, limits: list[Allowance], books: Books
     ) -> Iterator[_Taken]:
-        """Each consumable that a dispatch drew on, but none that is the target's own invention."""
+        """Each consumable that a dispatch drew on."""
         hosts, shared = self.cluster.hosts, self.cluster.shared
         for name, amount in allocation.shared.items():
             if amount > 0 and name in shared:
                 yield "shared", f"shared {name}", books.shared.get(name, 0), shared[name]
         for host, held in allocation.hosts.items():
             for name, amount in held.items():
-                total = hosts[host].total(name) if host in hosts else 0
-                if amount > 0 and (total or any(other.total(name) for other in hosts.values())):
-                    yield "host", f"{host} {name}", books.hosts[host].get(name, 0), total
+                if amount > 0 and (self.our_policy or type(hosts[host].reported.get(name)) is int):
+                    used = books.hosts[host][name]
+                    yield "host", f"{host} {name}", used, hosts[host].total(name)
         for limit in limits:
             if limit.per_host:
                 charged = {
@@ -141,11 +140,11 @@ class Ledger(ReferenceModel):
                         yield "limit", f"{instance} {name}", used, limit.caps[name]
 
     def limits_of(self, name: JobId) -> list[Allowance]:
-        return allowances(self.cluster.limits, self.jobs[name].spec) if self.with_limits else []
+        return allowances(self.cluster.limits, self.jobs[name].spec) if self.our_policy else []
 
     def instances(self, books: Books, seen: PlainObservation) -> dict[str, dict[str, float]]:
         """Whether an idle instance exists is policy. Under any policy, none is held by no job."""
         reported = seen.limits or {}
-        if self.with_limits or not (books.hosts or books.shared):
+        if self.our_policy or not (books.hosts or books.shared):
             return {name: {} for name in reported} | books.limits
         return {name: dict(held) for name, held in reported.items()}

@@ -11,13 +11,11 @@ from xce.model.recordings import RecordedRound
 def check(trial: Trial) -> Verdict:
     output, second = trial.output, trial.targets.second
     elsewhere = None
-    if second and (trial.may_wait or second.is_ready()):
+    if second and trial.may_wait:
         # It has another hash seed and another history, so a pass there says the more.
         elsewhere = second.output_of(output, trial.watchdog.seconds)
         if elsewhere == output:
             return None
-    else:
-        trial.deferred = bool(second)
     again = BytesIO()
     trial.replay(output, again).whole()
     if again.getvalue() != output:

@@ -47,7 +47,6 @@ class Trial:
         self.noticed: set[Sighting] = set()
         self.policy_rounds: int | None = None  # where the reference model could not afford all
         self.may_wait = True  # for the second process to start
-        self.deferred = False  # so that it had no turn
         self._output = BytesIO()
 
     @cached_property
