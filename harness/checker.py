@@ -1,32 +1,42 @@
 """Checking one workload."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from importlib import import_module
+from collections.abc import Sequence
+from contextlib import closing
 from io import BytesIO
-from typing import Self
+from itertools import islice
+from typing import NamedTuple, Self
 
-from attrs import Factory, define
-
+from harness.checking.playing import job_count, played
+from harness.checking.result import Result, may_have_started
 from harness.faults.build import Build
+from harness.marks import marks_of
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.trial import LIVE, Trial
-from harness.properties.verdicts import Finding, Inconclusive, Verdict
+from harness.properties.verdicts import Finding
 from harness.targets.pair import Targets
-from harness.targets.seam import TargetFailure
 from harness.targets.subject import Subject
 from harness.targets.watchdog import Watchdog
+from strategies.features import ALL_FEATURES, Feature, features_of
 from xce.controller.controller import initial_snapshot
 from xce.model.errors import InputError
 from xce.workload.values import Workload
 
+__all__ = ["Checker", "Result", "properties_for"]
 
-@define
-class Result:
-    finding: Finding | None = None  # of the first property that failed; later ones did not run
-    inconclusive: dict[str, str] = Factory(dict)  # property, and why
-    rounds: int = 0
-    recording: bytes = b""
+
+class _Size(NamedTuple):
+    jobs: int
+    hosts: int
+    rounds: int
+
+
+# A workload beyond these is streamed.
+_WHOLE = _Size(jobs=200, hosts=32, rounds=2000)
+_WHOLE_IF_THOROUGH = _Size(jobs=2000, hosts=2000, rounds=10_000)
+
+_HANG_SECONDS = 2
+_HANG_SECONDS_PER_ITEM = 0.0005  # one round may submit, or snapshot, everything
+_HASTE = 20
 
 
 class Checker:
@@ -34,6 +44,7 @@ class Checker:
 
     def __init__(self, subject: Subject = Subject(), build: Build | None = None) -> None:  # noqa: B008
         self.subject = subject
+        self.build = build
         self.properties = properties_for(subject)
         self.targets = Targets(subject, build)
 
@@ -43,39 +54,72 @@ class Checker:
     def __exit__(self, *_: object) -> None:
         self.targets.close()
 
-    def check(self, workload: Workload, only: Sequence[str] = ()) -> Result:
-        names = only or self.properties
-        with Watchdog(self.subject.timeout or 2) as watchdog:
-            stream = BytesIO()
-            live = watchdog.run(LIVE, self.targets.live.play(workload, stream))
-            trial = Trial(
-                self.targets,
-                watchdog,
-                names,
-                workload.probes,
-                initial_snapshot(workload),
-                live,
-                stream.getvalue(),
-            )
-            result = Result(rounds=len(live.done), recording=trial.recording)
-            for name in names:
-                try:
-                    verdict = _check_of(name)(trial)
-                except TargetFailure as failure:
-                    verdict = Finding(
-                        failure.what, failure.summary, detail=failure.detail, crashed=True
-                    )
-                if isinstance(verdict, Finding):
-                    result.finding = verdict._replace(property_name=name)
+    def check(
+        self,
+        workload: Workload,
+        only: Sequence[str] = (),
+        *,
+        may_wait: bool = True,
+        hasty: bool = False,
+    ) -> Result:
+        """Without `may_wait` no second process is used. `hasty` calls a slow round a hang early."""
+        jobs = job_count(workload)
+        with Watchdog(self.patience(jobs + len(workload.hosts)) / (_HASTE if hasty else 1)) as dog:
+            for _ in range(self.subject.repeat):
+                result = self._once(workload, jobs, only or self.properties, dog, may_wait)
+                if result.finding:
                     break
-                if isinstance(verdict, Inconclusive):
-                    result.inconclusive[name] = verdict.reason
         return result
 
+    def like(self, workload: Workload, like: Finding, hasty: bool = False) -> Result | None:
+        """This workload's result, if it fails in the same way. Only that property runs."""
+        if self.lacks(workload):
+            return None
+        result = self.check(workload, (like.property_name,), hasty=hasty)
+        return result if result.finding and result.finding.kind == like.kind else None
+
     def again(self, workload: Workload, like: Finding) -> Finding | None:
-        """This workload's finding, if it is of the same kind. Only that property runs."""
-        finding = self.check(workload, (like.property_name,)).finding
-        return finding if finding and finding.kind == like.kind else None
+        result = self.like(workload, like)
+        return result.finding if result else None
+
+    def lacks(self, workload: Workload) -> list[Feature]:
+        """The features that this workload needs and the targets do not have."""
+        features = self.targets.features
+        return [] if features == ALL_FEATURES else sorted(features_of(workload) - features)
+
+    def patience(self, items: int) -> float:
+        """The CPU seconds that one round may take, with this many jobs and hosts."""
+        return self.subject.timeout or _HANG_SECONDS + int(items * _HANG_SECONDS_PER_ITEM)
+
+    def _once(
+        self, workload: Workload, jobs: int, names: Sequence[str], dog: Watchdog, may_wait: bool
+    ) -> Result:
+        most = _WHOLE_IF_THOROUGH if self.subject.thorough else _WHOLE
+        if jobs <= most.jobs and len(workload.hosts) <= most.hosts:
+            stream = BytesIO()
+            with closing(played(self.targets.live, workload, stream)) as rounds:
+                live = dog.run(LIVE, islice(rounds, most.rounds + 1))
+            if len(live.done) <= most.rounds:
+                initial, recording = initial_snapshot(workload), stream.getvalue()
+                trial = Trial(self.targets, dog, names, workload.probes, initial, live, recording)
+                trial.may_wait = may_wait
+                return _judged(workload, trial, names)
+
+        from harness.checking.streaming import StreamedCheck
+
+        return StreamedCheck(self.targets, dog, names, workload, self.subject.thorough).run()
+
+
+def _judged(workload: Workload, trial: Trial, names: Sequence[str]) -> Result:
+    live = trial.live.done
+    result = Result(
+        rounds=len(live),
+        recording=trial.recording,
+        started=any(may_have_started(seen) for _, seen in live),
+        find_marks=lambda: marks_of(workload, live, trial.noticed),
+    )
+    result.judge(trial, names)
+    return result
 
 
 def properties_for(subject: Subject) -> tuple[str, ...]:
@@ -88,10 +132,3 @@ def properties_for(subject: Subject) -> tuple[str, ...]:
         if name in subject.properties or (usual and not subject.properties):
             chosen.append(name)
     return tuple(chosen)
-
-
-@cache
-def _check_of(name: str) -> Callable[[Trial], Verdict]:
-    module = import_module(f"harness.properties.{PROPERTIES[name].module}")
-    check: Callable[[Trial], Verdict] = module.check
-    return check

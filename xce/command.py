@@ -39,5 +39,9 @@ def run_command(program: str, command: Callable[[], int]) -> int:
         message = error_text(error)
     else:
         return status
-    print(f"{program}:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    print_error(program, message)
     return Exit.BAD_INPUT
+
+
+def print_error(program: str, message: str) -> None:
+    print(f"{program}:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)

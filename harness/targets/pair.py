@@ -20,6 +20,8 @@ class Targets:
     """`build` is for tests that plant a fault of their own, which no second process can have."""
 
     def __init__(self, subject: Subject, build: Build | None = None) -> None:
+        if subject.fault and subject.live and subject.replay:
+            raise InputError("it is planted in our own drivers, and neither would run", "--fault")
         self.build = build or build_of(subject.fault)
         self.live: LiveTarget = BuiltinLive(self.build)
         self.replay: ReplayTarget = BuiltinReplay(self.build)
@@ -33,11 +35,6 @@ class Targets:
             if subject.replay:
                 self.replay = import_module("harness.targets.outside").replay_target(subject)
                 started.callback(self.replay.close)
-            if self.live.native != self.replay.native and not (subject.live and subject.replay):
-                raise InputError(
-                    "it has a recording format of its own, so it must stand in for both drivers",
-                    subject.live or subject.replay or "",
-                )
             self.close = started.pop_all().close
         self.features = self.live.features & self.replay.features
         self.observed = self.live.observed & self.replay.observed

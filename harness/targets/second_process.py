@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import select
 import subprocess
 import sys
 from contextlib import suppress
@@ -17,12 +16,6 @@ class SecondProcess:
     def __init__(self, fault: str | None) -> None:
         self._fault = fault
         self._process: subprocess.Popen[bytes] | None = None
-        self._greeted = False
-
-    def is_ready(self) -> bool:
-        """Start it if need be, and say whether asking would go without a wait."""
-        process = self._started()
-        return self._greeted or bool(select.select([process.stdout], [], [], 0)[0])
 
     def output_of(self, recording: bytes, seconds: float) -> bytes:
         """What the sim writes when it replays this recording."""
@@ -30,8 +23,6 @@ class SecondProcess:
         assert process.stdin
         assert process.stdout
         try:
-            if not self._greeted:
-                self._greeted = pickle.load(process.stdout)
             pickle.dump((recording, seconds), process.stdin)
             process.stdin.flush()
             answer: bytes | TargetFailure = pickle.load(process.stdout)
@@ -50,7 +41,7 @@ class SecondProcess:
         if self._process:
             with suppress(BrokenPipeError), self._process:
                 self._process.kill()
-        self._process, self._greeted = None, False
+        self._process = None
 
     def _started(self) -> "subprocess.Popen[bytes]":
         if self._process is None:
@@ -74,14 +65,13 @@ def serve(fault: str) -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a driver may print
     build = build_of(fault)
-    answer: object = True
     with suppress(EOFError, BrokenPipeError):
         while True:
-            pickle.dump(answer, answers)
-            answers.flush()
             recording, seconds = pickle.load(requests)
             output = BytesIO()
             replay = BuiltinReplay(build).replay(BytesIO(recording), output)
             with Watchdog(seconds) as watchdog:
                 answer = watchdog.run("second process", replay).failure or output.getvalue()
+            pickle.dump(answer, answers)
+            answers.flush()
     os._exit(0)  # flushing a broken pipe at exit would print an error

@@ -4,6 +4,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from types import FrameType
 from typing import Generic, Self, TypeVar
 
@@ -86,6 +87,14 @@ class Watchdog:
         except (Exception, SystemExit) as error:
             result.failure = crash(actor, error)
         return result
+
+    def batches(self, actor: str, rounds: Iterator[T], size: int) -> Iterator[list[T]]:
+        """The same for a run that is too long to keep. A failure is raised after its last round."""
+        while True:
+            batch = self.run(actor, islice(rounds, size))
+            yield batch.done
+            if len(batch.whole()) < size:
+                return
 
     def _look(self, _signal: int, _frame: FrameType | None) -> None:
         if self._running is None:

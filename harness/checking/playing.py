@@ -1,0 +1,40 @@
+"""Playing a workload on a live target that may never let it end."""
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import BinaryIO
+
+from harness.targets.seam import LiveRound, LiveTarget, TargetFailure
+from xce.model.events import Tick
+from xce.workload.values import Workload
+
+# An attempt's answer and its end, each repeated and each heard a round late, make 8 rounds.
+_ROUNDS_PER_ATTEMPT = 16
+
+
+def job_count(workload: Workload) -> int:
+    """Every element of an array counts."""
+    return sum(len(job.spec.array) or 1 for job in workload.jobs)
+
+
+def played(
+    target: LiveTarget, workload: Workload, recording: BinaryIO
+) -> Generator[LiveRound, None, None]:
+    """A scheduler that starts its running jobs again would keep the controller busy for ever."""
+    left = most = _ROUNDS_PER_ATTEMPT * _most_attempts(workload)
+    with closing(target.play(workload, recording)) as rounds:
+        for one in rounds:
+            yield one
+            if one.events and type(one.events[0]) is not Tick:
+                left -= 1
+                if left < 0:
+                    raise TargetFailure("never ends", f"still busy after {most:,} rounds")
+
+
+def _most_attempts(workload: Workload) -> int:
+    widest = attempts = 1
+    for spec, _, quirks in workload.jobs:
+        elements = len(spec.array) or 1
+        attempts += elements * (1 + quirks.refusals)
+        widest = max(widest, elements)
+    return attempts + widest * len(workload.events)

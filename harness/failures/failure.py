@@ -1,0 +1,47 @@
+"""A failure, ready to report."""
+
+from collections.abc import Collection
+from enum import StrEnum
+from typing import NamedTuple
+
+from harness.properties.verdicts import Finding
+from xce.command import Exit
+from xce.workload.values import Workload
+
+
+class Standing(StrEnum):
+    """How far the workload was reduced, or why it was not."""
+
+    MINIMAL = "minimal"
+    INTERRUPTED = "interrupted"  # by Ctrl-C, while it was shrinking
+    INTERMITTENT = "intermittent"  # it was shrunk, but does not fail every time
+    NON_DETERMINISTIC = "non-deterministic"  # it failed only once
+    FATAL = "fatal"  # it took the checking process down with it
+    RECORDED = "recorded"  # a replay differs from a given recording; there is no workload
+
+
+class Failure(NamedTuple):
+    workload: Workload | None  # the simplest that failed
+    finding: Finding
+    recording: bytes  # of that workload's failing run
+    origin: str  # where it came from, in words
+    standing: Standing
+    original: Workload | None = None
+    examples: int = 0  # the workloads that a search had checked by then
+    search_seconds: float = 0
+    shrink_seconds: float = 0
+    checks: int = 0  # that shrinking took
+    alone: bool = False  # it shows only if no other property is checked first
+    source: str = ""  # the file that was given, for a `RECORDED` failure
+
+    @property
+    def repeats(self) -> bool:
+        return self.standing is not Standing.NON_DETERMINISTIC
+
+    @property
+    def interrupted(self) -> bool:
+        return self.standing is Standing.INTERRUPTED
+
+
+def status_of(failures: Collection[Failure], doubts: Collection[str]) -> Exit:
+    return Exit.FINDING if failures else Exit.INCONCLUSIVE if doubts else Exit.AGREE

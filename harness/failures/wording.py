@@ -1,0 +1,45 @@
+"""A finding as text."""
+
+from itertools import zip_longest
+from textwrap import wrap
+
+from harness.properties.verdicts import Finding, Row
+from xce.model.wording import printable
+
+_ROWS_SHOWN = 20
+_DETAIL_LINES = 60
+_CELL_WIDTH = 44
+
+
+def headline(finding: Finding) -> str:
+    where = "" if finding.round is None else f" in round {finding.round}"
+    when = "" if finding.time is None else f" (time {finding.time})"
+    return printable(f"{finding.property_name} fails{where}{when}: {finding.summary}")
+
+
+def finding_lines(finding: Finding) -> list[str]:
+    """The headline, the values that differ side by side, and any traceback or stderr."""
+    lines = [headline(finding)]
+    if finding.rows:
+        lines += ["", *_table([("", *finding.sides), *finding.rows[:_ROWS_SHOWN]])]
+        if more := len(finding.rows[_ROWS_SHOWN:]):
+            lines.append(f"  and {more:,} more")
+    if detail := finding.detail.expandtabs().splitlines():
+        if more := len(detail[_DETAIL_LINES:]):
+            half = _DETAIL_LINES // 2
+            detail[half:-half] = [f"... {more:,} more lines ..."]
+        lines += ["", *(f"  {printable(line)}" for line in detail)]
+    return lines
+
+
+def step_line(label: str, text: str) -> str:
+    return f"{f'{label}:':11}{printable(text)}"
+
+
+def _table(rows: list[Row]) -> list[str]:
+    wrapped = [
+        [wrap(printable(cell), _CELL_WIDTH, break_on_hyphens=False) for cell in row] for row in rows
+    ]
+    lines = [line for cells in wrapped for line in zip_longest(*cells, fillvalue="")]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  " + "   ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

@@ -1,0 +1,1 @@
+"""Checking the files that a user gives."""

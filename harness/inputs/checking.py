@@ -1,0 +1,149 @@
+"""Checking one given file. A recording is verified, and then run as a workload too."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from attrs import Factory, define
+
+from harness.checker import Checker
+from harness.checking.playing import job_count
+from harness.failures.failure import Failure, Standing, status_of
+from harness.failures.investigation import investigate
+from harness.importers.loading import InputKind, checked_kind, load_any
+from strategies.features import Feature
+from xce.command import Exit
+from xce.model.errors import InputError
+from xce.model.wording import count_text
+from xce.workload.values import Workload
+
+
+@define
+class InputOutcome:
+    name: str
+    failures: list[Failure] = Factory(list)
+    doubts: list[str] = Factory(list)  # why it is no pass, even without a failure
+    notes: list[str] = Factory(list)  # what was skipped, assumed or sampled
+    error: InputError | None = None  # what is wrong with the file
+    verified: str = ""  # how a recording's own rounds replayed
+    jobs: int = 0
+    rounds: int = 0
+    sampled: dict[str, int] = Factory(dict)  # property, and the rounds that it saw, if not all
+
+    @property
+    def status(self) -> Exit:
+        if self.error and not self.failures:
+            return Exit.BAD_INPUT
+        return status_of(self.failures, self.doubts)
+
+    @property
+    def interrupted(self) -> bool:
+        return any(failure.interrupted for failure in self.failures)
+
+    def lines(self) -> list[str]:
+        lines = [f"recording: {self.verified}"] if self.verified else []
+        if self.rounds:
+            lines.append(f"{count_text(self.jobs, 'job')}, {count_text(self.rounds, 'round')}")
+        alike: dict[int, list[str]] = {}
+        for name, count in self.sampled.items():
+            alike.setdefault(count, []).append(name)
+        lines += (
+            f"sampled in {count:,} of them ({count / self.rounds:.2%}): {', '.join(names)}"
+            for count, names in alike.items()
+        )
+        if alike:
+            lines.append("--thorough checks every property in every round")
+        return lines + self.notes + [f"inconclusive: {doubt}" for doubt in self.doubts]
+
+    def as_json(self) -> dict[str, Any]:
+        plain = "doubts", "notes", "verified", "jobs", "rounds", "sampled"
+        head = {"file": self.name, "status": self.status, "error": self.error and str(self.error)}
+        return head | {name: getattr(self, name) for name in plain}
+
+
+class InputCheck:
+    def __init__(
+        self,
+        checker: Checker,
+        name: str,
+        on_failure: Callable[[Failure], Any] | None = None,
+        on_shrink: Callable[[Workload], None] | None = None,
+    ) -> None:
+        self.checker = checker
+        self.outcome = InputOutcome(name)
+        self._on_failure, self._on_shrink = on_failure, on_shrink
+
+    def file(
+        self,
+        path: Path,
+        hosts: str | None = None,
+        scontrol: Sequence[Path] = (),
+        columns: str | None = None,
+    ) -> InputOutcome:
+        try:
+            kind = checked_kind(path, hosts, scontrol, columns)
+            if kind is InputKind.RECORDING:
+                self._verify(path)
+            elif kind is InputKind.CAPTURE:
+                self._verify_capture(path)
+            if not self.outcome.error:
+                workload, notes = load_any(path, hosts, scontrol, columns)
+                self.outcome.notes += notes
+                self.workload(workload)
+        except InputError as error:
+            self.outcome.error = error
+        except (FileNotFoundError, PermissionError) as error:
+            self.outcome.error = InputError(error.strerror or "", str(error.filename or path))
+        return self.outcome
+
+    def workload(self, workload: Workload) -> InputOutcome:
+        checker, outcome = self.checker, self.outcome
+        if Feature.SNAPSHOTS not in checker.targets.features:
+            workload = workload._replace(probes=workload.probes._replace(snapshots=()))
+        if lacking := checker.lacks(workload):
+            cause = f"it needs features that the target does not declare: {', '.join(lacking)}"
+            raise InputError(cause, outcome.name)
+        result = checker.check(workload)
+        outcome.jobs, outcome.rounds = job_count(workload), result.rounds
+        outcome.sampled = result.sampled
+        outcome.doubts += (f"{name}: {why}" for name, why in result.inconclusive.items())
+        if result.finding:
+            self._add(investigate(checker, workload, result, outcome.name, self._on_shrink))
+        elif not result.rounds:
+            outcome.doubts.append("nothing happens in it, so nothing was checked")
+        return outcome
+
+    def _verify(self, path: Path, imported: bool = False) -> None:
+        from harness.inputs.verification import verify
+
+        outcome = self.outcome
+        verified = verify(self.checker, path)
+        if self.checker.subject.replay:
+            # Our sim driver would hold another scheduler's decisions to our policy.
+            verified = verified._replace(finding=None)
+            outcome.notes.append("with an outside sim driver, recorded decisions are not verified")
+        else:
+            outcome.verified = verified.tally.text()
+        outcome.doubts += verified.doubts
+        outcome.error = verified.damage
+        if verified.finding:
+            recording = path.read_bytes() if imported else b""
+            name = outcome.name
+            self._add(
+                Failure(None, verified.finding, recording, name, Standing.RECORDED, source=name)
+            )
+
+    def _verify_capture(self, path: Path) -> None:
+        from harness.importers.capture import import_capture
+
+        with TemporaryDirectory(prefix="xce-") as folder:
+            recording = Path(folder, "capture.replay")
+            with recording.open("wb") as stream:
+                import_capture(path, stream)
+            self._verify(recording, imported=True)
+
+    def _add(self, failure: Failure) -> None:
+        self.outcome.failures.append(failure)
+        if self._on_failure:
+            self._on_failure(failure)

@@ -1,0 +1,85 @@
+"""Holding a replay to a given recording."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from harness.checker import Checker
+from harness.checking.result import crash_finding
+from harness.properties.comparison import decision_text, error_in
+from harness.properties.trial import SIM
+from harness.properties.verdicts import Finding
+from harness.targets.seam import TargetFailure
+from harness.targets.watchdog import Watchdog
+from xce.model.decisions import Decision
+from xce.model.plain import plain_outcome
+from xce.model.wording import count_text
+from xce.sim.driver import Replayed
+from xce.sim.replay import Replay, Tally
+from xce.wire.errors import RecordingCutShort, RecordingError
+from xce.wire.reader import RecordingReader
+
+PROPERTY = "recording"
+
+_BATCH = 128
+_BYTES_PER_ITEM = 50  # for the time that a round may take: a file holds only so many jobs
+
+
+class Verified(NamedTuple):
+    finding: Finding | None  # the first round that is unlike the recording
+    doubts: list[str]
+    tally: Tally
+    damage: RecordingError | None = None  # the tally is of the rounds before it
+
+
+def verify(checker: Checker, path: Path) -> Verified:
+    """By our sim driver, with any planted fault. Another kind of file is an `InputError`."""
+    tally, finding = Tally(), None
+    stops: list[RecordingError] = []
+    patience = checker.patience(path.stat().st_size // _BYTES_PER_ITEM)
+    with path.open("rb") as stream, Watchdog(patience) as watchdog:
+        rounds = _replayed(checker, stream, str(path), stops)
+        try:
+            for batch in watchdog.batches(SIM, rounds, _BATCH):
+                for replayed in batch:
+                    tally.add(replayed)
+                    finding = finding or _finding_in(replayed)
+        except TargetFailure as failure:
+            finding = finding or crash_finding(failure)
+    doubts = [
+        str(stop).removeprefix(f"{path}: ") for stop in stops if isinstance(stop, RecordingCutShort)
+    ]
+    damage = stops[0] if stops and not doubts else None
+    if damage and not tally.rounds:
+        raise damage
+    if tally.unavailable:
+        doubts.append(f"usage is unavailable in {count_text(tally.unavailable, 'round')}")
+    if not tally.rounds:
+        doubts.append("the recording has no rounds")
+    return Verified(finding and finding._replace(property_name=PROPERTY), doubts, tally, damage)
+
+
+def _replayed(
+    checker: Checker, stream: BinaryIO, name: str, stops: list[RecordingError]
+) -> Iterator[Replayed]:
+    build = checker.targets.build
+    try:
+        yield from Replay(build.sim_core, RecordingReader(stream, name), None, build.sim_driver)
+    except RecordingError as error:
+        stops.append(error)  # the file's fault, and not the driver's
+
+
+def _finding_in(replayed: Replayed) -> Finding | None:
+    seen, mismatch = replayed.observation, replayed.mismatch
+    if not mismatch or mismatch.inconclusive:
+        return error_in(seen, "replay")
+    if not (mismatch.own or mismatch.recorded):
+        summary = "the replay's usage or allocations differ from the recorded digest"
+        return Finding("digest", summary, seen.round, seen.time)
+
+    def text(decision: Decision | None) -> str:
+        return decision_text(decision and (decision[0], plain_outcome(decision[1], seen.hosts)))
+
+    row = f"decision {mismatch.position}", text(mismatch.recorded), text(mismatch.own)
+    summary = "the replay decides otherwise than was recorded"
+    return Finding("decisions", summary, seen.round, seen.time, ("recorded", "replay"), (row,))

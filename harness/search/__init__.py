@@ -1,0 +1,1 @@
+"""Looking for failures among generated workloads."""

@@ -1,0 +1,49 @@
+"""A search over what a Hypothesis strategy draws. Our own shrinker takes over from there."""
+
+from contextlib import suppress
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity, given, settings
+from hypothesis.strategies import SearchStrategy
+
+from harness.checker import Checker
+from harness.search.checked import checked
+from harness.search.engine import Search
+from harness.search.outcome import Outcome
+from harness.search.plan import Drawn, Plan
+from xce.workload.validation import validate
+from xce.workload.values import Workload
+
+
+class _Over(BaseException):
+    """Hypothesis would take an `Exception` for a failure, and run the example again."""
+
+
+def search_strategy(checker: Checker, plan: Plan, strategy: SearchStrategy[Workload]) -> Outcome:
+    """An invalid workload is an `InputError`: it is the strategy's fault, not the scheduler's."""
+    running = Search(checker, plan)
+    seed = "{}/{}/{}".format(plan.seed, *plan.shard)
+
+    # Everything is spelt out, because a CI variable changes Hypothesis's defaults.
+    @settings(
+        settings.get_profile("default"),
+        max_examples=max(len(plan.indexes()), 1),
+        phases=[Phase.generate],
+        database=None,
+        derandomize=False,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    @hypothesis.seed(seed)
+    @given(strategy)
+    def check(workload: Workload) -> None:
+        validate(workload)
+        number = running.outcome.coverage.workloads + 1
+        running.take(checked(checker, Drawn(workload, f"Hypothesis's example {number}")))
+        if running.is_over:
+            raise _Over
+
+    with suppress(_Over):
+        check()
+    return running.finish()

@@ -1,0 +1,1 @@
+"""The properties as a pytest suite: `pytest -n auto --pyargs harness.suite`."""

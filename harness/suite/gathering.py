@@ -1,0 +1,55 @@
+"""Where pytest was started: saving the failures that tests send, and adding up their coverage."""
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.failures import saving
+from harness.failures.wording import step_line
+from harness.search.coverage import Coverage
+
+
+class Gathered:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._coverage = Coverage()
+        self._not_compared: list[str] = []
+        self._first_seen: dict[str, str] = {}  # a failure's name, and the test that reported it
+
+    def take(self, report: pytest.TestReport, parcel: dict[str, Any]) -> None:
+        for coverage in parcel.get("coverages", ()):
+            self._coverage.absorb(coverage)
+        self._not_compared = parcel.get("not_compared", self._not_compared)
+        if report.failed and (failures := parcel.get("failures")):
+            report.longrepr = "\n\n".join(self._saved(report.nodeid, **one) for one in failures)
+
+    def summary(self) -> list[str]:
+        coverage = self._coverage
+        if not coverage.workloads:
+            return []
+        lines: list[str] = []
+        if not self._first_seen:
+            table = coverage.marks_table() if self._config.get_verbosity() > 0 else []
+            lines += *table, *coverage.shares()
+        if self._not_compared:
+            lines.append(f"Not compared: {', '.join(self._not_compared)}")
+        return [*lines, f"{coverage.totals()} (--xce-seed {self._config.option.xce_seed})"]
+
+    def _saved(
+        self, test: str, name: str, text: str, files: dict[str, bytes], page: bytes | None
+    ) -> str:
+        if not files:
+            return text
+        first = self._first_seen.setdefault(name, test)
+        if first != test:
+            return f"{text.splitlines()[0]}\n\nIt shrinks to the same case as {first}."
+        folder = Path(self._config.option.xce_out)
+        try:
+            stem = saving.save(self._config.invocation_params.dir / folder, name, files)
+            text = text.replace(name, stem.name)
+            if page:
+                text += "\n" + step_line("Page", str(folder / saving.add(stem, ".html", page).name))
+        except OSError as error:
+            text += f"\n{saving.trouble(error)}"
+        return text

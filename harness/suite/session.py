@@ -1,0 +1,112 @@
+"""What the `xce` fixture gives a test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import pytest
+
+from harness.checker import Checker
+from harness.failures.failure import Failure
+from harness.failures.report import Report, publish
+from harness.inputs.checking import InputCheck
+from harness.search.engine import search
+from harness.search.outcome import Outcome
+from harness.search.plan import DEFAULT_EXAMPLES, Plan, plan_from
+from harness.suite.plugin import PARCEL, PREFIX
+from harness.targets.subject import subject_from
+from xce.model.errors import InputError
+from xce.model.wording import printable
+from xce.workload.validation import validate
+from xce.workload.values import Workload
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+_LONG = 50
+
+
+def plan_of(config: pytest.Config) -> Plan:
+    """A test ends at its first failure. Other kinds come from other tests."""
+    examples = DEFAULT_EXAMPLES * (_LONG if config.option.xce_long else 1)
+    return plan_from(config.option, PREFIX, examples)._replace(keep_going=False)
+
+
+@contextmanager
+def open_session(config: pytest.Config) -> Iterator[Session]:
+    with _input_errors_as_failures():
+        plan, checker = plan_of(config), Checker(subject_from(config.option, PREFIX))
+    with checker:
+        parcel = config.stash.setdefault(PARCEL, {})
+        yield Session(checker, plan, Path(config.option.xce_out), parcel)
+
+
+class Session:
+    """Each check returns if it passed, and fails the test if not, or if it could not tell."""
+
+    def __init__(self, checker: Checker, plan: Plan, out: Path, parcel: dict[str, Any]) -> None:
+        self.checker = checker
+        self.plan = plan  # of the whole run
+        self._out = out
+        self._parcel = parcel
+
+    def check(self, source: Workload | Path | str, hosts: str | None = None) -> None:
+        """A workload, or any file that `xce check` takes."""
+        with _input_errors_as_failures():
+            if isinstance(source, Workload):
+                validate(source)
+                outcome = InputCheck(self.checker, "the given workload").workload(source)
+            else:
+                outcome = InputCheck(self.checker, str(source)).file(Path(source), hosts)
+            if outcome.error and not outcome.failures:
+                raise outcome.error
+        self._conclude(outcome.failures, outcome.doubts)
+
+    def search(
+        self, strategy: SearchStrategy[Workload] | None = None, plan: Plan | None = None
+    ) -> None:
+        """Workloads from a Hypothesis strategy, or without one those of `xce check`."""
+        with _input_errors_as_failures():
+            if strategy is None:
+                outcome = search(self.checker, plan or self.plan)
+            else:
+                from harness.search.given import search_strategy
+
+                outcome = search_strategy(self.checker, plan or self.plan, strategy)
+        self._send(outcome)
+        if outcome.interrupted:
+            # pytest reports nothing of a test that Ctrl-C ended.
+            reports = [publish(one, self.checker, self._out, True) for one in outcome.failures]
+            raise KeyboardInterrupt(*(report.text() for report in reports))
+        self._conclude(outcome.failures, outcome.doubts)
+
+    def fail(self, failures: Iterable[Failure]) -> NoReturn:
+        """Fail with their reports. Their files are saved where pytest was started."""
+        reports = [Report(failure, self.checker, self._out) for failure in failures]
+        self._parcel["failures"] = [
+            {"name": one.stem.name, "text": one.text(), "files": one.files, "page": one.page()}
+            for one in reports
+        ]
+        pytest.fail("\n\n".join(report.text() for report in reports), pytrace=False)
+
+    def _send(self, outcome: Outcome) -> None:
+        self._parcel.setdefault("coverages", []).append(outcome.coverage.as_json())
+        self._parcel["not_compared"] = self.checker.targets.not_compared()
+
+    def _conclude(self, failures: Sequence[Failure], doubts: Sequence[str]) -> None:
+        if failures:
+            self.fail(failures)
+        if doubts:
+            pytest.fail(printable(f"inconclusive: {'; '.join(doubts)}"), pytrace=False)
+
+
+@contextmanager
+def _input_errors_as_failures() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        message = "\n".join(map(printable, str(error).split("\n")))
+        raise pytest.fail.Exception(message, pytrace=False) from None
