@@ -10,6 +10,7 @@ from strategies.caps import draw_limits
 from strategies.dice import Dice
 from strategies.features import ALL_FEATURES, Feature, Features
 from strategies.happenings import Happenings
+from strategies.scripts import draw_script
 from strategies.site import Site
 from strategies.submissions import draw_jobs
 from xce.model.limits import Limit
@@ -40,6 +41,7 @@ def decode_workload(
     site.keep_within(limits)
     jobs = draw_jobs(site) if jobs is None else tuple(jobs)
     events = Happenings(site, jobs, limits).draw() if events is None else tuple(events)
+    probes = probes._replace(script=draw_script(Dice(block[::-1]), jobs))
     return Workload(site.hosts, jobs, site.queues, limits, site.shared, events, probes)
 
 

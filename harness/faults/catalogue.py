@@ -12,7 +12,15 @@ from xce.model.errors import InputError
 if TYPE_CHECKING:
     from harness.faults.planting import Fault
 
-_MODULES = ("sim_driver", "reconciliation", "caches", "allocation", "events", "recording")
+_MODULES = (
+    "sim_driver",
+    "reconciliation",
+    "caches",
+    "allocation",
+    "events",
+    "recording",
+    "tracing",
+)
 
 
 def all_faults() -> list[Fault]:

@@ -27,4 +27,6 @@ PROPERTIES = {
     "degradation": Property("degradation", Needs.OUR_SIM, "unknown usage is never invented"),
     "verification": Property("verification", Needs.OUR_SIM, "an altered decision is reported"),
     "fixed-point": Property("fixed_point", Needs.OUR_SIM, "the sim's output replays to itself"),
+    "non-interference": Property("non_interference", Needs.OUR_SIM, "debugging changes nothing"),
+    "trace": Property("trace", Needs.OUR_SIM, "each trace bears out its decision"),
 }

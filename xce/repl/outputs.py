@@ -1,9 +1,7 @@
 """The files that the debugger writes, and those that they must not be."""
 
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +15,8 @@ class SimOutput:
     """Rounds gather in a nameless file, so the path holds a finished output or what it held."""
 
     def __init__(self, path: Path) -> None:
+        from tempfile import TemporaryFile  # slow to load
+
         self.path = path
         self._failure: OSError | None = None
         if path.is_dir():
@@ -24,7 +24,7 @@ class SimOutput:
         is_device = path.exists() and not path.is_file()
         try:
             folder = None if is_device else path.resolve().parent
-            self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            self._spool = TemporaryFile(dir=folder)  # noqa: SIM115
         except OSError as error:
             error.filename = str(path)
             raise
@@ -46,7 +46,7 @@ class SimOutput:
             if self._failure:
                 raise self._failure
             self._spool.seek(0)
-            shutil.copyfileobj(self._spool, stream)
+            stream.writelines(iter(lambda: self._spool.read(1 << 20), b""))
 
     def close(self) -> None:
         with suppress(OSError):  # what could not be flushed is not wanted any more

@@ -1,7 +1,7 @@
 """The traces taken so far, in bounded memory."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from gc import get_referents
 from sys import getsizeof
 from typing import NamedTuple
@@ -29,6 +29,9 @@ class TraceStore:
 
     def __len__(self) -> int:
         return len(self._traces)
+
+    def __iter__(self) -> Iterator[Stored]:
+        return iter(self._traces.values())
 
     def add(self, traces: Sequence[Trace], full: bool) -> None:
         """Keep one round's traces, in place of any that an earlier visit made of the same jobs."""

@@ -1,0 +1,75 @@
+"""Whether the steps of a traced attempt lead to its outcome."""
+
+from collections.abc import Iterator
+
+from xce.model.decisions import Allocation, CauseKind, Reason
+from xce.model.hostsets import HostSet, amount_on
+from xce.model.traces import Attempt, Claim, HostCheck, PartSearch
+
+
+def flaws_of_attempt(attempt: Attempt) -> Iterator[str]:
+    outcome, parts = attempt.outcome, attempt.parts
+    held = 0  # by the earlier members
+    for part in parts:
+        held = held if part.member > 1 else 0
+        yield from _flaws_of_part(part)
+        if part.abandoned != (held if isinstance(part.outcome, Reason) else 0):
+            yield "misses a rollback"
+        if isinstance(part.outcome, Allocation):
+            held |= part.outcome.hosts
+    if isinstance(outcome, Allocation):
+        placed = [part for part in parts if part.choice == parts[-1].choice]
+        tasks = sum(share.tasks * share.hosts.bit_count() for share in outcome.shares)
+        if held != outcome.hosts or sum(part.tasks for part in placed) != tasks:
+            yield "does not lead to the allocation"
+    elif isinstance(outcome, Reason) and outcome.causes[0].kind is not CauseKind.QUEUE_CLOSED:
+        reasons = [part.outcome for part in parts if isinstance(part.outcome, Reason)]
+        if outcome.causes != tuple(cause for reason in reasons for cause in reason.causes):
+            yield "does not lead to the reason"
+
+
+def _flaws_of_part(part: PartSearch) -> Iterator[str]:
+    short = {check[:2] for check in (*part.shared_checks, *part.rechecks) if check.short}
+    causes = part.outcome.causes if isinstance(part.outcome, Reason) else ()
+    if short != {c[:2] for c in causes if c.kind in (CauseKind.SHARED, CauseKind.LIMIT)}:
+        yield "has a shared check that belies the outcome"
+    claimed = 0
+    for plan in part.plans:
+        claimed = 0
+        for claim in plan.claims:
+            if claim.taken & ~claimed or not _verdicts_hold(claim, part.host_checks):
+                yield "has a wrong verdict on a host"
+            claimed |= claim.claimed
+        is_filled = plan is part.plans[-1] and bool(short or not causes)
+        if plan.rolled_back != (None if is_filled else claimed):
+            yield "misses a rollback"
+    if isinstance(part.outcome, Allocation) and part.outcome.hosts != claimed:
+        yield "does not lead to the allocation"
+    if causes and not short and not part.plans:
+        yield "shows no plan"
+
+
+def _verdicts_hold(claim: Claim, checks: tuple[HostCheck, ...]) -> bool:
+    """Each host up to the last has one kind of verdict, and the amounts agree with it."""
+    short = 0
+    for hosts, check in zip(claim.short, checks, strict=True):
+        short |= hosts
+        if any(_has_room(check, at, claim.tasks) for at in _ends(hosts)):
+            return False
+        # A host-scoped limit can leave a host out, or count a job there only once.
+        if check.kind is CauseKind.RESOURCE and not all(
+            _has_room(check, at, claim.tasks) for at in _ends(claim.claimed)
+        ):
+            return False
+    kinds = claim.claimed, claim.closed, claim.unselected, claim.taken, short
+    judged = claim.claimed | claim.closed | claim.unselected | claim.taken | short
+    return sum(kinds) == judged and not judged & judged + 1
+
+
+def _has_room(check: HostCheck, host: int, tasks: int) -> bool:
+    return amount_on(check.total, host) - amount_on(check.held, host) >= check.wanted(tasks)
+
+
+def _ends(hosts: HostSet) -> set[int]:
+    """The first and the last, so that the cost does not follow the size of the cluster."""
+    return {(hosts & -hosts).bit_length() - 1, hosts.bit_length() - 1} if hosts else set()
