@@ -1,8 +1,6 @@
-"""One of every kind of value. tests/fixtures/v1/every-value.replay holds these: only append."""
+"""One of every kind of value. The files in tests/fixtures/v1 hold these: do not change them."""
 
-import io
-
-from xce.model.decisions import Allocation, Cause, CauseKind, Reason, Share
+from xce.model.decisions import Allocation, Cause, CauseKind, Published, Reason, Share
 from xce.model.events import (
     Acknowledge,
     AddHost,
@@ -21,7 +19,7 @@ from xce.model.events import (
 )
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec, JobState, job_id
 from xce.model.limits import Limit
-from xce.model.recordings import Header, JobSnapshot, RecordedRound, Snapshot
+from xce.model.recordings import JobSnapshot, RecordedRound, Snapshot
 from xce.model.resources import Host, Queue
 from xce.model.resreq import (
     Alternative,
@@ -38,8 +36,7 @@ from xce.model.resreq import (
     SpanKind,
     Text,
 )
-from xce.wire.reader import RecordingReader, SnapshotFrame
-from xce.wire.recorder import Recorder
+from xce.wire.messages import Hello
 
 LARGEST = 2**63 - 1
 
@@ -48,7 +45,7 @@ SELECT = Op(
     (
         Op("==", (Name("type"), Text("x86 \0 é"))),
         Op("!", (Defined("gpu"),)),
-        Op("?:", (Name("ssd"), Number(1.0), Op("-", (Number(0),)))),
+        Op("?:", (Name("ssd"), Number(0.5), Op("-", (Number(0),)))),
         Op("<", (Name("mem"), Number(2**70))),
     ),
 )
@@ -113,7 +110,6 @@ EVENTS = [
     Reconfigure(LIMITS, (("lic", 3),)),
 ]
 
-HEADER = Header("one of every value", has_pends=False)
 SNAPSHOT = Snapshot(
     HOSTS,
     QUEUES,
@@ -140,23 +136,5 @@ ITEMS = [
     RecordedRound(10, LARGEST, [], []),
 ]
 
-
-def record(items, header=HEADER):
-    stream = io.BytesIO()
-    recorder = Recorder(stream, header)
-    for item in items:
-        (recorder.snapshot if isinstance(item, Snapshot) else recorder.round)(item)
-    recorder.close()
-    return stream.getvalue()
-
-
-def loaded(item):
-    return item.load() if isinstance(item, SnapshotFrame) else item
-
-
-def open_bytes(data):
-    return RecordingReader(io.BytesIO(data), "x.replay")
-
-
-def read(data):
-    return [loaded(item) for item in open_bytes(data)]
+HELLO = Hello(SNAPSHOT, 2.5)
+PUBLISHED = Published(5, 10, [*ITEMS[1].decisions, *PENDS], 1)

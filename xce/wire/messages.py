@@ -106,7 +106,9 @@ def _open(message: bytes, expected: Tag) -> tuple[int, bytes]:
         raise InputError("a message is cut short")
     tag, length, number, checksum = parse_head(message)
     if tag != expected:
-        raise InputError(f"expected a {expected.decode()} message, not {tag.decode('latin-1')!a}")
+        raise InputError(
+            f"expected a message of kind {expected.decode()!a}, not {tag.decode('latin-1')!a}"
+        )
     payload = message[HEAD_BYTES:]
     if len(payload) != length:
         raise InputError(f"a message has {len(payload)} bytes of content, not {length}")

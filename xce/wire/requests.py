@@ -32,7 +32,7 @@ from xce.wire.basics import at_least, finite, sorted_by_name, unsigned_bytes
 from xce.wire.parts import Memo, decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
-MAX_DEPTH = 200
+MAX_DEPTH = 64  # as in a workload file
 MAX_NUMBER_BYTES = 1024
 _EXACT_BELOW = 1 << 53
 
