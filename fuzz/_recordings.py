@@ -1,0 +1,41 @@
+"""What the targets for recordings and messages share."""
+
+import io
+import struct
+from collections.abc import Iterator
+from itertools import islice
+
+from strategies.decoder import seeded_workload
+from xce.controller.controller import Controller
+from xce.controller.lockstep import play
+from xce.core.core import make_core
+from xce.model.events import Event
+from xce.model.recordings import Header, Snapshot
+from xce.normal.memory import MemoryScheduler, MemoryTransport
+from xce.wire.frames import HEAD_BYTES, frame
+from xce.wire.recorder import Recorder
+
+_HEAD = struct.Struct("<4sIQ")
+_ROUNDS = 4
+
+
+def short_runs() -> Iterator[tuple[Snapshot, list[list[Event]], bytes]]:
+    """The first rounds of some generated workloads: initial state, events and recording."""
+    for index in range(8):
+        controller = Controller(seeded_workload(0, index))
+        scheduler = MemoryScheduler(make_core, controller.initial, MemoryTransport())
+        stream = io.BytesIO()
+        recorder = Recorder(stream, Header())
+        scheduler.driver.record_to(recorder, {_ROUNDS // 2})
+        rounds = list(islice(play(controller, scheduler), _ROUNDS))
+        recorder.close()
+        yield controller.initial, rounds, stream.getvalue()
+
+
+def resealed(data: bytes, start: int = 0, in_file: bool = False) -> Iterator[bytes]:
+    """The frames with their checksums put right, so that mutations reach what lies behind them."""
+    while start + HEAD_BYTES <= len(data):
+        tag, length, number = _HEAD.unpack_from(data, start)
+        payload = data[start + HEAD_BYTES : start + HEAD_BYTES + length]
+        yield frame(tag, number, payload, start if in_file else 0)
+        start += HEAD_BYTES + length
