@@ -64,7 +64,7 @@ class Original:
         script = workload.probes.script
         workload = workload._replace(probes=Probes(snapshots, dice.byte(), dice.byte(), script))
         if features != ALL_FEATURES:
-            workload = _within(workload, features)
+            workload = within(workload, features)
         return without_unknown_names(workload)
 
     def _window(self, dice: Dice) -> Workload:
@@ -174,7 +174,7 @@ def _other_events(dice: Dice, workload: Workload) -> Workload:
     return workload._replace(jobs=tuple(jobs), events=_in_order(events))
 
 
-def _within(workload: Workload, features: Features) -> Workload:
+def within(workload: Workload, features: Features) -> Workload:
     """Without each part that needs another feature."""
     shared = workload.shared if Feature.SHARED in features else ()
     bare = Workload(shared=shared)

@@ -21,7 +21,7 @@ from xce.model.wording import held_text, printable
 from xce.workload.request_text import request_text
 
 MAX_ROUNDS = 50_000
-_TOLD_ROUNDS = 24
+_TOLD_ROUNDS = 12
 _MAX_REQUEST = 300  # characters
 
 
@@ -51,9 +51,8 @@ class Chart:
         self.capacity = Capacity(initial)
         self.times: list[int] = []
         start = self.rounds.start
-        if marked is not None and marked in self.rounds:
-            start = max(start, marked - _TOLD_ROUNDS + 4)
-        self._to_tell = range(start, start + _TOLD_ROUNDS)
+        stop = marked + 2 if marked and marked in self.rounds else start + _TOLD_ROUNDS
+        self._to_tell = range(max(start, stop - _TOLD_ROUNDS), min(stop, self.rounds.stop))
         self._past: list[tuple[Sequence[Event], list[Bar]]] = []
         self._mismatches: list[int] = []
 

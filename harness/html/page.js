@@ -4,7 +4,7 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const steps = data.times.length;
-const LEFT = 84, RIGHT = 8, HEAD = 22, AXIS = 18, WAIT_LANE = 22;
+const LEFT = 84, RIGHT = 8, HEAD = 22, AXIS = 22, WAIT_LANE = 22;
 const JOB_COLOURS = [
   "#8db4f2", "#7fd0b8", "#f2c879", "#b9a5ec", "#9fd18a", "#7ec8e3",
   "#e6b391", "#d7a6d8", "#c7cf7c", "#a3b2cc", "#6fbfc4",
@@ -179,7 +179,7 @@ class Panel {
     const rough = Math.max(1, ((view.right - view.left) * 110) / this.span);
     const power = 10 ** Math.floor(Math.log10(rough));
     const gap = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-    const offset = view.byTime ? 0 : data.first, y = this.bottom + AXIS / 2 + 2;
+    const offset = view.byTime ? 0 : data.first, y = this.bottom + 11;
     const first = Math.ceil((view.left + offset) / gap) * gap;
     for (let tick = first, left = 99; tick - offset < view.right && left--; tick += gap) {
       const x = LEFT + ((tick - offset - view.left) / (view.right - view.left)) * this.span;
@@ -272,7 +272,7 @@ class Timeline extends Panel {
         pen.strokeRect(...box);
       }
       if (!named && width > 26 && height > 13) {
-        const words = width < 90 ? label : `job ${label}  ${bar.followed ? "as recorded" : user}`;
+        const words = width < 90 ? label : `job ${label} · ${bar.followed ? "as recorded" : user}`;
         named = this.text(words, Math.max(x, LEFT) + 7, y + Math.min(height / 2, 13), "#1c2330", { room: width - 12 });
       }
     }
@@ -285,7 +285,7 @@ class Timeline extends Panel {
     Object.assign(pen, { strokeStyle: bar.differs ? colours.bad : colours.muted, lineWidth: bar.differs ? 1.5 : 1 });
     pen.setLineDash([4, 3]);
     pen.strokeRect(x + 1.5, y + 1.5, width - 3, WAIT_LANE - 4);
-    const words = width < 90 ? bar.job[0] : `job ${bar.job[0]}  ${bar.what}`;
+    const words = width < 90 ? bar.job[0] : `job ${bar.job[0]}${bar.what && ` · ${bar.what}`}`;
     if (width > 26) this.text(words, Math.max(x, LEFT) + 7, y + WAIT_LANE / 2, colours.ink, { room: width - 12 });
   }
 
@@ -365,14 +365,14 @@ class Usage extends Panel {
       this.text(number(level), LEFT - 8, this.y(level) - (level ? -2 : 4), colours.muted, { align: "right", room: LEFT - 10 });
     this.fill(colours.lane, LEFT, HEAD, this.span, this.bottom - HEAD);
     this.clipped(HEAD, this.bottom - HEAD + 1, () => {
-      const thin = steps > 500;
+      const thin = steps > 500, washed = data.sides[0].name === "recording" && !this.gauge.always ? 1 : 0;
+      this.line(capacity[0], (step) => levelAt(capacity, step) ?? null, colours.ink, 1, [5, 4]);
       used.forEach((series, index) => {
         const colour = index ? colours.second : colours.first;
         const levelOf = (step) => (this.known(index, step) ? levelAt(series, step) ?? 0 : null);
         const changes = [...series[0], ...sides[index].unknown[0]];
-        this.line(changes, levelOf, colour, (index ? 1.6 : 4) / (thin ? 2 : 1), [], `${colour}1c`);
+        this.line(changes, levelOf, colour, (index ? 1.6 : 4) / (thin ? 2 : 1), [], index === washed && `${colour}26`);
       });
-      this.line(capacity[0], (step) => levelAt(capacity, step) ?? null, colours.ink, 1, [5, 4]);
     });
     if (this.isLast) this.axis(colours);
   }

@@ -1,5 +1,7 @@
 """A recording turned back into a workload: its causes, without the scheduler's decisions."""
 
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,7 +23,19 @@ def workload_of(path: Path) -> Loaded:
 
 def workload_from(stream: BinaryIO, name: str) -> Loaded:
     """A file that was cut short gives its whole rounds. Any other damage is bad input."""
-    reader = RecordingReader(stream, name)
+    return _folded(RecordingReader(stream, name), name)
+
+
+def stretch_of(path: Path, which: int, frames: int) -> Loaded:
+    """So many frames from one of the snapshots, chosen modulo their count."""
+    with path.open("rb") as stream:
+        reader = RecordingReader(stream, str(path))
+        if snapshots := reader.snapshots():
+            reader.seek(snapshots[which % len(snapshots)])
+        return _folded(islice(reader, frames), str(path))
+
+
+def _folded(reader: Iterator[RecordedRound | SnapshotFrame], name: str) -> Loaded:
     first = next(reader)
     assert isinstance(first, SnapshotFrame)
     cut_short: tuple[str, ...] = ()

@@ -1,0 +1,137 @@
+"""`xce corpus`: list, add to, check, accept or minimize a corpus."""
+
+import argparse
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_folder
+from harness.targets.subject import add_subject_options, subject_from
+from xce.command import Exit
+from xce.model.errors import InputError
+from xce.model.wording import printable
+from xce.workload.sources import placed
+
+_WORDS = {Exit.AGREE: "ok", Exit.FINDING: "failed", Exit.INCONCLUSIVE: "inconclusive"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def action(name: str, summary: str, act: Callable[..., Exit]) -> Callable[..., object]:
+        sub = actions.add_parser(name, help=summary, description=summary)
+        sub.add_argument(
+            "--corpus",
+            type=Path,
+            default=shipped_folder(),
+            metavar="DIR",
+            help="a corpus of your own (default: the one that is shipped)",
+        )
+        sub.set_defaults(act=act)
+        return sub.add_argument
+
+    option = action("list", "show each entry's verdict, origin and purpose", _list)
+    option("names", nargs="*", metavar="ENTRY", help="only these")
+
+    option = action("add", "copy a workload or recording into the corpus", _add)
+    option("file", type=Path, metavar="FILE")
+    option("--why", type=_words, required=True, metavar="TEXT", help="why it is kept")
+    option("--origin", type=_words, metavar="TEXT", help="where it came from (default: its header)")
+    option("--name", help="the entry's name (default: the file's)")
+    option("--regression", action="store_true", help="never let `minimize` drop it")
+    option("--fault", metavar="NAME", help="the planted fault that it is the shrunk case of")
+    option("--anonymize", action="store_true", help="replace user, project and host names")
+
+    option = action("check", "hold each entry to its expected verdict", _check)
+    option("names", nargs="*", metavar="ENTRY", help="only these")
+    add_subject_options(option)
+
+    option = action("accept", "after a change of policy, expect the new decisions", _accept)
+    option("name", metavar="ENTRY")
+    option("--reason", type=_words, required=True, metavar="TEXT", help="what was changed")
+
+    option = action("minimize", "keep the fewest entries with the same marks and faults", _minimize)
+    option("--dry-run", action="store_true", help="only say what would be dropped")
+
+
+def run(args: argparse.Namespace) -> int:
+    status: Exit = args.act(args)
+    return status
+
+
+def _words(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("expected a few words")
+    return printable(text)
+
+
+def _list(args: argparse.Namespace) -> Exit:
+    for entry in read_corpus(args.corpus).chosen(args.names):
+        labels = [entry.file, f"expects {entry.expect}", *["regression"] * entry.regression]
+        print(printable(f"{entry.name}: {', '.join(labels)}"))
+        told = [("origin", entry.origin), ("why", entry.why)]
+        for label, text in told + [("accepted", reason) for reason in entry.accepted]:
+            print(printable(f"  {label:10}{text}"))
+    return Exit.AGREE
+
+
+def _add(args: argparse.Namespace) -> Exit:
+    from harness.corpus.adding import add
+    from harness.faults.catalogue import fault_named
+
+    name = args.file.stem if args.name is None else args.name
+    with placed("--name"):
+        check_entry_name(name)
+    fault = fault_named(args.fault).name if args.fault else ""
+    regression = args.regression or bool(fault)
+    entry = Entry(name, "", args.origin or "", args.why, regression=regression, fault=fault)
+    print(*map(printable, add(args.corpus, args.file, entry, args.anonymize)), sep="\n")
+    return Exit.AGREE
+
+
+def _check(args: argparse.Namespace) -> Exit:
+    from harness.checker import Checker
+    from harness.corpus.checking import EntryCheck
+
+    corpus = read_corpus(args.corpus)
+    entries = corpus.chosen(args.names)
+    counts: Counter[str] = Counter()
+    with Checker(subject_from(args)) as checker:
+        for entry in entries:
+            try:
+                check = EntryCheck(corpus, entry)
+                checked = check.check(checker)
+            except InputError as error:
+                word, remark, lines = "unreadable", str(error), []
+            else:
+                word, remark = (
+                    "skipped" if checked.skipped else _WORDS[checked.status],
+                    checked.remark,
+                )
+                lines = check.lines(checker, checked)
+            counts[word] += 1
+            print(printable(f"{word:13}{entry.name}" + f" ({remark})" * bool(remark)), flush=True)
+            if lines:
+                print("", *(f"  {line}".rstrip() for line in lines), "", sep="\n")
+        unverified = checker.subject.replay and any(entry.is_recording for entry in entries)
+        if unseen := checker.targets.not_compared() + ["recorded decisions"] * bool(unverified):
+            print(f"not compared: {', '.join(unseen)}")
+    print(", ".join(f"{count:,} {word}" for word, count in counts.items()) or "no entries")
+    if counts["failed"] or counts["unreadable"]:
+        return Exit.FINDING if counts["failed"] else Exit.BAD_INPUT
+    return Exit.INCONCLUSIVE if counts["inconclusive"] or not counts["ok"] else Exit.AGREE
+
+
+def _accept(args: argparse.Namespace) -> Exit:
+    from harness.checker import Checker
+    from harness.corpus.accepting import accept
+
+    with Checker() as checker:
+        return accept(checker, args.corpus, args.name, args.reason)
+
+
+def _minimize(args: argparse.Namespace) -> Exit:
+    from harness.corpus.minimizing import minimize
+
+    minimize(args.corpus, args.dry_run)
+    return Exit.AGREE

@@ -1,0 +1,52 @@
+"""`xce corpus accept`: after an intended change of policy, expect what the replay now decides."""
+
+from pathlib import Path
+
+from harness.checker import Checker
+from harness.corpus.checking import verdict_of
+from harness.corpus.editing import locked, save
+from harness.corpus.expectation import Expectation
+from harness.failures.wording import finding_lines
+from harness.inputs.verification import verify
+from harness.properties.verdicts import Finding
+from xce.command import Exit
+from xce.model.errors import InputError
+from xce.model.wording import count_text
+from xce.sim.driver import Replayed
+
+
+def accept(checker: Checker, folder: Path, name: str, reason: str) -> Exit:
+    with locked(folder) as corpus:
+        entry = corpus.named(name)
+        if not entry.is_recording:
+            raise InputError("a workload holds no decisions to accept: it must pass", name)
+        accepted = folder / entry.expected_file
+        expectation = Expectation(corpus.path(entry), accepted)
+        changes: list[Finding] = []
+
+        def judge(replayed: Replayed) -> Finding | None:
+            change = expectation.change_in(replayed)
+            if change and not change.crashed:
+                changes.append(change)
+                return None
+            return change
+
+        verified = verify(checker, corpus.path(entry), judge)
+        verdict = verdict_of(verified)
+        if verified.finding:
+            print(*finding_lines(verified.finding), "", "A crash cannot be accepted.", sep="\n")
+            return Exit.FINDING
+        if not changes and verdict is entry.expect:
+            print(f"{name} is as expected, so there is nothing to accept")
+            return Exit.AGREE
+        for change in changes:
+            print(f"round {change.round} (time {change.time}): {change.summary}")
+            print(*finding_lines(change)[2:], "", sep="\n", flush=True)
+        new = entry._replace(expect=verdict, accepted=(*entry.accepted, reason))
+        corpus = corpus._replace(entries=tuple(new if e is entry else e for e in corpus.entries))
+        save(corpus, {entry.expected_file: expectation.content()} if expectation.seen else {})
+        if not expectation.seen:
+            accepted.unlink(missing_ok=True)
+    changed, unlike = count_text(len(changes), "round"), count_text(len(expectation.seen), "round")
+    print(f"accepted the changes in {changed}; {name} now differs from its recording in {unlike}")
+    return Exit.AGREE

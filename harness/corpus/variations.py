@@ -1,0 +1,51 @@
+"""The share of a search that comes from the corpus. An entry is read when it is first drawn."""
+
+from functools import cache, lru_cache
+from hashlib import shake_128
+from pathlib import Path
+
+from harness.corpus.index import Entry, read_corpus
+from harness.importers.from_recording import stretch_of
+from harness.importers.loading import load_any
+from strategies.features import ALL_FEATURES, Features
+from strategies.variations import BLOCK_SIZE, Original
+from xce.workload.values import Workload
+
+# Most findings come within so many workloads, and should not wait for the request grammar to load.
+_RECORDINGS_ONLY = 100
+
+# A long recording is read a stretch at a time, so that it does not hold up a search.
+_READ_WHOLE_BYTES = 1 << 19
+_STRETCH_FRAMES = 1000
+_INDEXES_PER_STRETCH = 1000
+
+
+def varied_workload(
+    seed: int, index: int, features: Features = ALL_FEATURES, folder: Path | None = None
+) -> tuple[str, Workload] | None:
+    """An entry's name and a variation of it, unless what was drawn needs other features."""
+    root, recordings, workloads = _entries(folder)
+    block = shake_128(f"corpus/{seed}/{index}".encode()).digest(BLOCK_SIZE + 4)
+    # A capture has many windows, and a shrunk case has one.
+    wants_recording = index < _RECORDINGS_ONLY or block[-1] % 4
+    entries = (recordings if wants_recording else workloads) or recordings or workloads
+    if not entries:
+        return None
+    entry = entries[int.from_bytes(block[-4:-1]) % len(entries)]
+    path, stretch = root / entry.file, None
+    if entry.is_recording and path.stat().st_size > _READ_WHOLE_BYTES:
+        stretch = seed + index // _INDEXES_PER_STRETCH
+    workload = _original(path, stretch).varied(block[:BLOCK_SIZE], features)
+    return (entry.name, workload) if workload.jobs else None
+
+
+@cache
+def _entries(folder: Path | None) -> tuple[Path, list[Entry], list[Entry]]:
+    root, entries = read_corpus(folder)
+    return root, [e for e in entries if e.is_recording], [e for e in entries if not e.is_recording]
+
+
+@lru_cache(maxsize=256)
+def _original(path: Path, stretch: int | None) -> Original:
+    loaded = load_any(path) if stretch is None else stretch_of(path, stretch, _STRETCH_FRAMES)
+    return Original(loaded.workload)
