@@ -10,6 +10,7 @@ from xce.command import Exit
 from xce.files import check_outputs, replacing
 from xce.model.errors import InputError
 from xce.model.wording import count_text, printable
+from xce.workload.bounds import MAX_TOML
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         metavar="OUT",
         help="OUT.toml for the workload, OUT.replay for a recording of the log's own dispatches,"
-        " or OUT.jsonl for a recording as a capture",
+        " or OUT.jsonl for that recording as a capture",
     )
     add_source_arguments(parser)
 
@@ -50,7 +51,11 @@ def _write_workload(args: argparse.Namespace, kind: InputKind, out: BinaryIO) ->
     from xce.workload.toml_writer import workload_text
 
     workload, notes = load_source(args.file, args)
-    out.write(workload_text(workload).encode())
+    text = workload_text(workload)
+    if len(text) > MAX_TOML:
+        cause = f"a workload file can have at most {MAX_TOML:,} characters; use this file as it is"
+        raise InputError(cause, str(args.file))
+    out.write(text.encode())
     jobs = sum(len(job.spec.array) or 1 for job in workload.jobs)
     return f"{count_text(jobs, 'job')} on {count_text(len(workload.hosts), 'host')}", notes
 
@@ -73,16 +78,24 @@ def _write_recording(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -
             cause = "a workload holds no dispatches; `xce run --record` records ours"
             raise InputError(cause, str(args.file))
         case InputKind.RECORDING:
+            from xce.wire.reader import RecordingReader
+
+            with args.file.open("rb") as stream:
+                # It tells the owner of another scheduler's recording what to do.
+                RecordingReader(stream, str(args.file))
             raise InputError("this is a recording already", str(args.file))
     return "a recording of the source's own dispatches", notes
 
 
 def _write_capture(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> _Written:
-    if kind is not InputKind.RECORDING:
-        raise InputError("only a recording can become a capture", str(args.file))
+    from tempfile import TemporaryFile
 
     from harness.importers.capture_export import export_capture
     from xce.wire.reader import RecordingReader
 
-    with args.file.open("rb") as stream:
-        return "a capture", export_capture(RecordingReader(stream, str(args.file)), out)
+    notes: tuple[str, ...] = ()
+    with args.file.open("rb") if kind is InputKind.RECORDING else TemporaryFile() as recording:
+        if kind is not InputKind.RECORDING:
+            _, notes = _write_recording(args, kind, recording)
+            recording.seek(0)
+        return "a capture", notes + export_capture(RecordingReader(recording, str(args.file)), out)

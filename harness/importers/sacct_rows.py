@@ -12,7 +12,7 @@ from harness.importers.sacct_table import SacctTable
 from xce.model.errors import InputError
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER
 from xce.model.resources import MEM, Amounts
-from xce.workload.bounds import MAX_INTEGER, MAX_JOBS, MAX_PLACEMENTS
+from xce.workload.bounds import MAX_HOSTS, MAX_INTEGER, MAX_JOBS, MAX_PLACEMENTS
 from xce.workload.fields import check_name
 from xce.workload.sources import quoted
 from xce.workload.spelling import expand_hosts, expand_indexes, megabytes
@@ -28,7 +28,7 @@ _DEMAND_COLUMNS = (
 _MEASUREMENTS = ("gres/gpumem", "gres/gpuutil")  # listed among resources, but never requested
 _LAST_TIME = 1 << 37  # past the year 6000, so a larger number is not in seconds
 _JOB = re.compile(r"(?a)(\d{1,18})(?:\+(\d{1,6})|_(\d+)|_\[([-\d,:]+)(?:%\d+)?\])?")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")
+_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[-T ]\d\d:\d\d:\d\d")
 _EPOCH = datetime(1970, 1, 1)
 LICENCE = "license/"
 GRES = "gres/"
@@ -68,6 +68,7 @@ def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
         _CPU_COLUMNS,
     )
     elements = placements = 0
+    nodes: set[str] = set()
     for line, text, cut in table:
         if _is_step(text.get("JobID") or text.get("JobIDRaw", "")):
             omissions.add("skipped {}", "job step")
@@ -77,6 +78,9 @@ def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
             if row := reader.row():
                 elements += len(row.indexes) or 1
                 placements += len(row.hosts or ())
+                nodes.update(row.hosts or ())
+            if len(nodes) > MAX_HOSTS:
+                raise InputError(f"a log can name at most {MAX_HOSTS:,} nodes")
             if elements > MAX_JOBS:
                 raise InputError(f"a log can have at most {MAX_JOBS:,} jobs and array elements")
             if placements > MAX_PLACEMENTS:
@@ -221,7 +225,7 @@ def _time(cell: str) -> int:
         if cell.isascii() and cell.isdigit():
             seconds = int(cell)
         elif _DATE.match(cell):
-            moment = datetime.fromisoformat(cell.removesuffix(" UTC"))
+            moment = datetime.fromisoformat(cell.removesuffix(" UTC").replace("/", "-"))
             seconds = int(
                 moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
             )
@@ -246,18 +250,27 @@ def _duration(cell: str) -> int:
 
 
 def whole_count(cell: str) -> int:
-    """`12`; `2K`, which is sacct's 2048; or the larger of a pending job's `2-4`."""
-    match = re.fullmatch(r"(?a)(?:[\d.]+[KM]?-)?(\d{1,12})(?:\.0+)?([KMGT]?)", cell)
-    if not match:
+    """`12`; `1.50K`, which is sacct's 1536; or the larger of a pending job's `2-4`."""
+    match = re.fullmatch(r"(?a)(?:[\d.]+[KM]?-)?(\d{1,12})(?:\.(\d{1,6}))?([KMGT]?)", cell)
+    whole, fraction, unit = match.groups("") if match else ("0", "", "")
+    count, rest = divmod(int(whole + fraction) << 10 * " KMGT".index(unit), 10 ** len(fraction))
+    if rest or not match:
         hint = "; run sacct with --noconvert" if cell.endswith(("K", "M")) else ""
         raise InputError(f"expected a whole number, not {quoted(cell)}{hint}")
-    return min(int(match[1]) << 10 * " KMGT".index(match[2] or " "), MAX_INTEGER)
+    return min(int(count), MAX_INTEGER)
+
+
+def _size(text: str) -> int:
+    """In MB. Slurm has one unit more than we do."""
+    if text.endswith("P"):
+        return min(megabytes(text[:-1] + "T") << 10, MAX_INTEGER)
+    return megabytes(text)
 
 
 def _memory(cell: str) -> tuple[int, str]:
     """The size, and whether it is for each CPU (`c`), for each node (`n`) or in all."""
     per = cell[-1] if cell[-1] in "cn" else ""
-    return megabytes(cell.removesuffix(per).removesuffix("?")), per
+    return _size(cell.removesuffix(per).removesuffix("?")), per
 
 
 @lru_cache(maxsize=4096)
@@ -273,7 +286,7 @@ def tres_amounts(cell: str) -> Amounts:
         if name in _MEASUREMENTS:
             continue
         if name == MEM:
-            amounts[name] = megabytes(amount)
+            amounts[name] = _size(amount)
         elif name.startswith(GRES) and ":" in name:
             kind = name.partition(":")[0]
             typed[kind] = min(typed.get(kind, 0) + whole_count(amount), MAX_INTEGER)
@@ -284,6 +297,6 @@ def tres_amounts(cell: str) -> Amounts:
 
 @lru_cache(maxsize=4096)
 def _hosts(cell: str) -> tuple[str, ...]:
-    return tuple(
-        dict.fromkeys(map(intern, expand_hosts(_name("", cell) if len(cell) < 100 else cell)))
-    )
+    if not cell.isprintable() or re.search("(?<!,) ", cell):
+        raise InputError(f"expected nodes such as n[1-3],gpu7, not {quoted(cell)}")
+    return tuple(dict.fromkeys(map(intern, expand_hosts(cell))))

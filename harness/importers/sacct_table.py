@@ -62,7 +62,11 @@ class Cells(NamedTuple):
 class SacctTable:
     def __init__(self, lines: Iterator[str], columns: str | None, omissions: Omissions) -> None:
         self._omissions = omissions
-        numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip("|\t;, "))
+        numbered = (
+            (number, line.replace("\N{NO-BREAK SPACE}", " "))
+            for number, line in enumerate(lines, 1)
+            if line.strip("|\t;, ")
+        )
         head = list(islice(numbered, _TITLE_LINES))
         if not head:
             raise InputError("the file is empty")
@@ -87,14 +91,19 @@ class SacctTable:
             head = head[at + 1 :]
             if not self._separator and head and _is_rule(head[0][1]):
                 self._spans = [dashes.span() for dashes in re.finditer("-+", head[0][1])]
-            names = self._split(first)
-            if len(names) > 1 and not names[-1]:
-                names.pop()
+            names = self._header(first)
         if len(names) > _MAX_COLUMNS:
             raise InputError(f"there can be at most {_MAX_COLUMNS:,} columns")
-        self._names = [re.sub(r"[\s_]", "", name).lower() for name in names]
+        self._names = _folded(names)
         self.columns = {_SPELLINGS[n]: i for i, n in enumerate(self._names) if n in _SPELLINGS}
         self._lines = chain(head, numbered)
+        for name, folded in zip(names, self._names, strict=True):
+            if folded and folded not in _SPELLINGS:
+                omissions.add("did not read {}", "column", name[:40])
+
+    def _header(self, line: str) -> list[str]:
+        names = self._split(line)
+        return names[:-1] if len(names) > 1 and not names[-1] else names
 
     def require(self, *needs: Sequence[str]) -> None:
         """Refuse the file unless it has one column of each group."""
@@ -112,7 +121,7 @@ class SacctTable:
         width = len(self._names)
         broken: tuple[int, list[str]] | None = None
         for number, line in self._lines:
-            if not line[0].isdigit() and (_is_rule(line) or _is_header(line)):
+            if not line[0].isdigit() and self._repeats_header(number, line):
                 continue
             cells = self._split(line)
             if broken and len(broken[1]) + len(cells) - 1 <= width + (not cells[-1]):
@@ -134,6 +143,16 @@ class SacctTable:
                 self._skip(number, cells)
         if broken:
             self._skip(*broken)
+
+    def _repeats_header(self, number: int, line: str) -> bool:
+        """Dumps that were joined bring a header each."""
+        if not _is_header(line):
+            return _is_rule(line)
+        names = _folded(self._header(line))
+        if names != self._names and len(_SPELLINGS.keys() & names) > 1:
+            cause = "this header has other columns than the first; import each part by itself"
+            raise InputError(cause, f"line {number}")
+        return names == self._names
 
     def _skip(self, number: int, cells: list[str]) -> None:
         at = self.columns.get("JobID", len(cells))
@@ -207,6 +226,10 @@ class SacctTable:
                 return {}
             text[name] = readings.pop()
         return text
+
+
+def _folded(names: list[str]) -> list[str]:
+    return [re.sub(r"[\s_]", "", name).lower() for name in names]
 
 
 def _is_header(line: str) -> bool:

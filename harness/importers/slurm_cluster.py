@@ -13,7 +13,6 @@ from harness.importers.scontrol import Node, Site
 from xce.model.errors import InputError
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Queue, Value
 from xce.model.resreq import Expr, Name, Op, Per, Primary, Rusage, Span, SpanKind
-from xce.workload.bounds import MAX_HOSTS
 from xce.workload.fields import check_attributes
 from xce.workload.request_text import check_rusage_name
 from xce.workload.resreq import parse_request
@@ -72,8 +71,6 @@ class SlurmCluster:
         for row in rows:
             for host in row.hosts or ():
                 rows_on[host].append(row)
-        if len(rows_on) > MAX_HOSTS:
-            raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
         if not rows_on:
             raise InputError(
                 "the log does not show the cluster; give --hosts 100x8, or --scontrol with the"

@@ -5,7 +5,6 @@ from typing import BinaryIO
 
 from harness.importers.log_recording import Attempt, Fate, Submission, record_log
 from xce.model.errors import InputError
-from xce.workload.bounds import MAX_INTEGER
 from xce.workload.clusters import parse_hosts
 from xce.workload.sources import counted_notes, lines_of, open_text
 from xce.workload.swf import SwfLog
@@ -35,7 +34,4 @@ def record_swf(path: Path, hosts: str | None, out: BinaryIO) -> tuple[str, ...]:
 
 def _submission(job: Job, wait: int) -> Submission:
     start = job.spec.submit + wait
-    end = start + (job.runtime or 0)
-    if end > MAX_INTEGER:
-        raise InputError("its times add up to too much", f"job {job.spec.number}")
-    return Submission(job.spec, (Fate((Attempt(start, end),)),))
+    return Submission(job.spec, (Fate((Attempt(start, start + (job.runtime or 0)),)),))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from xce.model.errors import InputError
 from xce.model.resources import JOBS, MEM, SLOTS, Amounts, Value
-from xce.workload.bounds import MAX_INTEGER, MAX_NAME
+from xce.workload.bounds import MAX_INTEGER, MAX_NAME, MAX_TIME
 from xce.workload.sources import placed, quoted
 from xce.workload.spelling import suggestion
 
@@ -45,6 +45,10 @@ def check_whole(key: str, value: object, lowest: int = 0, highest: int = MAX_INT
         raise wrong(key, "a whole number", value)
     if not lowest <= value <= highest:
         raise wrong(key, f"at least {lowest}" if value < lowest else f"at most {highest}", value)
+
+
+def check_time(key: str, value: object) -> None:
+    check_whole(key, value, 0, MAX_TIME)
 
 
 def check_priority(value: object) -> None:

@@ -48,7 +48,7 @@ UNARY = ("!", "-", "+", "~")
 EQUALITY = ("==", "!=")
 ANY_TYPE = Op("==", (Name("type"), Text("any")))
 
-_LEVELS = {sign: level for level, signs in enumerate(BINARY_LEVELS, 1) for sign in signs}
+LEVELS = {sign: level for level, signs in enumerate(BINARY_LEVELS, 1) for sign in signs}
 _TIGHTEST = len(BINARY_LEVELS) + 1
 
 
@@ -96,7 +96,7 @@ def expression_text(expr: Expr, loosest: int = 0) -> str:
     sign, (first, *rest) = expr.operator, expr.operands
     if not rest:
         return sign + expression_text(first, _TIGHTEST)
-    level = _LEVELS.get(sign, 0)
+    level = LEVELS.get(sign, 0)
     if sign == "?:":
         yes, no = map(expression_text, rest)
         text = f"{expression_text(first, 1)} ? {yes} : {no}"
@@ -105,7 +105,7 @@ def expression_text(expr: Expr, loosest: int = 0) -> str:
             _compared(operand) if sign in EQUALITY else expression_text(operand, level + 1)
             for operand in rest
         )
-        tight = sign in EQUALITY or level == _LEVELS["<"]
+        tight = sign in EQUALITY or level == LEVELS["<"]
         text = (sign if tight else f" {sign} ").join((expression_text(first, level), *others))
     return f"({text})" if level < loosest else text
 
@@ -116,7 +116,7 @@ def _compared(operand: Expr) -> str:
         return f"({operand.name})"
     if isinstance(operand, Text) and re.fullmatch(WORD, operand.value):
         return operand.value
-    return expression_text(operand, _LEVELS["=="] + 1)
+    return expression_text(operand, LEVELS["=="] + 1)
 
 
 def check_rusage_name(name: str) -> None:
@@ -145,7 +145,7 @@ def check_request(request: Request) -> None:
             raise InputError("the compound's counts are too large")
         check_tasks(request, tasks)
     if len(request_text(request)) > MAX_REQUEST:
-        raise InputError(f"a request can have at most {MAX_REQUEST:,} characters")
+        raise InputError(f"as we write it, this request has over {MAX_REQUEST:,} characters")
 
 
 def _check_primary(primary: Primary) -> None:
@@ -189,7 +189,7 @@ def _check_operator(sign: str, operands: tuple[Expr, ...]) -> None:
     count = len(operands)
     if (sign == "?:" and count == 3) or (sign in UNARY and count == 1):
         return
-    if sign not in _LEVELS or count < 2:
+    if sign not in LEVELS or count < 2:
         raise InputError(f"there is no operator {sign!r} with {count} operands")
     first = operands[0]
     nested = isinstance(first, Op) and first.operator == sign and len(first.operands) > 1

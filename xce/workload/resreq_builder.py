@@ -27,7 +27,7 @@ from xce.model.resreq import (
     Text,
 )
 from xce.workload.bounds import MAX_INTEGER, MAX_NESTING
-from xce.workload.request_text import ANY_TYPE, EQUALITY, check_rusage_name
+from xce.workload.request_text import ANY_TYPE, EQUALITY, LEVELS, check_rusage_name
 from xce.workload.sources import placed, quoted
 from xce.workload.spelling import megabytes, suggestion
 
@@ -67,6 +67,23 @@ def _checked_depth(sign: Token, depth: int) -> int:
 def _applied(sign: Token, operator: str, *terms: _Term) -> _Term:
     depth = _checked_depth(sign, 1 + max(term.depth for term in terms))
     return _Term([Op(operator, tuple(term.closed() for term in terms))], depth=depth)
+
+
+def _operator(sign: Token) -> str:
+    return "==" if sign == "=" else str(sign)
+
+
+def _joined(left: _Term, sign: Token, right: _Term) -> _Term:
+    operator, operand = _operator(sign), right.closed()
+    if right.bare and operator in EQUALITY:
+        assert isinstance(operand, Name)
+        operand = Text(operand.name)
+    if left.chain == operator and (len(left.operands) > 2 or left.closed() != ANY_TYPE):
+        operands, depth = left.operands, max(left.depth, right.depth + 1)
+    else:
+        operands, depth = [left.closed()], max(left.depth, right.depth) + 1
+    operands.append(operand)
+    return _Term(operands, operator, _checked_depth(sign, depth))
 
 
 def _integer(digits: str, base: int = 10) -> int:
@@ -179,26 +196,24 @@ class RequestBuilder(Transformer[Token, Request]):
     def ternary(self, condition: _Term, sign: Token, yes: _Term, no: _Term) -> _Term:
         return _applied(sign, "?:", condition, yes, no)
 
-    def binary(self, left: _Term, sign: Token, right: _Term) -> _Term:
-        operator = "==" if sign == "=" else sign.value
-        operand = right.closed()
-        if right.bare and operator in EQUALITY:
-            assert isinstance(operand, Name)
-            operand = Text(operand.name)
-        if left.chain == operator and (len(left.operands) > 2 or left.closed() != ANY_TYPE):
-            operands, depth = left.operands, max(left.depth, right.depth + 1)
-        else:
-            operands, depth = [left.closed()], max(left.depth, right.depth) + 1
-        operands.append(operand)
-        return _Term(operands, operator, _checked_depth(sign, depth))
+    def operation(self, term: _Term, *rest: Any) -> _Term:
+        """Signs and operands in turn. An operand waits until a sign follows that is no tighter."""
+        waiting: list[tuple[int, _Term, Token]] = []
+        for sign, right in zip(rest[::2], rest[1::2], strict=True):
+            level = LEVELS[_operator(sign)]
+            while waiting and waiting[-1][0] >= level:
+                term = _joined(*waiting.pop()[1:], term)
+            waiting.append((level, term, sign))
+            term = right
+        while waiting:
+            term = _joined(*waiting.pop()[1:], term)
+        return term
 
     def unary(self, sign: Token, operand: _Term) -> _Term:
         return _applied(sign, sign.value, operand)
 
-    def sign(self, token: Token) -> Token:
+    def unary_sign(self, token: Token) -> Token:
         return token
-
-    unary_sign = sign
 
     def number(self, token: Token) -> _Term:
         with placed(_column(token.start_pos)):

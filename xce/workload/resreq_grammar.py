@@ -8,11 +8,16 @@ from lark import Lark, UnexpectedCharacters, UnexpectedToken
 
 from xce.model.errors import InputError
 from xce.model.resreq import Request
-from xce.workload.request_text import BINARY_LEVELS, RESOURCE, WORD, check_request
+from xce.workload.request_text import LEVELS, RESOURCE, WORD, check_request
 from xce.workload.resreq_builder import RequestBuilder, error_at
 from xce.workload.sources import quoted
 from xce.workload.spelling import suggestion
 
+_BINARY = "|".join(map(re.escape, sorted((*LEVELS, "="), key=len, reverse=True))).replace(
+    "/", r"\/"
+)
+
+# The builder applies precedence. A rule for each level makes the parser much slower to build.
 _GRAMMAR = rf"""
 ?start: primary | alternative
 alternative: choice ("||" choice)*
@@ -27,7 +32,8 @@ bare_select: condition
     | SPAN SPAN_BODY "]" -> span
 amount: RESOURCE "=" QUANTITY ["/" WORD]
 
-?condition: level0 | level0 QUESTION condition ":" condition -> ternary
+?condition: operation | operation QUESTION condition ":" condition -> ternary
+?operation: operand (BINARY operand)*
 ?operand: atom | unary_sign operand -> unary
 !unary_sign: "!" | "-" | "+" | "~"
 ?atom: NUMBER -> number
@@ -49,6 +55,7 @@ WORD: /{WORD}/
 NUMBER: /\.?[0-9][\w.]*/
 QUANTITY: /-?\.?[0-9][\w.]*( +[KMGTkmgt][Bb]?\b)?/
 STRING: /'[^'\n]*'|"[^"\n]*"/
+BINARY: /{_BINARY}/
 QUESTION: "?"
 %ignore /\s+/
 """
@@ -71,19 +78,9 @@ _EXPECTED = {
 }
 
 
-def _binary_rules() -> str:
-    rules = []
-    for level, signs in enumerate(BINARY_LEVELS):
-        tighter = f"level{level + 1}" if level + 1 < len(BINARY_LEVELS) else "operand"
-        spellings = " | ".join(f'"{sign}"' for sign in (*signs, *["="] * ("==" in signs)))
-        rules.append(f"?level{level}: {tighter} | level{level} sign{level} {tighter} -> binary")
-        rules.append(f"!sign{level}: {spellings} -> sign".replace(" | ", " -> sign | "))
-    return "\n".join(rules)
-
-
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR + _binary_rules(), parser="lalr", transformer=RequestBuilder())
+    return Lark(_GRAMMAR, parser="lalr", transformer=RequestBuilder())
 
 
 def parse(text: str) -> Request:

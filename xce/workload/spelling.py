@@ -8,7 +8,7 @@ from math import prod
 from xce.model.errors import InputError
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, job_id
 from xce.model.resources import MEM, Value
-from xce.workload.bounds import MAX_ARRAY, MAX_HOSTS, MAX_INTEGER, MAX_NAME
+from xce.workload.bounds import MAX_ARRAY, MAX_EXPANSION, MAX_HOSTS, MAX_INTEGER, MAX_NAME
 from xce.workload.sources import quoted
 
 _UNITS = "KMGT"
@@ -61,14 +61,19 @@ def expand_hosts(text: str) -> list[str]:
     if not re.fullmatch(r"(?:[^\[\]]++|\[[^\[\]]*+\])*+", text):
         raise InputError(f"the brackets in {quoted(text)} do not pair up")
     names: list[str] = []
+    characters = 0
     for pattern in re.findall(r"(?:[^\[\],\s]++|\[[^\]]*+\])++", text):
         pieces = re.split(r"\[([^\]]*)\]", pattern)
         brackets = [ranges_in(piece, "a range such as [1-4,7]") for piece in pieces[1::2]]
-        if len(brackets) > 8 or sum(map(len, pieces[::2])) > MAX_NAME:
+        length = sum(map(len, pieces[::2]))
+        if len(brackets) > 8 or length > MAX_NAME:
             raise InputError(f"{quoted(pattern)} is too long for a host name")
         count = prod(sum(len(numbers) for numbers, _ in ranges) for ranges in brackets)
         if len(names) + count > MAX_HOSTS:
             raise InputError(f"{quoted(text)} names more than {MAX_HOSTS:,} hosts")
+        characters += count * length
+        if characters > MAX_EXPANSION:
+            raise InputError(f"{quoted(text)} stands for over {MAX_EXPANSION:,} characters")
         choices = [[piece] for piece in pieces]
         choices[1::2] = (
             [str(number).zfill(width) for numbers, width in ranges for number in numbers]

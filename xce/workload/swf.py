@@ -10,7 +10,8 @@ from xce.model.errors import InputError
 from xce.model.jobs import MAX_NUMBER, JobSpec
 from xce.model.resources import Host, Queue
 from xce.model.resreq import Primary, Span, SpanKind
-from xce.workload.bounds import MAX_INTEGER, MAX_JOBS
+from xce.model.tuples import quickly
+from xce.workload.bounds import MAX_INTEGER, MAX_JOBS, MAX_TIME
 from xce.workload.clusters import numbered_hosts
 from xce.workload.sources import (
     Loaded,
@@ -27,7 +28,7 @@ ANY_SLOTS = Primary(span=Span(SpanKind.BLOCK, 1))
 
 _FIELDS = 18
 _NUMBER, _SUBMIT, _WAIT, _RUNTIME, _ALLOCATED, _REQUESTED = 0, 1, 2, 3, 4, 7
-_STATUS, _USER, _GROUP, _QUEUE = 10, 11, 12, 14
+_MEMORY, _STATUS, _USER, _GROUP, _QUEUE, _PRECEDING = 9, 10, 11, 12, 14, 16
 _TITLES = {
     _NUMBER: "job number",
     _SUBMIT: "submit time",
@@ -40,6 +41,8 @@ _TITLES = {
     _GROUP: "group",
     _QUEUE: "queue",
 }
+_TIMES = (_SUBMIT, _WAIT, _RUNTIME)
+_RANGES = {_NUMBER: (0, MAX_NUMBER), **dict.fromkeys(_TIMES, (-MAX_TIME, MAX_TIME))}
 _PARTIAL = ("2", "3", "4")  # statuses of a row for one stretch of a checkpointed job
 _DEFAULTS = JobSpec(0)
 
@@ -81,10 +84,15 @@ class SwfLog:
     def _read(self, lines: Iterable[str]) -> None:
         """A plain row costs two microseconds here. Any other is left to `_odd_line`."""
         users, queues, groups = self._names
-        append, new, plain = self.jobs.append, tuple.__new__, not self._keep_waits
+        append, plain = self.jobs.append, not self._keep_waits
+        with_memory = dependent = 0
         for line_number, line in enumerate(lines, 1):
             fields = line.split()
-            if plain and len(fields) == _FIELDS and fields[_STATUS] not in _PARTIAL:
+            whole_row = len(fields) == _FIELDS and fields[_NUMBER][0] != ";"
+            if whole_row:
+                with_memory += fields[_MEMORY][0] not in "-0"
+                dependent += fields[_PRECEDING][0] not in "-0"
+            if plain and whole_row and fields[_STATUS] not in _PARTIAL:
                 try:
                     number = int(fields[_NUMBER])
                     submit = int(fields[_SUBMIT])
@@ -100,7 +108,7 @@ class SwfLog:
                 else:
                     if size and 0 <= number | submit | runtime | size <= MAX_NUMBER:
                         spec = (number, submit, size, ANY_SLOTS, user, queue, group, 0, (), None)
-                        append(new(Job, (new(JobSpec, spec), runtime, PROMPT)))
+                        append(quickly(Job, (quickly(JobSpec, spec), runtime, PROMPT)))
                         if line_number <= MAX_JOBS:
                             continue
             try:
@@ -109,6 +117,8 @@ class SwfLog:
                 self._odd_line(line)
             except InputError as error:
                 raise error.within(f"line {line_number}") from None
+        self._counts["left out the requested memory of {}"] = with_memory
+        self._counts["left out the dependency of {} on an earlier job"] = dependent
 
     def _odd_line(self, line: str) -> None:
         row, _, comment = line.partition(";")
@@ -142,10 +152,10 @@ class SwfLog:
                 decimal = float(field)
                 value = -1 if decimal < 0 else math.ceil(decimal)
                 if decimal > 0 and value != decimal:
-                    if column not in (_SUBMIT, _WAIT, _RUNTIME):
+                    if column not in _TIMES:
                         raise InputError(f"the {title} must be whole, not {field}") from None
                     rounded |= column != _WAIT
-            lowest, highest = (0, MAX_NUMBER) if column == _NUMBER else (-MAX_INTEGER, MAX_INTEGER)
+            lowest, highest = _RANGES.get(column, (-MAX_INTEGER, MAX_INTEGER))
             if not lowest <= value <= highest:
                 raise InputError(f"the {title} is out of range: {quoted(field)}")
             fields[column] = str(value)

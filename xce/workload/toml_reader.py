@@ -24,7 +24,7 @@ from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, JobSpec, job_id
 from xce.model.limits import Limit
 from xce.model.resources import MEM, SLOTS, Host, Queue
 from xce.model.resreq import NO_REQUEST, Request, counted_tasks
-from xce.workload.bounds import MAX_HOSTS, MAX_JOBS, MAX_TOML
+from xce.workload.bounds import MAX_EXPANSION, MAX_HOSTS, MAX_JOBS, MAX_TOML
 from xce.workload.fields import check_text, check_whole, wrong
 from xce.workload.resreq import parse_request
 from xce.workload.sources import collector_paused, placed, quoted
@@ -168,7 +168,7 @@ def _job_id(key: str, value: Any) -> JobId:
 class _Reader:
     def __init__(self) -> None:
         self.origins: dict[str, list[int]] = {}  # for each value, which table it came from
-        self._host_names = 0
+        self._host_names = self._host_characters = 0
         self._elements = 0
 
     def traced(self, error: EntryError) -> InputError:
@@ -226,8 +226,10 @@ class _Reader:
     def _names(self, key: str, pattern: object) -> list[str]:
         names = _parsed(key, pattern, expand_hosts)
         self._host_names += len(names)
-        if self._host_names > 3 * MAX_HOSTS:
-            raise InputError(f"the file's host ranges give over {3 * MAX_HOSTS:,} names", key)
+        self._host_characters += sum(map(len, names))
+        if self._host_names > 3 * MAX_HOSTS or self._host_characters > MAX_EXPANSION:
+            most = f"{3 * MAX_HOSTS:,} names of {MAX_EXPANSION:,} characters in all"
+            raise InputError(f"a file's host ranges can stand for at most {most}", key)
         return names
 
     def _hosts(self, table: _Table) -> Iterator[Host]:

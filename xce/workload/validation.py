@@ -31,6 +31,7 @@ from xce.workload.fields import (
     check_priority,
     check_slots_spelling,
     check_text,
+    check_time,
     check_whole,
 )
 from xce.workload.request_text import check_request
@@ -182,11 +183,11 @@ class _Validator:
     def _job(self, job: Job) -> None:
         spec = job.spec
         check_whole("id", spec.number, 0, MAX_NUMBER)
-        check_whole("submit", spec.submit)
+        check_time("submit", spec.submit)
         check_whole("tasks", spec.tasks, 1)
         check_priority(spec.priority)
         if job.runtime is not None:
-            check_whole("runtime", job.runtime)
+            check_time("runtime", job.runtime)
         if spec.min_tasks is not None:
             check_whole("tasks: min", spec.min_tasks, 1, spec.tasks)
         check_name("user", spec.user)
@@ -216,9 +217,9 @@ class _Validator:
         self.good_requests.add((request, tasks))
 
     def _event(self, event: Timed) -> None:
-        check_whole("at", event.at)
+        check_time("at", event.at)
         if event.repeat is not None:
-            check_whole("repeat", event.repeat)
+            check_time("repeat", event.repeat)
         check_flag("mid_round", event.mid_round)
         if isinstance(event.action, Modify | Kill | Tick | Finish | Requeue | Force):
             check_whole("job", event.action.job)
@@ -288,11 +289,11 @@ def _check_array(indexes: tuple[int, ...]) -> None:
 
 
 def _check_quirks(quirks: Quirks) -> None:
-    check_whole("ack_delay", quirks.ack_delay)
+    check_time("ack_delay", quirks.ack_delay)
     check_whole("refusals", quirks.refusals)
-    check_whole("tick", quirks.tick)
+    check_time("tick", quirks.tick)
     if quirks.repeat is not None:
-        check_whole("repeat", quirks.repeat)
+        check_time("repeat", quirks.repeat)
     check_flag("mid_round", quirks.mid_round)
 
 
