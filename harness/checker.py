@@ -65,7 +65,9 @@ class Checker:
         """Without `may_wait` no second process is used. `hasty` calls a slow round a hang early."""
         jobs = job_count(workload)
         with Watchdog(self.patience(jobs + len(workload.hosts)) / (_HASTE if hasty else 1)) as dog:
-            for _ in range(self.subject.repeat):
+            for turn in range(self.subject.repeat):
+                if self.targets.second:
+                    self.targets.second.turn = turn
                 result = self._once(workload, jobs, only or self.properties, dog, may_wait)
                 if result.finding:
                     break
@@ -81,6 +83,15 @@ class Checker:
     def again(self, workload: Workload, like: Finding) -> Finding | None:
         result = self.like(workload, like)
         return result.finding if result else None
+
+    def playable(self, workload: Workload, name: str) -> Workload:
+        """A given workload without the probes that the targets lack. Any other lack is an error."""
+        if Feature.SNAPSHOTS not in self.targets.features:
+            workload = workload._replace(probes=workload.probes._replace(snapshots=()))
+        if lacking := self.lacks(workload):
+            cause = f"it needs features that the target does not declare: {', '.join(lacking)}"
+            raise InputError(cause, name)
+        return workload
 
     def lacks(self, workload: Workload) -> list[Feature]:
         """The features that this workload needs and the targets do not have."""
@@ -118,7 +129,8 @@ def _judged(workload: Workload, trial: Trial, names: Sequence[str]) -> Result:
         started=any(may_have_started(seen) for _, seen in live),
         find_marks=lambda: marks_of(workload, live, trial.noticed),
     )
-    result.judge(trial, names)
+    if live or trial.live.failure:
+        result.judge(trial, names)
     return result
 
 

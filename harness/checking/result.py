@@ -11,6 +11,7 @@ from harness.properties.registry import PROPERTIES
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Inconclusive, Verdict
 from harness.targets.seam import Seen, TargetFailure
+from harness.targets.watchdog import crash
 from xce.model.decisions import Allocation
 from xce.model.plain import PlainAllocation
 
@@ -30,6 +31,13 @@ class Result:
         """None are looked for in a large workload."""
         return self.find_marks()
 
+    @property
+    def doubts(self) -> list[str]:
+        """Why it is no pass, even without a finding."""
+        if not (self.rounds or self.finding):
+            return ["nothing happens in it, so nothing was checked"]
+        return [f"{name}: {why}" for name, why in self.inconclusive.items()]
+
     def judge(self, trial: Trial, names: Iterable[str]) -> None:
         for name in names:
             if not self.finding:
@@ -40,6 +48,11 @@ class Result:
             verdict = check(*arguments)
         except TargetFailure as failure:
             verdict = crash_finding(failure)
+        except OSError:
+            raise
+        except Exception as error:
+            # A broken driver can give a property what it never expected. That shrinks too.
+            verdict = crash_finding(crash("check", error))
         if isinstance(verdict, Finding):
             self.finding = verdict._replace(property_name=name)
         elif isinstance(verdict, Inconclusive):

@@ -79,7 +79,7 @@ class StreamedCheck:
             with collector_paused():
                 result.take(self.names[0], self._run_both)
             if not result.finding and self.stretches:
-                self._judge_stretches(self.stretches.of(result.rounds))
+                result.take(self.others[0], self._judge_stretches, self.stretches.of(result.rounds))
             if result.finding:
                 result.recording = self.path.read_bytes()
         return result

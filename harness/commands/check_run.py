@@ -12,7 +12,7 @@ from typing import Any
 
 from harness.checker import Checker
 from harness.failures.failure import Failure
-from harness.failures.report import Report, publish
+from harness.failures.report import Report
 from harness.progress import ProgressLine
 from harness.search.engine import search
 from harness.search.plan import plan_from
@@ -74,7 +74,7 @@ class _Run:
 
     def generated(self) -> Exit:
         plan = plan_from(self.args)._replace(workers=self.args.workers or _cpu_count())
-        print(f"seed {plan.seed}", file=sys.stderr, flush=True)
+        self._note(f"seed {plan.seed}")
         self.progress = ProgressLine(plan.examples and len(plan.indexes()))
         outcome = search(self.checker, plan, self._report, self.progress)
         coverage = outcome.coverage
@@ -94,7 +94,7 @@ class _Run:
 
         args = self.args
         number, shards = args.shard or (1, 1)
-        paths = files_in(args.files)[number - 1 :: shards]
+        paths = files_in(args.files, self._note)[number - 1 :: shards]
         self.progress = ProgressLine(len(paths))
         statuses: list[Exit] = []
         self.facts["files"] = []
@@ -125,7 +125,16 @@ class _Run:
 
     def _report(self, failure: Failure) -> None:
         self.progress.clear()
-        self.reports.append(publish(failure, self.checker, Path(self.args.out), self.args.json))
+        report = Report(failure, self.checker, Path(self.args.out))
+        if report.files and any(report.files == earlier.files for earlier in self.reports):
+            self._say(f"{failure.origin} shrinks to a case that is shown above.", "")
+            return
+        self.reports.append(report)
+        report.publish(quiet=self.args.json)
+        self._say("")
+
+    def _note(self, text: str) -> None:
+        print(printable(text), file=sys.stderr)
 
     def _scope(self) -> list[str]:
         lines = [f"Properties: {', '.join(self.checker.properties)}"]

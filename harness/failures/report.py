@@ -9,6 +9,7 @@ from harness.failures import saving
 from harness.failures.failure import Failure, Standing
 from harness.failures.wording import finding_lines, step_line
 from harness.shrink.order import size_text
+from harness.targets.second_process import HASH_SEEDS
 from xce.command import print_error
 from xce.model.wording import printable
 from xce.workload.toml_writer import workload_text
@@ -26,6 +27,7 @@ _REMARKS = {
     Standing.FATAL: "It was not shrunk, because it ends the process that checks it.",
 }
 _REPEATS_TO_EXPOSE = 20
+_OTHER_HASH_SEED = "fixed-point: second process"
 
 
 class Report:
@@ -45,9 +47,23 @@ class Report:
             self.files[".derived.replay"] = failure.finding.recording or b""
         self.stem = folder / saving.name_for(failure.finding.kind, self.files)
 
-    def save(self) -> None:
-        if self.files:
-            self.stem = saving.save(self.stem.parent, self.stem.name, self.files)
+    def publish(self, quiet: bool = False) -> None:
+        """Save it and print it. Where it cannot be saved, the printed workload is still enough."""
+        try:
+            try:
+                if self.files:
+                    self.stem = saving.save(self.stem.parent, self.stem.name, self.files)
+            finally:
+                if not quiet:
+                    print(self.text(), flush=True)
+            if page := self.page():
+                path = saving.add(self.stem, ".html", page)
+                if not quiet:
+                    print(step_line("Page", str(path)), flush=True)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            print_error("xce", saving.trouble(error))
 
     def text(self) -> str:
         failure = self.failure
@@ -62,6 +78,7 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         failure, finding = self.failure, self.failure.finding
+        paths = (Path(f"{self.stem}{suffix}") for suffix in (*self.files, ".html"))
         return {
             "property": finding.property_name,
             "kind": finding.kind,
@@ -77,7 +94,7 @@ class Report:
             "search_seconds": round(failure.search_seconds, 3),
             "shrink_seconds": round(failure.shrink_seconds, 3),
             "workload": self.toml or None,
-            "files": [f"{self.stem}{suffix}" for suffix in self.files],
+            "files": [str(path) for path in paths if path.exists()],
             "reproduce": self.command(),
         }
 
@@ -88,6 +105,8 @@ class Report:
             subject = subject._replace(properties=(failure.finding.property_name,))
         if failure.standing in (Standing.INTERMITTENT, Standing.NON_DETERMINISTIC):
             subject = subject._replace(repeat=max(subject.repeat, _REPEATS_TO_EXPOSE))
+        elif failure.finding.kind == _OTHER_HASH_SEED:
+            subject = subject._replace(repeat=max(subject.repeat, HASH_SEEDS))
         return shlex.join(["xce", "check", failure.source or f"{self.stem}.toml", *subject.words()])
 
     def page(self) -> bytes | None:
@@ -132,25 +151,3 @@ class Report:
         elif ".recording" in self.files:
             steps["Recording"] = f"{self.stem}.recording"
         return steps
-
-
-def publish(failure: Failure, checker: Checker, folder: Path, quiet: bool = False) -> Report:
-    """Save it and print it. Where it cannot be saved, the printed workload is still enough."""
-    report = Report(failure, checker, folder)
-    try:
-        try:
-            report.save()
-        finally:
-            if not quiet:
-                print(report.text(), flush=True)
-        if page := report.page():
-            path = saving.add(report.stem, ".html", page)
-            if not quiet:
-                print(step_line("Page", str(path)))
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        print_error("xce", saving.trouble(error))
-    if not quiet:
-        print(flush=True)
-    return report

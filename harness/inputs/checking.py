@@ -12,7 +12,6 @@ from harness.checking.playing import job_count
 from harness.failures.failure import Failure, Standing, status_of
 from harness.failures.investigation import investigate
 from harness.importers.loading import InputKind, checked_kind, load_any
-from strategies.features import Feature
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.wording import count_text
@@ -83,11 +82,12 @@ class InputCheck:
     ) -> InputOutcome:
         try:
             kind = checked_kind(path, hosts, scontrol, columns)
+            usable = True
             if kind is InputKind.RECORDING:
-                self._verify(path)
+                usable = self._verify(path)
             elif kind is InputKind.CAPTURE:
-                self._verify_capture(path)
-            if not self.outcome.error:
+                usable = self._verify_capture(path)
+            if usable:
                 workload, notes = load_any(path, hosts, scontrol, columns)
                 self.outcome.notes += notes
                 self.workload(workload)
@@ -99,22 +99,17 @@ class InputCheck:
 
     def workload(self, workload: Workload) -> InputOutcome:
         checker, outcome = self.checker, self.outcome
-        if Feature.SNAPSHOTS not in checker.targets.features:
-            workload = workload._replace(probes=workload.probes._replace(snapshots=()))
-        if lacking := checker.lacks(workload):
-            cause = f"it needs features that the target does not declare: {', '.join(lacking)}"
-            raise InputError(cause, outcome.name)
+        workload = checker.playable(workload, outcome.name)
         result = checker.check(workload)
         outcome.jobs, outcome.rounds = job_count(workload), result.rounds
         outcome.sampled = result.sampled
-        outcome.doubts += (f"{name}: {why}" for name, why in result.inconclusive.items())
+        outcome.doubts += result.doubts
         if result.finding:
             self._add(investigate(checker, workload, result, outcome.name, self._on_shrink))
-        elif not result.rounds:
-            outcome.doubts.append("nothing happens in it, so nothing was checked")
         return outcome
 
-    def _verify(self, path: Path, imported: bool = False) -> None:
+    def _verify(self, path: Path, imported: bool = False) -> bool:
+        """Whether it holds a workload to check."""
         from harness.inputs.verification import verify
 
         outcome = self.outcome
@@ -133,15 +128,16 @@ class InputCheck:
             self._add(
                 Failure(None, verified.finding, recording, name, Standing.RECORDED, source=name)
             )
+        return bool(verified.tally.rounds) and not verified.damage
 
-    def _verify_capture(self, path: Path) -> None:
+    def _verify_capture(self, path: Path) -> bool:
         from harness.importers.capture import import_capture
 
         with TemporaryDirectory(prefix="xce-") as folder:
             recording = Path(folder, "capture.replay")
             with recording.open("wb") as stream:
                 import_capture(path, stream)
-            self._verify(recording, imported=True)
+            return self._verify(recording, imported=True)
 
     def _add(self, failure: Failure) -> None:
         self.outcome.failures.append(failure)

@@ -1,6 +1,6 @@
 """Holding a replay to a given recording."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -32,7 +32,9 @@ class Verified(NamedTuple):
     damage: RecordingError | None = None  # the tally is of the rounds before it
 
 
-def verify(checker: Checker, path: Path) -> Verified:
+def verify(
+    checker: Checker, path: Path, judge: Callable[[Replayed], Finding | None] | None = None
+) -> Verified:
     """By our sim driver, with any planted fault. Another kind of file is an `InputError`."""
     tally, finding = Tally(), None
     stops: list[RecordingError] = []
@@ -43,7 +45,7 @@ def verify(checker: Checker, path: Path) -> Verified:
             for batch in watchdog.batches(SIM, rounds, _BATCH):
                 for replayed in batch:
                     tally.add(replayed)
-                    finding = finding or _finding_in(replayed)
+                    finding = finding or (judge or _finding_in)(replayed)
         except TargetFailure as failure:
             finding = finding or crash_finding(failure)
     doubts = [

@@ -15,7 +15,7 @@ from harness.search.plan import Plan
 from xce.workload.values import Workload
 
 # Most failures come sooner than a second process starts. These workloads meet it afterwards.
-_BEFORE_SECOND_PROCESS = 12
+_BEFORE_SECOND_PROCESS = 6
 _WITH_SECOND_PROCESS = "fixed-point"
 _SECONDS_BEFORE_WORKERS = 0.2
 # A bug that fails this often hides whatever else is there.

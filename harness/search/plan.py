@@ -43,11 +43,8 @@ class Plan(NamedTuple):
     def draw(self, index: int, features: Features) -> Drawn:
         origin = f"workload {index + 1} of seed {self.seed}"
         if self.variations and (index + 1) % _PER_VARIATION == 0:
-            from harness.corpus.index import shipped_folder
             from harness.corpus.variations import varied_workload
 
-            if not shipped_folder().is_dir():
-                return Drawn(seeded_workload(self.seed, index, features), origin)
             if varied := varied_workload(self.seed, index, features, self.corpus):
                 return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True)
         return Drawn(seeded_workload(self.seed, index, features), origin)

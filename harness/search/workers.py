@@ -76,11 +76,12 @@ def _work(
     for pipe in inherited:
         pipe.close()  # or sending would not fail when the parent has gone
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    with suppress(BrokenPipeError):
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it closes its targets
+    with suppress(BrokenPipeError, KeyboardInterrupt):
         try:
             with Checker(subject, build) as checker:
                 for index in indexes:
                     sender.send(checked(checker, plan.draw(index, checker.targets.features)))
         except (InputError, OSError) as error:
             sender.send(error)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

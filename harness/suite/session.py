@@ -11,7 +11,7 @@ import pytest
 
 from harness.checker import Checker
 from harness.failures.failure import Failure
-from harness.failures.report import Report, publish
+from harness.failures.report import Report
 from harness.inputs.checking import InputCheck
 from harness.search.engine import search
 from harness.search.outcome import Outcome
@@ -37,7 +37,7 @@ def plan_of(config: pytest.Config) -> Plan:
 
 @contextmanager
 def open_session(config: pytest.Config) -> Iterator[Session]:
-    with _input_errors_as_failures():
+    with input_errors_as_failures():
         plan, checker = plan_of(config), Checker(subject_from(config.option, PREFIX))
     with checker:
         parcel = config.stash.setdefault(PARCEL, {})
@@ -55,7 +55,7 @@ class Session:
 
     def check(self, source: Workload | Path | str, hosts: str | None = None) -> None:
         """A workload, or any file that `xce check` takes."""
-        with _input_errors_as_failures():
+        with input_errors_as_failures():
             if isinstance(source, Workload):
                 validate(source)
                 outcome = InputCheck(self.checker, "the given workload").workload(source)
@@ -69,7 +69,7 @@ class Session:
         self, strategy: SearchStrategy[Workload] | None = None, plan: Plan | None = None
     ) -> None:
         """Workloads from a Hypothesis strategy, or without one those of `xce check`."""
-        with _input_errors_as_failures():
+        with input_errors_as_failures():
             if strategy is None:
                 outcome = search(self.checker, plan or self.plan)
             else:
@@ -79,7 +79,9 @@ class Session:
         self._send(outcome)
         if outcome.interrupted:
             # pytest reports nothing of a test that Ctrl-C ended.
-            reports = [publish(one, self.checker, self._out, True) for one in outcome.failures]
+            reports = [Report(failure, self.checker, self._out) for failure in outcome.failures]
+            for report in reports:
+                report.publish(quiet=True)
             raise KeyboardInterrupt(*(report.text() for report in reports))
         self._conclude(outcome.failures, outcome.doubts)
 
@@ -104,7 +106,7 @@ class Session:
 
 
 @contextmanager
-def _input_errors_as_failures() -> Iterator[None]:
+def input_errors_as_failures() -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -12,10 +12,16 @@ from harness.targets.seam import TargetFailure
 _START = "import sys; sys.path[:] = sys.argv[2:]; import {0}; {0}.serve(sys.argv[1])"
 
 
+HASH_SEEDS = 8
+
+
 class SecondProcess:
+    """Two hash seeds put two names in one order half the time, so each `turn` has another."""
+
     def __init__(self, fault: str | None) -> None:
+        self.turn = 0
         self._fault = fault
-        self._process: subprocess.Popen[bytes] | None = None
+        self._processes: dict[int, subprocess.Popen[bytes]] = {}
 
     def output_of(self, recording: bytes, seconds: float) -> bytes:
         """What the sim writes when it replays this recording."""
@@ -38,22 +44,24 @@ class SecondProcess:
         return answer
 
     def close(self) -> None:
-        if self._process:
-            with suppress(BrokenPipeError), self._process:
-                self._process.kill()
-        self._process = None
+        while self._processes:
+            _, process = self._processes.popitem()
+            with suppress(BrokenPipeError), process:
+                process.kill()
 
     def _started(self) -> "subprocess.Popen[bytes]":
-        if self._process is None:
-            seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
-            self._process = subprocess.Popen(
+        seed = 1 + self.turn % HASH_SEEDS
+        if os.environ.get("PYTHONHASHSEED") == str(seed):
+            seed += HASH_SEEDS
+        if seed not in self._processes:
+            self._processes[seed] = subprocess.Popen(
                 [sys.executable, "-c", _START.format(__name__), self._fault or "", *sys.path],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"PYTHONHASHSEED": seed},
+                env=os.environ | {"PYTHONHASHSEED": str(seed)},
                 start_new_session=True,  # Ctrl-C is its parent's business
             )
-        return self._process
+        return self._processes[seed]
 
 
 def serve(fault: str) -> None:
