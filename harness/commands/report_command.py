@@ -59,12 +59,13 @@ def _played(
     args: argparse.Namespace, checker: Checker, caption: Caption
 ) -> tuple[Caption, Workload]:
     workload, notes = load_source(args.file, args)
+    workload = checker.playable(workload, str(args.file))
     result = checker.check(workload)
-    doubts = [f"{name}: {why}" for name, why in result.inconclusive.items()]
-    doubts += ["nothing happens in it, so nothing was checked"] * (not result.rounds)
     if unseen := checker.targets.not_compared():
         notes += (f"not compared: {', '.join(unseen)}",)
-    return caption._replace(finding=result.finding, doubts=tuple(doubts), notes=notes), workload
+    return caption._replace(
+        finding=result.finding, doubts=tuple(result.doubts), notes=notes
+    ), workload
 
 
 def _recorded(

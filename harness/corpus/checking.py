@@ -11,7 +11,6 @@ from harness.failures.wording import finding_lines
 from harness.importers.loading import load_any
 from harness.inputs.verification import Verified, verify
 from harness.properties.verdicts import Finding
-from strategies.features import Feature
 from strategies.variations import within
 from xce.command import Exit
 from xce.model.errors import InputError
@@ -70,19 +69,17 @@ class EntryCheck:
 
     def run(self, checker: Checker, only: Sequence[str] = ()) -> Checked:
         """A capture is cut down to what the targets can do. A shrunk case would lose its point."""
-        workload, features, remark = self.workload, checker.targets.features, ""
-        if Feature.SNAPSHOTS not in features:
-            workload = workload._replace(probes=workload.probes._replace(snapshots=()))
-        if lacking := ", ".join(checker.lacks(workload)):
-            workload = without_unknown_names(within(workload, features))
-            if not (self.entry.is_recording and workload.jobs):
-                return Checked(remark=f"it needs {lacking}", skipped=True)
-            remark = "cut down to the target's features"
-        self.result = result = checker.check(workload, only)
-        doubts = [f"{name}: {why}" for name, why in result.inconclusive.items()]
-        if not result.rounds:
-            doubts.append("nothing happens in it, so nothing was checked")
-        return Checked(result.finding, doubts, remark)
+        workload, remark = self.workload, ""
+        if self.entry.is_recording and checker.lacks(workload):
+            reduced = without_unknown_names(within(workload, checker.targets.features))
+            if reduced.jobs:
+                workload, remark = reduced, "cut down to the target's features"
+        try:
+            workload = checker.playable(workload, self.entry.name)
+        except InputError as lacking:
+            return Checked(remark=lacking.cause, skipped=True)
+        self.result = checker.check(workload, only)
+        return Checked(self.result.finding, self.result.doubts, remark)
 
     def lines(self, checker: Checker, checked: Checked) -> list[str]:
         """What is wrong, and what to type next."""

@@ -8,6 +8,15 @@ from harness.faults.planting import Fault
 from harness.properties.verdicts import Finding
 from harness.targets.subject import Subject
 
+_HASH_SEEDS = 8
+
+
+def checker_with(fault: Fault) -> Checker:
+    """Each repeat meets another hash seed, and two seeds often give one order."""
+    return Checker(
+        Subject(fault.name, repeat=_HASH_SEEDS if fault.caught_by == "fixed-point" else 1)
+    )
+
 
 def is_catch(finding: Finding | None) -> bool:
     return finding is not None and not finding.crashed
@@ -16,7 +25,7 @@ def is_catch(finding: Finding | None) -> bool:
 def catchers(fault: Fault, checks: Iterable[EntryCheck], first_only: bool = False) -> list[str]:
     """The entries that catch it, against their recordings or by the property that must."""
     found = []
-    with Checker(Subject(fault.name)) as checker:
+    with checker_with(fault) as checker:
         for check in sorted(checks, key=lambda check: check.entry.fault != fault.name):
             by_recording = check.entry.is_recording and is_catch(check.recording(checker).finding)
             if by_recording or is_catch(check.run(checker, [fault.caught_by]).finding):

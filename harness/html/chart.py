@@ -46,6 +46,7 @@ class Chart:
             rounds = range(start, start + MAX_ROUNDS)
         self.rounds = range(max(first, rounds.start), rounds.stop)
         self.last_round = self.before
+        self.goes_on = False  # beyond the rounds that are drawn
         self.told: dict[int, Told] = {}
         self.tracks = Track(names[0], initial), Track(names[1], initial)
         self.capacity = Capacity(initial)
@@ -58,16 +59,18 @@ class Chart:
 
     def first_side(self, rounds: Iterable[LiveRound]) -> Iterator[None]:
         for number, (events, seen) in enumerate(rounds, self.before + 1):
+            if number >= self.rounds.stop:
+                self.goes_on = True
+                return
             self.last_round = number
-            if number < self.rounds.stop:
-                step = max(0, number - self.rounds.start)
-                self.capacity.round(step, events)
-                self._past.append((events, self.tracks[0].round(step, events, seen)))
-                if number in self.rounds:
-                    self.times.append(seen.time)
-                if number in self._to_tell:
-                    lines = [decision_lines(seen)]
-                    self.told[number] = Told(number, seen.time, event_lines(events), lines)
+            step = max(0, number - self.rounds.start)
+            self.capacity.round(step, events)
+            self._past.append((events, self.tracks[0].round(step, events, seen)))
+            if number in self.rounds:
+                self.times.append(seen.time)
+            if number in self._to_tell:
+                lines = [decision_lines(seen)]
+                self.told[number] = Told(number, seen.time, event_lines(events), lines)
             yield
 
     def replay_side(self, rounds: Iterable[ReplayRound]) -> Iterator[None]:

@@ -217,8 +217,10 @@ class Timeline extends Panel {
 
   paint(colours) {
     this.text(this.side.name, 0, HEAD / 2, this.index ? colours.second : colours.first, { bold: true });
-    this.fill(colours.lane, LEFT, HEAD, this.span, this.hosts);
     this.clipped(HEAD, this.hosts, () => {
+      const rows = view.bottom - view.top, apart = this.hosts / rows >= 10;
+      for (let row = view.top; row < view.bottom; row += apart ? 1 : rows)
+        this.fill(colours.lane, LEFT, this.y(row) + 1, this.span, this.hosts / (apart ? rows : 1) - 2);
       for (const [host, from, to] of data.shut)
         this.fill(`${colours.muted}55`, this.x(from), this.y(host),
           this.x(to ?? steps) - this.x(from), this.y(host + 1) - this.y(host));
@@ -247,9 +249,7 @@ class Timeline extends Panel {
       const top = this.y(host), overfull = 1 - data.slots[host] / heights[host];
       if (host % every === 0 && top + 6 < HEAD + this.hosts)
         this.text(data.hosts[host], LEFT - 8, top + height / 2, colours.muted, { align: "right", room: LEFT - 10 });
-      if (height < 10) continue;
-      this.fill(colours.card, LEFT, top - 1, this.span, 2);
-      if (overfull && data.slots[host])
+      if (height >= 10 && overfull && data.slots[host])
         for (let x = 0; x < this.span; x += 9)
           this.fill(colours.ink, LEFT + x, top + height * (1 - overfull) - 0.5, 5, 1);
     }
@@ -260,20 +260,23 @@ class Timeline extends Panel {
     const [label, user] = bar.job;
     bar.colour ??= JOB_COLOURS[[...label].reduce((sum, c) => sum * 7 + c.charCodeAt(0), 0) % JOB_COLOURS.length];
     pen.globalAlpha = !matches(bar.job) ? 0.08 : bar.followed ? 0.45 : 1;
+    const least = view.query && matches(bar.job) ? 3 : 0;
     let named = false;
+    pen.fillStyle = bar.colour;
     for (const [from, to] of bar.blocks) {
       if (to < view.top || from > view.bottom) continue;
       const y = Math.max(HEAD - 4, this.y(from)), height = Math.min(this.y(to), HEAD + this.hosts + 4) - y;
-      const gap = width > 8 && height > 8 ? 1.5 : 0, least = view.query && matches(bar.job) ? 3 : 0;
+      const gap = width > 8 && height > 8 ? 1.5 : 0;
       const box = [x + gap, y + gap, Math.max(least, width - 2 * gap), Math.max(least, height - 2 * gap)];
-      this.fill(bar.colour, ...box);
+      pen.fillRect(...box);
       if (bar.differs) {
         Object.assign(pen, { strokeStyle: colours.bad, lineWidth: gap ? 2 : 0.7 });
         pen.strokeRect(...box);
       }
-      if (!named && width > 26 && height > 13) {
+      if (!named && width > 14 + 7 * label.length && height > 13) {
         const words = width < 90 ? label : `job ${label} · ${bar.followed ? "as recorded" : user}`;
         named = this.text(words, Math.max(x, LEFT) + 7, y + Math.min(height / 2, 13), "#1c2330", { room: width - 12 });
+        pen.fillStyle = bar.colour;
       }
     }
     pen.globalAlpha = 1;
@@ -365,13 +368,15 @@ class Usage extends Panel {
       this.text(number(level), LEFT - 8, this.y(level) - (level ? -2 : 4), colours.muted, { align: "right", room: LEFT - 10 });
     this.fill(colours.lane, LEFT, HEAD, this.span, this.bottom - HEAD);
     this.clipped(HEAD, this.bottom - HEAD + 1, () => {
-      const thin = steps > 500, washed = data.sides[0].name === "recording" && !this.gauge.always ? 1 : 0;
       this.line(capacity[0], (step) => levelAt(capacity, step) ?? null, colours.ink, 1, [5, 4]);
-      used.forEach((series, index) => {
-        const colour = index ? colours.second : colours.first;
-        const levelOf = (step) => (this.known(index, step) ? levelAt(series, step) ?? 0 : null);
-        const changes = [...series[0], ...sides[index].unknown[0]];
-        this.line(changes, levelOf, colour, (index ? 1.6 : 4) / (thin ? 2 : 1), [], index === washed && `${colour}26`);
+      // Where the sides agree, or only one knows, a single line stands for both.
+      const knowing = [0, 1].filter((index) => this.gauge.always || sides[index].unknown[1].join() !== "1");
+      (differs ? knowing : knowing.slice(0, 1)).forEach((index, order) => {
+        const colour = !differs ? colours.both : index ? colours.second : colours.first;
+        const levelOf = (step) => (this.known(index, step) ? levelAt(used[index], step) ?? 0 : null);
+        const changes = [...used[index][0], ...sides[index].unknown[0]];
+        const thick = differs && !order && steps < 500;
+        this.line(changes, levelOf, colour, thick ? 4 : 1.6, [], !order && `${colour}26`);
       });
     });
     if (this.isLast) this.axis(colours);
@@ -439,7 +444,7 @@ function listen(panel) {
 function show(changes = {}) {
   Object.assign(view, changes);
   const style = getComputedStyle(document.body), colours = {};
-  for (const name of ["card", "ink", "muted", "lane", "bad", "first", "second"])
+  for (const name of ["card", "ink", "muted", "lane", "bad", "first", "second", "both"])
     colours[name] = style.getPropertyValue(`--${name}`).trim();
   for (const panel of panels) panel.draw(colours);
 }

@@ -52,6 +52,8 @@ def workload_page(
     with TemporaryFile() as recording, _watchdog(finding) as watchdog:
         with closing(targets.live.play(workload, recording)) as played:
             stops = [watchdog.run(LIVE, chart.first_side(_comparable(targets, played))).failure]
+            if not targets.live.streams:
+                watchdog.run(LIVE, (None for _ in played))  # until then, there is no recording
         recording.seek(0)
         if targets.live.streams or not stops[0]:
             with closing(targets.replay.replay(recording)) as replayed:
@@ -114,11 +116,12 @@ def _rendered(
 ) -> str:
     drawn = range(chart.rounds.start, chart.rounds.start + len(chart.times))
     total = chart.last_round - chart.before
-    if total and not drawn:
-        raise InputError(f"the rounds are {chart.before + 1} to {chart.last_round}", "--rounds")
+    if not drawn and (total or chart.goes_on):
+        edge = f"first is {chart.before + 1}" if chart.goes_on else f"last is {chart.last_round}"
+        raise InputError(f"there are no such rounds; the {edge}", "--rounds")
     notes = [*caption.notes]
     notes += [f"The drawing ends early: {stop.summary}" for stop in stops if stop]
-    if len(drawn) < total:
+    if len(drawn) < total or chart.goes_on:
         notes.append(f"Rounds {drawn[0]:,} to {drawn[-1]:,} are drawn; --rounds picks others.")
     script = (_HERE / "page.js").read_text("utf-8")
     environment = Environment(
@@ -126,12 +129,15 @@ def _rendered(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["printable"] = _printable_lines
+    data = chart.data(targets.observed)
+    size = [count_text(chart.tracks[0].jobs, "job"), count_text(len(data["hosts"]), "host")]
+    size.append("the first " * chart.goes_on + count_text(total, "round"))
     return environment.from_string((_HERE / "page.html").read_text("utf-8")).render(
         caption._asdict(),
         notes=notes,
-        size=[count_text(len(chart.capacity.index), "host"), count_text(total, "round")],
+        size=size,
         told=chart.told.values(),
-        data=chart.data(targets.observed),
+        data=data,
         workload=workload,
         style=Markup((_HERE / "page.css").read_text("utf-8")),
         script=Markup(script),

@@ -42,6 +42,7 @@ class Track:
 
     def __init__(self, name: str, initial: Snapshot) -> None:
         self.name = name
+        self.jobs = len(initial.jobs)
         self.levels = Levels()
         self.runs: dict[Bar, None] = {}
         self.waits: list[Bar] | None = []
@@ -114,6 +115,7 @@ class Track:
             if isinstance(event, JobSpec):
                 if event.number not in self._arrays:
                     self._arrays[event.number] = names = event.ids()
+                    self.jobs += len(names)
                     self._specs |= dict.fromkeys(names, event)
                     states |= dict.fromkeys(names, JobState.PEND)
             elif isinstance(event, Modify | Kill | Finish | Refuse | Requeue):

@@ -7,7 +7,7 @@ import pytest
 from harness.corpus.checking import EntryCheck
 from harness.corpus.index import Corpus, Entry, read_corpus
 from harness.suite.session import Session
-from harness.suite.session import _input_errors_as_failures as input_errors_as_failures
+from harness.suite.session import input_errors_as_failures as input_errors_as_failures
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
