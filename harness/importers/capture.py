@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from harness.jsonl import FORMAT, fields
-from harness.jsonl.fields import Fields, parse_line
+from harness.jsonl.fields import Fields, parse_line, refuse_misspelt
 from harness.jsonl.following import Follower
 from harness.jsonl.outcomes import read_allocation, read_reason
 from harness.jsonl.reading import Translator
@@ -20,17 +20,18 @@ from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.model.wording import printable
 from xce.wire.recorder import Recorder
-from xce.workload.sources import counted_notes, lines_of, open_text, quoted
+from xce.workload.sources import collector_paused, counted_notes, lines_of, open_text, quoted
 
 _FIRST_LINE = f'{{"type": "capture", "format": {FORMAT}}}'
 _MOST_NOTES = 30
+MAX_LIVE_JOBS = 2_000_000
 
 
 def import_capture(path: Path, out: BinaryIO) -> tuple[str, ...]:
     """Write the recording, and give notes on what was skipped, rounded or assumed."""
     importer = _Importer(out, partial(_has_pend_lines, path))
     torn: InputError | None = None  # only a capture's last line may be
-    with open_text(path) as text:
+    with open_text(path) as text, collector_paused():
         for number, line in enumerate(lines_of(text), 1):
             if not line.strip():
                 continue
@@ -70,6 +71,7 @@ class _Importer:
         self._first: Snapshot | None = None  # held back until the first round says its number
         self._numbered = False
         self._events: list[Event] = []
+        self._arriving = 0  # jobs that those events submit
         self._round: RecordedRound | None = None
         self._last_round = 0
         self._known_hosts = 0  # when a later snapshot began
@@ -100,9 +102,11 @@ class _Importer:
         elif kind in self._handlers:
             self._handlers[kind](line)
         else:
+            refuse_misspelt("type", kind, tuple(self._handlers))
             self._note(f"skipped {{}} of the unknown type {quoted(kind)}")
             return
         for key in line.unread:
+            refuse_misspelt("key", key, line.absent)
             self._note(f"ignored the unknown key {quoted(key)} in {{}} of type {quoted(kind)}")
 
     def can_be_cut(self, line: str) -> bool:
@@ -158,6 +162,10 @@ class _Importer:
         event = read(line)
         if isinstance(event, JobSpec | Modify) and event.queue is not None:
             check_queue(event.queue, follower.core.cluster.queues)
+        if isinstance(event, JobSpec):
+            self._arriving += len(event.array) or 1
+            if self._arriving + len(follower.core.table.jobs) > MAX_LIVE_JOBS:
+                raise InputError(f"at most {MAX_LIVE_JOBS:,} jobs can pend or run at one time")
         self._events.append(event)
 
     def _begin_round(self, line: Fields) -> None:
@@ -171,7 +179,8 @@ class _Importer:
         self._last_round += 1
         if stated not in (None, self._last_round):
             self._round_notes["renumbered {}, since a recording counts its rounds one by one"] += 1
-        events, self._events = follower.begin(time, self._events), []
+        events = follower.begin(time, self._events)
+        self._events, self._arriving = [], 0
         self._round = RecordedRound(self._last_round, time, events, [], digest)
 
     def _dispatch(self, line: Fields) -> None:

@@ -1,6 +1,7 @@
 """A recording as a JSON Lines capture, from which `import_capture` gets the same frames back."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import BinaryIO
 
 from harness.jsonl import FORMAT
@@ -25,7 +26,8 @@ def export_capture(reader: RecordingReader, out: BinaryIO) -> tuple[str, ...]:
 def _messages(reader: RecordingReader) -> Iterator[Message]:
     origin, has_pends = reader.header
     yield {"type": "capture", "format": FORMAT, "origin": origin, "pends": has_pends}
-    hosts: list[str] = []
+    hosts: list[str] = []  # none is ever removed, so an outcome's spelling stays good
+    spelt = lru_cache(maxsize=256)(lambda outcome: plain_outcome(outcome, hosts))
     for frame in reader:
         if not isinstance(frame, RecordedRound):
             snapshot = frame.load()
@@ -39,5 +41,5 @@ def _messages(reader: RecordingReader) -> Iterator[Message]:
         digest = {} if frame.digest is None else {"digest": frame.digest}
         yield round_message(frame.round, frame.time) | digest
         for job, outcome in frame.decisions:
-            yield decision_message((job, plain_outcome(outcome, hosts)))
+            yield decision_message((job, spelt(outcome)))
     yield {"type": "end"}

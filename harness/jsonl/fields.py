@@ -3,9 +3,11 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from functools import lru_cache
 from math import isfinite
 from typing import Any, TypeAlias, TypeVar
+from unicodedata import normalize
 
 from harness.jsonl import FORMAT
 from xce.model.errors import InputError
@@ -30,12 +32,13 @@ _CONTAINERS: dict[type, str] = {dict: "an object", list: "a list"}
 class Fields:
     """A JSON object. What is never taken from it stays in `unread`."""
 
-    __slots__ = ("unread",)
+    __slots__ = ("absent", "unread")
 
     def __init__(self, value: object) -> None:
         if not isinstance(value, dict):
             raise expected("an object", value)
         self.unread: Message = dict(value)
+        self.absent: tuple[str, ...] = ()  # the optional keys that it turned out not to have
 
     def need(self, key: str, convert: Convert[T]) -> T:
         if key not in self.unread:
@@ -49,12 +52,21 @@ class Fields:
         """A null counts as not given."""
         if self.unread.get(key) is None:
             self.unread.pop(key, None)
+            self.absent += (key,)
             return default
         return self.need(key, convert)
 
     def refuse_unread(self) -> None:
         for key in self.unread:
+            refuse_misspelt("key", key, self.absent)
             raise InputError(f"unknown key {quoted(key)}")
+
+
+@lru_cache(maxsize=256)
+def refuse_misspelt(noun: str, word: str, known: tuple[str, ...]) -> None:
+    """To skip an unknown word that was meant for a known one would change the result."""
+    for meant in get_close_matches(normalize("NFKC", word[:100]).lower().strip(), known, 1, 0.8):
+        raise InputError(f"unknown {noun} {quoted(word)}; did you mean {meant!r}?")
 
 
 def parse_line(line: str) -> Any:

@@ -18,7 +18,7 @@ from xce.model.resources import SLOTS
 from xce.model.wording import printable
 
 _amounts = table_of(fields.number)
-_names = list_of(fields.name)
+_texts = list_of(fields.text)
 _kind = one_of({kind.name.lower(): kind for kind in CauseKind})
 _states = table_of(one_of({state.value: state for state in JobState}), fields.job)
 _MAX_PATH = 0xFFFF  # choices of an alternative, or members of a compound
@@ -55,7 +55,7 @@ def read_observation(line: Fields) -> PlainObservation:
         line.get("shared_in_use", _held, None),
         line.get("limits", _held_by_instance, None),
         line.get("states", _states, None),
-        line.get("errors", list_of(fields.text), ()),
+        line.get("errors", _texts, ()),
     )
 
 
@@ -87,6 +87,11 @@ def _words(value: object) -> str:
     return printable(value)
 
 
+def _host_names(value: object) -> tuple[str, ...]:
+    """A cause can list thousands, so they are not checked one by one unless one is wrong."""
+    return tuple(value) if type(value) is list and {*map(type, value)} == {str} else _texts(value)
+
+
 def _step(value: object) -> int:
     if (step := fields.count(value)) > _MAX_PATH:
         raise fields.expected(f"at most {_MAX_PATH:,}", value)
@@ -98,7 +103,7 @@ def _cause(value: object) -> PlainCause:
     read = PlainCause(
         cause.need("kind", _kind),
         cause.get("name", _words, ""),
-        cause.get("hosts", _names, ()),
+        cause.get("hosts", _host_names, ()),
         cause.get("choice", _step, 0),
         cause.get("member", _step, 0),
     )

@@ -1,8 +1,8 @@
 """Lines read into a core's values, in which amounts are whole and sets of hosts are masks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 from math import ceil, floor
 
 from harness.jsonl import fields
@@ -37,6 +37,7 @@ class Translator:
     def __init__(self) -> None:
         self.hosts: dict[str, int] = {}
         self.rounded: Counter[str] = Counter()
+        self._mask = lru_cache(maxsize=64)(self._mask_of)  # a round's reasons share their hosts
         self.events: dict[str, Callable[[Fields], events.Event]] = {
             **{word: partial(self._attempt_event, kind) for kind, word in ATTEMPT_TYPES.items()},
             "submit": self._submit,
@@ -103,7 +104,8 @@ class Translator:
         shares = []
         for amounts, hosts in alike.items():
             resources = dict(amounts)
-            shares.append(Share(resources.pop(SLOTS), tuple(resources.items()), self._mask(hosts)))
+            tasks = resources.pop(SLOTS)
+            shares.append(Share(tasks, tuple(resources.items()), self._mask(tuple(hosts))))
         return Allocation.of(shares, dict(self._taken(given.shared)))
 
     def reason(self, given: PlainReason) -> Reason:
@@ -113,9 +115,9 @@ class Translator:
         )
         return Reason(tuple(causes))
 
-    def _mask(self, hosts: Iterable[str]) -> HostSet:
+    def _mask_of(self, hosts: tuple[str, ...]) -> HostSet:
         try:
-            return host_set(self.hosts[host] for host in hosts)
+            return host_set(map(self.hosts.__getitem__, hosts))
         except KeyError as error:
             cause = f"unknown host {quoted(error.args[0])}; it needs a host or add_host line first"
             raise InputError(cause, "hosts") from None
