@@ -13,7 +13,7 @@ Message = dict[str, Any]
 
 
 class Fifo:
-    features = ("kill", "zero-runtime")
+    features = ("kill", "zero-runtime", "no-runtime")
     observations = ("pends", "res_in_use")
 
     def __init__(self) -> None:

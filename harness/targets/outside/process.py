@@ -115,7 +115,8 @@ class Process:
 
     def _look(self) -> None:
         if self.waited > self._allowed:
-            raise TargetFailure("hang", f"it gave no whole answer in {self._allowed:.3g} s")
+            hint = "If it is not stuck, flush its stdout after each answer, or raise --timeout."
+            raise TargetFailure("hang", f"it gave no whole answer in {self._allowed:.3g} s", hint)
         began = monotonic()
         for descriptor, _ in self._poll.poll(_LONGEST_LOOK * 1000):
             if descriptor == self._out:

@@ -1,5 +1,6 @@
 """A target's program: started, spoken to one run at a time, and stopped."""
 
+import os
 import re
 import shlex
 import sys
@@ -31,8 +32,8 @@ _SERVE = (
 def command_of(target: str) -> list[str]:
     if re.fullmatch(r"(?:.+\.py|[\w.]+):\w+", target):
         return [sys.executable, "-c", _SERVE, target, *sys.path]
-    if Path(target).is_file():
-        return [str(Path(target).absolute())]
+    if os.path.isfile(target):  # `Path.is_file` raises on a command too long for a name
+        return [os.path.abspath(target)]
     try:
         command = shlex.split(target)
     except ValueError as error:
