@@ -1,7 +1,5 @@
 """A search over what a Hypothesis strategy draws. Our own shrinker takes over from there."""
 
-from contextlib import suppress
-
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis.strategies import SearchStrategy
@@ -11,6 +9,7 @@ from harness.search.checked import checked
 from harness.search.engine import Search
 from harness.search.outcome import Outcome
 from harness.search.plan import Drawn, Plan
+from xce.model.errors import InputError
 from xce.workload.validation import validate
 from xce.workload.values import Workload
 
@@ -38,12 +37,20 @@ def search_strategy(checker: Checker, plan: Plan, strategy: SearchStrategy[Workl
     @hypothesis.seed(seed)
     @given(strategy)
     def check(workload: Workload) -> None:
-        validate(workload)
+        try:
+            validate(workload)
+        except InputError as error:
+            raise _Over from error.within("a workload that the strategy drew")
         number = running.outcome.coverage.workloads + 1
         running.take(checked(checker, Drawn(workload, f"Hypothesis's example {number}")))
         if running.is_over:
             raise _Over
 
-    with suppress(_Over):
+    try:
         check()
+    except _Over as over:
+        if over.__cause__:
+            raise over.__cause__ from None
+    except KeyboardInterrupt:
+        running.outcome.interrupted = True
     return running.finish()

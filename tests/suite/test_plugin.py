@@ -1,0 +1,86 @@
+"""The shipped suite, run as a user would: from a folder outside the checkout."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+
+from harness.checker import Checker
+from harness.search.engine import search
+from harness.search.plan import Plan
+from harness.targets.subject import Subject
+
+SUITE = "--pyargs", "harness.suite.test_properties"
+ENV = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+
+
+def pytest_in(folder, *words):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *words]
+    return subprocess.run(command, cwd=folder, env=ENV, capture_output=True, text=True)
+
+
+def test_an_unrelated_run_loads_little_and_says_nothing(tmp_path):
+    (tmp_path / "test_other.py").write_text(
+        "import sys\n"
+        "def test_other():\n"
+        "    assert 'harness.suite.plugin' in sys.modules\n"
+        "    assert not {'xce', 'strategies', 'capnp', 'harness.checker'} & set(sys.modules)\n"
+    )
+    done = pytest_in(tmp_path, "-q")
+    assert done.returncode == 0, done.stdout
+    assert "xce" not in done.stdout
+
+
+def test_workers_share_out_one_new_seeds_workloads(tmp_path):
+    options = "--xce-examples", "40", "--xce-shard", "2/2", "--xce-property", "equivalence"
+    done = pytest_in(tmp_path, *SUITE, "-n", "2", "-k", "generated", *options)
+    assert "2 passed" in done.stdout, done.stdout
+    seed = int(re.search(r"--xce-seed (\d+)", done.stdout)[1])
+    with Checker(Subject(properties=("equivalence",))) as checker:
+        assert search(checker, Plan(seed, 40, shard=(2, 2))).coverage.totals() in done.stdout
+
+
+def test_a_users_own_tests(tmp_path):
+    (tmp_path / "bad.toml").write_text("format = 1\nhost = 1")
+    (tmp_path / "idle.toml").write_text("format = 1")
+    (tmp_path / "test_own.py").write_text(
+        "import strategies\n"
+        "def test_strategy(xce): xce.search(strategies.workloads())\n"
+        "def test_bad(xce): xce.check('bad.toml')\n"
+        "def test_idle(xce): xce.check('idle.toml')\n"
+    )
+    done = pytest_in(tmp_path, "--xce-fault", "sim-skips-accounting", "--xce-seed", "1")
+    assert "3 failed" in done.stdout
+    (saved,) = tmp_path.glob("xce-failures/*.toml")
+    for text in saved.read_text(), "Hypothesis's example", "bad.toml: ", "inconclusive: nothing":
+        assert text in done.stdout
+
+
+def test_failures_come_back_whole_from_socket_workers(tmp_path):
+    home, remote = tmp_path / "home", tmp_path / "remote"
+    home.mkdir()
+    remote.mkdir()
+    server = [sys.executable, "-u", "-m", "execnet.script.socketserver", "127.0.0.1:0"]
+    with ExitStack() as servers:
+        workers = []
+        for _ in range(2):
+            process = subprocess.Popen(
+                server, cwd=remote, env=ENV, stdout=subprocess.PIPE, text=True
+            )
+            servers.enter_context(process)
+            servers.callback(process.kill)
+            port = re.search(r"(\d+)\)", process.stdout.readline())[1]
+            workers += "--tx", f"socket=127.0.0.1:{port}//chdir={remote}"
+        options = "--xce-fault", "sim-skips-accounting", "--xce-examples", "20", "--xce-seed", "1"
+        done = pytest_in(home, *SUITE, "--dist", "load", *workers, "-k", "generated", *options)
+    assert "2 failed" in done.stdout, done.stdout + done.stderr
+    assert "[gw0]" in done.stdout
+    assert "[gw1]" in done.stdout
+    assert not (remote / "xce-failures").exists()
+    saved = re.search(
+        r"Reproduce: xce check (\S+)\.toml --fault sim-skips-accounting", done.stdout
+    )[1]
+    assert (home / f"{saved}.toml").read_text() in done.stdout
+    assert (home / f"{saved}.replay").stat().st_size
+    assert (home / f"{saved}.html").stat().st_size
