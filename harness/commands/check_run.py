@@ -1,16 +1,13 @@
 """What `xce check` does and prints."""
 
 import argparse
-import gc
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from harness.checker import Checker
+from harness.commands.process import set_up_process
 from harness.failures.failure import Failure
 from harness.failures.report import Report
 from harness.progress import ProgressLine
@@ -35,7 +32,7 @@ def run_check(args: argparse.Namespace) -> int:
     out = Path(args.out)
     if out.exists() and not out.is_dir():
         raise InputError("--out needs a folder, and this is a file", str(out))
-    with _set_up_process(), Checker(subject_from(args)) as checker:
+    with set_up_process(), Checker(subject_from(args)) as checker:
         run = _Run(checker, args)
         status = run.files() if args.files else run.generated()
     if args.json:
@@ -45,21 +42,6 @@ def run_check(args: argparse.Namespace) -> int:
         verdict = {"status": status, "verdict": _VERDICTS[status].lower(), "failures": failures}
         print(json.dumps(verdict | run.facts, indent=2))
     return status
-
-
-@contextmanager
-def _set_up_process() -> Iterator[None]:
-    """A CI time-out keeps what Ctrl-C would, and the collector seldom rescans young objects."""
-    handler, thresholds = (
-        signal.signal(signal.SIGTERM, signal.default_int_handler),
-        gc.get_threshold(),
-    )
-    gc.set_threshold(20_000)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, handler)
-        gc.set_threshold(*thresholds)
 
 
 class _Run:
@@ -77,11 +59,11 @@ class _Run:
         self._note(f"seed {plan.seed}")
         self.progress = ProgressLine(plan.examples and len(plan.indexes()))
         outcome = search(self.checker, plan, self._report, self.progress)
-        coverage = outcome.coverage
+        coverage, outside = outcome.coverage, bool(self.checker.subject.live)
         self.facts |= {"seed": plan.seed, "shard": plan.shard, "seconds": round(outcome.seconds, 3)}
         self.facts |= {"doubts": outcome.doubts, **coverage.as_json()}
         if coverage.workloads and not outcome.failures:
-            self._say(*coverage.marks_table(), "", *coverage.shares(), "")
+            self._say(*coverage.marks_table(outside), "", *coverage.shares(outside), "")
         self._say(*self._scope(), *(f"Inconclusive: {doubt}" for doubt in outcome.doubts))
         shard = "" if plan.shard == (1, 1) else ", shard {}/{}".format(*plan.shard)
         totals = f"{coverage.totals()} in {outcome.seconds:.1f} s (seed {plan.seed}{shard})"

@@ -68,14 +68,19 @@ class Coverage:
         counts = count_text(self.rounds, "round"), count_text(self.jobs, "job")
         return f"{count_text(self.workloads, 'workload')}{varied}, {', '.join(counts)}"
 
-    def shares(self) -> list[str]:
-        return ["Workloads in which", *(self._share(mark, mark.description) for mark in SHARES)]
+    def shares(self, only_hit: bool) -> list[str]:
+        """Of an outside scheduler, a mark that was never hit may be one that cannot be seen."""
+        marks = [mark for mark in SHARES if self.marks[mark] or not only_hit]
+        lines = [self._share(mark, mark.description) for mark in marks]
+        return lines and ["Workloads in which", *lines]
 
-    def marks_table(self) -> list[str]:
-        cells = [self._share(mark, mark) for mark in Mark if mark not in SHARES]
-        half, width = -(-len(cells) // 2), max(map(len, cells))
+    def marks_table(self, only_hit: bool) -> list[str]:
+        marks = [mark for mark in Mark if self.marks[mark] or not only_hit]
+        cells = [self._share(mark, mark) for mark in marks if mark not in SHARES]
+        half, width = -(-len(cells) // 2), max(map(len, cells), default=0)
         pairs = zip(cells[:half], [*cells[half:], ""], strict=False)
-        return ["Other marks", *(f"{left:{width}}{right}".rstrip() for left, right in pairs)]
+        lines = [f"{left:{width}}{right}".rstrip() for left, right in pairs]
+        return lines and ["Workloads that hit each mark", *lines]
 
     def _share(self, mark: Mark, label: str) -> str:
         share = self.marks[mark] / self.workloads

@@ -3,7 +3,7 @@
 import multiprocessing
 import signal
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import cycle
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -37,9 +37,9 @@ def checked_by_workers(checker: Checker, plan: Plan, indexes: range) -> Iterator
             inherited = [] if outside else [results, *(pipe for _, pipe in workers)]
             arguments = subject, checker.build, plan, indexes[number::count], sender, inherited
             process = context.Process(target=_work, args=arguments)
-            with sender:
+            with sender, _ctrl_c_ignored():
                 process.start()
-            workers.append((process, results))
+                workers.append((process, results))
         for index, (worker, results) in zip(indexes, cycle(workers), strict=False):
             yield _received(worker, results, index)
     finally:
@@ -50,6 +50,16 @@ def checked_by_workers(checker: Checker, plan: Plan, indexes: range) -> Iterator
             worker.join(_SECONDS_TO_STOP)
             worker.kill()
             worker.join()
+
+
+@contextmanager
+def _ctrl_c_ignored() -> Iterator[None]:
+    """A worker inherits this. Ctrl-C is its parent's business."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _received(worker: BaseProcess, results: Connection, index: int) -> Checked:
@@ -75,7 +85,6 @@ def _work(
 ) -> None:
     for pipe in inherited:
         pipe.close()  # or sending would not fail when the parent has gone
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it closes its targets
     with suppress(BrokenPipeError, KeyboardInterrupt):
         try:

@@ -30,8 +30,10 @@ class Gathered:
             return []
         lines: list[str] = []
         if not self._first_seen:
-            table = coverage.marks_table() if self._config.get_verbosity() > 0 else []
-            lines += *table, *coverage.shares()
+            outside = bool(self._config.option.xce_live or self._config.option.xce_target)
+            if self._config.get_verbosity() > 0:
+                lines += coverage.marks_table(outside)
+            lines += coverage.shares(outside)
         if self._not_compared:
             lines.append(f"Not compared: {', '.join(self._not_compared)}")
         return [*lines, f"{coverage.totals()} (--xce-seed {self._config.option.xce_seed})"]
