@@ -8,13 +8,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from strategies.dice import Dice
 from strategies.features import ALL_FEATURES, Feature, Features, features_of
-from xce.model.events import Reconfigure
-from xce.model.jobs import number_of
+from xce.model.events import Kill, Modify, Reconfigure, Requeue
+from xce.model.jobs import job_id, number_of
 from xce.model.limits import Limit
 from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Value
 from xce.model.resreq import Primary, SpanKind
+from xce.workload.bounds import MAX_TIME
 from xce.workload.pruning import without_unknown_names
 from xce.workload.values import PROMPT, Job, Probes, Timed, Workload
 
@@ -26,6 +29,7 @@ MAX_JOBS = 24
 MAX_HOSTS = 6
 MAX_ELEMENTS = 4
 MAX_EVENTS = 16
+MAX_BACKLOG = 28
 _MAX_TICKS = 3  # of a job
 _MAX_REFUSALS = 3
 
@@ -60,6 +64,8 @@ class Original:
         for change in _less_capacity, _new_limit, _other_events:
             if dice.chance(0.55):
                 workload = change(dice, workload)
+        if dice.chance(0.15):
+            workload = _more_of_one(dice, workload)
         snapshots = tuple(sorted(dice.some(range(1, 13), dice.between(1, 2))))
         script = workload.probes.script
         workload = workload._replace(probes=Probes(snapshots, dice.byte(), dice.byte(), script))
@@ -154,24 +160,43 @@ def _new_limit(dice: Dice, workload: Workload) -> Workload:
     limits = (*workload.limits, Limit(name, caps, per_host=per_host, **{who: ("all",)}))
     if not workload.jobs or dice.chance(0.5):
         return workload._replace(limits=limits)
-    event = Timed(dice.pick(workload.jobs).spec.submit + 1, Reconfigure(limits))
+    event = Timed(min(dice.pick(workload.jobs).spec.submit + 1, MAX_TIME), Reconfigure(limits))
     return workload._replace(events=_in_order([*workload.events, event]))
 
 
 def _other_events(dice: Dice, workload: Workload) -> Workload:
-    """Drop some, and move some events and submissions to where something else happens."""
+    """Drop some events, give some to another job, and move some to where something happens."""
     instants = [0, *(event.at for event in workload.events)]
     for job in workload.jobs:
-        instants += job.spec.submit, job.spec.submit + min(job.runtime or 0, 1 << 32)
+        instants += job.spec.submit, min(job.spec.submit + (job.runtime or 0), MAX_TIME)
     events = [
         event._replace(at=dice.pick(instants)) if dice.chance(0.35) else event
         for event in workload.events
         if not dice.chance(0.2)
     ]
+    for position, event in enumerate(events):
+        if (
+            isinstance(event.action, Kill | Requeue | Modify)
+            and workload.jobs
+            and dice.chance(0.25)
+        ):
+            other = job_id(dice.pick(workload.jobs).spec.number)
+            events[position] = event._replace(action=evolve(event.action, job=other))
     burst = dice.pick((0.1, 0.1, 0.3, 1.0))
     early = instants[: dice.pick((len(instants), 2))]
     jobs = [_submitted_at(j, dice.pick(early)) if dice.chance(burst) else j for j in workload.jobs]
     return workload._replace(jobs=tuple(jobs), events=_in_order(events))
+
+
+def _more_of_one(dice: Dice, workload: Workload) -> Workload:
+    """One job becomes an array, which makes a backlog of its class."""
+    jobs = list(workload.jobs)
+    if jobs:
+        position = dice.below(len(jobs))
+        spec = jobs[position].spec
+        array = tuple(sorted({*spec.array, *range(1, dice.pick((4, 8, MAX_BACKLOG)) + 1)}))
+        jobs[position] = jobs[position]._replace(spec=spec._replace(array=array))
+    return workload._replace(jobs=tuple(jobs))
 
 
 def within(workload: Workload, features: Features) -> Workload:
