@@ -64,6 +64,7 @@ class Checker:
     ) -> Result:
         """Without `may_wait` no second process is used. `hasty` calls a slow round a hang early."""
         jobs = job_count(workload)
+        self.targets.live.hasty = self.targets.replay.hasty = hasty
         with Watchdog(self.patience(jobs + len(workload.hosts)) / (_HASTE if hasty else 1)) as dog:
             for turn in range(self.subject.repeat):
                 if self.targets.second:

@@ -54,6 +54,7 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
     native: bool = True  # its recordings are in our format, and not opaque
     streams: bool = False  # it writes, or reads, its recording exactly a round at a time
     not_compared: tuple[str, ...] = ()  # what `comparable` takes away, in words for the report
+    hasty: bool = False  # set while a hang is shrunk: one that keeps its own time may give up early
 
     def comparable(self, seen: Seen) -> Seen:
         """Either side's observation, without the parts of a field that this target lacks."""
