@@ -1,10 +1,12 @@
 """Reading marks off a run, in one pass over its rounds."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
 
 from harness.marks.names import Mark
+from harness.reference.model import ReferenceModel
 from harness.reference.sightings import Sighting
+from harness.targets.seam import Seen
+from xce.controller.controller import initial_snapshot
 from xce.model.decisions import Allocation, CauseKind, Reason
 from xce.model.events import (
     Acknowledge,
@@ -26,8 +28,6 @@ from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainObservation, PlainReason, plain
 from xce.model.resources import Value
 from xce.workload.values import Workload
-
-Seen: TypeAlias = Observation | PlainObservation
 
 BACKLOG = 20
 
@@ -59,9 +59,27 @@ def marks_of(
     `noticed` is what the reference model saw on the same run. It is read after the last round.
     """
     tracker = _Tracker(workload)
+    model = None
     for events, seen in rounds:
+        if seen.states is None:
+            model = model or ReferenceModel(initial_snapshot(workload))
+            seen = seen._replace(states=_implied_states(model, events, seen))
         tracker.round(events, seen)
     return frozenset(tracker.marks).union(Mark[sighting.name] for sighting in noticed)
+
+
+def _implied_states(
+    model: ReferenceModel, events: Sequence[Event], seen: Seen
+) -> dict[JobId, JobState]:
+    """For a target that reports none: what the events and its dispatches do to its jobs."""
+    model.changed = {}
+    for event in events:
+        model.apply(event)
+    for name, outcome in seen.decisions or ():
+        job = model.jobs.get(name)
+        if job and job.state is JobState.PEND and isinstance(outcome, PlainAllocation):
+            model.start(job, JobState.STARTING, outcome)
+    return model.changed
 
 
 class _Tracker:

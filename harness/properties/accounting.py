@@ -13,7 +13,7 @@ from harness.reference.cluster import Allowance, Books, allowances, counted, lis
 from harness.reference.model import GONE, PEND, RUN, STARTING, ReferenceModel
 from harness.targets.builtin import BuiltinLive
 from harness.targets.seam import Field
-from xce.model.events import Event, ForceStart
+from xce.model.events import Event
 from xce.model.jobs import JobId, job_label
 from xce.model.plain import PlainAllocation, PlainObservation, plain
 from xce.model.recordings import Snapshot
@@ -64,9 +64,11 @@ class Ledger(ReferenceModel):
         self, events: Sequence[Event], seen: PlainObservation
     ) -> PlainObservation | Finding | None:
         """The round with the usage that it should have, or `None` where that is unknown."""
+        self.forced = []
         for event in events:
-            if type(event) is not ForceStart:  # it counts once the target reports its dispatch
-                self.apply(event)
+            self.apply(event)
+        for job, _ in self.forced:
+            job.allocation = None  # only what the target reports counts
         # Another scheduler may stop a job of its own accord.
         for name, state in (seen.states or {}).items():
             if state in (PEND, GONE) and name in self.jobs:
@@ -81,6 +83,9 @@ class Ledger(ReferenceModel):
                 finding := self.dispatch(name, outcome, books, position < seen.reconstructed)
             ):
                 return finding
+        for job, _ in self.forced:
+            if job.state is RUN and not job.allocation:  # the target declined to start it
+                job.state, job.attempt = PEND, job.attempt - 1
         if any(job.state is not PEND and not job.allocation for job in self.jobs.values()):
             return None
         return seen._replace(
@@ -98,10 +103,9 @@ class Ledger(ReferenceModel):
         if unknown := allocation.hosts.keys() - self.cluster.hosts.keys():
             summary = f"job {job_label(name)} is dispatched to the unknown host {min(unknown)!r}"
             return Finding("no such host", summary)
-        if job.state is not PEND:
-            job.allocation = allocation  # a recording says first that it runs, and then where
-        else:
-            self.start(job, RUN if adopted else STARTING, allocation)
+        if job.state is PEND:  # or else an event has begun this attempt
+            job.attempt += 1
+        job.state, job.allocation = RUN if adopted else STARTING, allocation
         limits = self.limits_of(name)
         books.charge(allocation, limits)
         for kind, where, used, total in () if adopted else self.taken(allocation, limits, books):

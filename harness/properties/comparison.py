@@ -23,8 +23,14 @@ def compare_runs(
     fields: Collection[Field] = ALL_FIELDS,
 ) -> Verdict:
     doubt = None
+    ours = theirs = None  # host names that were found equal: too many to compare in every round
     for one, other in zip_longest(left, right):
-        if one != other or one.errors:
+        names = getattr(one, "hosts", None), getattr(other, "hosts", None)
+        if ours and names[0] is ours and names[1] is theirs:
+            equal = one[:-1] == other[:-1]
+        elif equal := one == other:
+            ours, theirs = names
+        if not equal or one.errors:
             verdict = compare_round(one, other, sides, fields)
             if isinstance(verdict, Finding):
                 return verdict

@@ -1,4 +1,4 @@
-"""The scheduling policy, written to be read: host by host, job by job, and with no cache.
+"""The scheduling policy, written to be read: host by host, job by job, and with no failure reused.
 
 It shares no logic with `xce.core`, so that the two do not share their mistakes.
 """

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
+from harness.reference.selection import selects
 from xce.model.jobs import JobSpec
 from xce.model.limits import Limit
 from xce.model.plain import Held, PlainAllocation
 from xce.model.resources import JOBS, Queue, Value
+from xce.model.resreq import Primary
 
 
 @define
@@ -16,6 +18,18 @@ class Machine:
     name: str
     reported: dict[str, Value]
     closed: bool
+    verdicts: dict[Primary, bool] = Factory(dict)  # a `select` can have hundreds of terms
+
+    def update(self, attributes: Iterable[tuple[str, Value]]) -> None:
+        self.reported.update(attributes)
+        self.verdicts.clear()
+
+    def is_selected(self, request: Primary) -> bool:
+        if request.select is None:
+            return True
+        if request not in self.verdicts:
+            self.verdicts[request] = selects(request.select, self.name, self.reported)
+        return self.verdicts[request]
 
     def total(self, resource: str) -> int:
         """Only a whole number can be consumed; a boolean is a fact."""

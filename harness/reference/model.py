@@ -176,7 +176,7 @@ class ReferenceModel:
             case AddHost(host):
                 self.add_host(host)
             case UpdateHost(name, attributes) if name in cluster.hosts:
-                cluster.hosts[name].reported.update(attributes)
+                cluster.hosts[name].update(attributes)
             case SetHostClosed(name, closed) if name in cluster.hosts:
                 cluster.hosts[name].closed = closed
             case SetQueueClosed(name, closed) if name in cluster.queues:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import Factory, define
 
 from harness.reference.cluster import Allowance, Books, Cluster, Machine, add, listed, total_of
-from harness.reference.selection import selects
 from harness.reference.sightings import Sighting
 from xce.model.decisions import CauseKind
 from xce.model.jobs import JobSpec
@@ -101,7 +100,7 @@ class Attempt:
         hosts = [
             host
             for host in self.cluster.hosts.values()
-            if not host.closed and selects(request.select, host.name, host.reported)
+            if not host.closed and host.is_selected(request)
         ]
         if request.span and request.span.kind is SpanKind.BLOCK:
             taken = self.fill_blocks(request, tasks, request.span.size, hosts)

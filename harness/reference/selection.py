@@ -38,8 +38,8 @@ ARITHMETIC: dict[str, Callable[[Exact, Exact], Exact]] = {
 }
 
 
-def selects(expression: Expr | None, host: str, reported: Mapping[str, Value]) -> bool:
-    return expression is None or bool(evaluate(expression, {**reported, "hname": host}))
+def selects(expression: Expr, host: str, reported: Mapping[str, Value]) -> bool:
+    return bool(evaluate(expression, {**reported, "hname": host}))
 
 
 def evaluate(expression: Expr, reported: Mapping[str, Value]) -> Result:

@@ -31,9 +31,10 @@ def test_generated_workloads_hit_every_mark_and_are_contended():
     assert [mark for mark, share in SHARES.items() if hits[mark] < share * SAMPLE_SIZE] == []
 
 
-def test_plain_observations_give_the_same_marks():
+@pytest.mark.parametrize("view", [plain, lambda seen: plain(seen)._replace(states=None)])
+def test_plain_observations_give_the_same_marks_even_without_states(view):
     for index in range(30):
-        assert marks(seeded_workload(0, index), plain) == marks(seeded_workload(0, index))
+        assert marks(seeded_workload(0, index), view) == marks(seeded_workload(0, index))
 
 
 HOST = 'hosts = [{ name = "a", slots = 2 }]\n'

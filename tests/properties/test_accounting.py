@@ -11,14 +11,15 @@ from harness.targets.seam import LiveRound, Target
 from harness.targets.watchdog import Rounds
 from tests.running import workload
 from xce.controller.controller import initial_snapshot
-from xce.model.events import Finish, Kill, Requeue
+from xce.model.decisions import Allocation, Share
+from xce.model.events import Finish, ForceStart, Kill, Modify, Requeue
 from xce.model.jobs import JobSpec, JobState, job_id
 from xce.model.plain import PlainAllocation, PlainObservation
 
 CLUSTER = workload("""
 shared = { lic = 1 }
 hosts = [{ name = "a", slots = 3, mem = 1 }, { name = "b", slots = 1 }]
-limits = [{ name = "few", max = { jobs = 1 } }]
+limits = [{ name = "few", per_project = ["all"], max = { jobs = 1 } }]
 """)
 SUBMIT = [JobSpec(1), JobSpec(2), JobSpec(3)]
 ONE, TWO, THREE = job_id(1), job_id(2), job_id(3)
@@ -72,6 +73,22 @@ def test_a_forced_start_may_overfill():
     forced = reported(SUBMIT, [(ONE, on("a", mem=9))], {"a": {"slots": 1, "mem": 9}})
     assert verdict_on(forced).what == "overdrawn host"
     assert verdict_on(forced._replace(seen=forced.seen._replace(reconstructed=1))) is None
+
+
+FORCE = ForceStart(ONE, 1, Allocation((Share(1, (), 1),)))
+
+
+def test_a_change_comes_too_late_for_a_job_that_was_just_forced():
+    events = [*SUBMIT, FORCE, Modify(ONE, project="other")]
+    limits = {"limit=few/p=default": {"jobs": 1}}
+    forced = reported(events, [(ONE, on("a"))], {"a": {"slots": 1}}, {}, limits, reconstructed=1)
+    assert verdict_on(forced, names=("accounting", "policy")) is None
+
+
+def test_a_target_may_decline_a_forced_start():
+    later = reported([], [(ONE, on("b"))], {"b": {"slots": 1}})
+    ended = reported([Finish(ONE, 1)], [], {})
+    assert verdict_on(reported([*SUBMIT, FORCE], [], {}), later, ended) is None
 
 
 def test_a_leak_is_shown_beside_the_sum():
