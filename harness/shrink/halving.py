@@ -27,7 +27,7 @@ def _cuts(workload: Workload, pieces: int) -> Iterator[Workload]:
         yield without_orphans(workload)
         for share in (64, 8):
             yield from _scaled_down(workload, share)
-    for kind in sorted(KINDS, key=lambda kind: kind is not JOBS):
+    for kind in KINDS:
         yield from _without_a_piece(workload, kind, pieces)
     if pieces == 2:
         yield from _scaled_down(workload, 2)

@@ -1,6 +1,7 @@
 """Passes that remove whole jobs, events, hosts and limits."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from harness.shrink.progress import Progress
@@ -67,26 +68,36 @@ JOBS = Kind(job_ids, without_jobs)
 EVENTS = Kind(lambda workload: range(len(workload.events)), without_events)
 HOSTS = Kind(lambda workload: [host.name for host in workload.hosts], without_hosts)
 LIMITS = Kind(lambda workload: [limit.name for limit in workload.limits], without_limits)
-KINDS = EVENTS, JOBS, HOSTS, LIMITS
+KINDS = JOBS, EVENTS, HOSTS, LIMITS
 
 
 def cut_after(progress: Progress, time: int) -> None:
-    """Nothing that comes after a round can have changed it."""
+    """Nothing that comes after a round can have changed it, not even the end of a job."""
     best = progress.best
     jobs = tuple(job for job in best.jobs if job.spec.submit <= time)
     events = tuple(event for event in best.events if event.at <= time)
-    progress.offer(best._replace(jobs=jobs, events=events))
+    endless = tuple(
+        job._replace(runtime=None) if job.spec.submit + (job.runtime or 0) > time else job
+        for job in jobs
+    )
+    if not progress.offer(best._replace(jobs=endless, events=events)):
+        progress.offer(best._replace(jobs=jobs, events=events))
 
 
-def remove_items(progress: Progress) -> None:
+def remove_runs(progress: Progress) -> None:
+    """For the first sweep, in which nearly everything goes."""
+    progress.offer(progress.best._replace(events=()))
+    for kind in KINDS:
+        base = progress.best
+        progress.bisect(kind.items(base), partial(kind.without, base))
+        progress.offer(without_orphans(progress.best))
+
+
+def remove_each(progress: Progress) -> None:
     """Afterwards, unless it changed something, no one job, event, host or limit can be removed."""
     for kind in KINDS:
-        _remove(progress, kind)
-
-
-def _remove(progress: Progress, kind: Kind) -> None:
-    base = progress.best
-    progress.bisect(kind.items(base), lambda some: kind.without(base, some))
+        for item in reversed(kind.items(progress.best)):
+            progress.offer(kind.without(progress.best, [item]))
 
 
 def _gone(names: Collection[str]) -> dict[str, str]:

@@ -1,8 +1,11 @@
 """Passes that change only how a workload reads. A failure can depend even on that."""
 
+from collections.abc import Callable
+
 from harness.shrink.names import misnamed
 from harness.shrink.progress import Progress
 from harness.shrink.spots import INDEX, JOB, Role, edited, spots_of
+from xce.model.jobs import JobSpec
 from xce.workload.values import Workload
 
 
@@ -25,7 +28,11 @@ def _in_number_order(workload: Workload) -> Workload:
 
 
 def _in_submit_order(workload: Workload) -> Workload:
-    ordered = sorted((job.spec.submit, job.spec.number) for job in workload.jobs)
+    return numbered_by(workload, lambda spec: (spec.submit,))
+
+
+def numbered_by(workload: Workload, key: Callable[[JobSpec], tuple[int, ...]]) -> Workload:
+    ordered = sorted((key(job.spec), job.spec.number) for job in workload.jobs)
     numbers = {number: new for new, (_, number) in enumerate(ordered, 1)}
     edits = {
         at: numbers.get(spot.value, len(numbers) + 1)

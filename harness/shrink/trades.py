@@ -8,7 +8,8 @@ from attrs import evolve
 from harness.shrink.order import ARRAY_ENTRIES
 from harness.shrink.progress import Progress
 from harness.shrink.removal import job_ids, without_events, without_hosts, without_jobs
-from harness.shrink.spots import HOST, JOB, NUMBERS, Role, edited, renamed, spots_of
+from harness.shrink.spots import HOST, JOB, NUMBERS, PRIORITY, Role, edited, renamed, spots_of
+from harness.shrink.tidying import numbered_by
 from xce.model import events
 from xce.model.jobs import JobId, JobSpec, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Queue
@@ -20,7 +21,7 @@ _MOST_OF_A_KIND = 150
 
 
 def trade(progress: Progress) -> None:
-    """Make the first trade that works, since the ordinary passes may then go further."""
+    """Make each kind of trade for as long as it works."""
     for kind in (
         _fold_events,
         _regroup_arrays,
@@ -29,11 +30,13 @@ def trade(progress: Progress) -> None:
         _merge_jobs,
         _merge_hosts,
         _tick_instead,
+        _rank_by_number,
         _merge_names,
+        _least_demand_and_no_capacity,
         _lower_pairs,
     ):
-        if any(map(progress.improves, islice(kind(progress.best), _MOST_OF_A_KIND))):
-            return
+        while any(map(progress.improves, islice(kind(progress.best), _MOST_OF_A_KIND))):
+            pass
 
 
 def _fold_events(workload: Workload) -> Iterator[Workload]:
@@ -211,6 +214,14 @@ def _tick_instead(workload: Workload) -> Iterator[Workload]:
         yield workload._replace(events=(*before, event._replace(action=ticked), *after))
 
 
+def _rank_by_number(workload: Workload) -> Iterator[Workload]:
+    """Priorities give way to job numbers that put the jobs in the same order."""
+    queues = {queue.name: queue.priority for queue in workload.queues}
+    ranked = numbered_by(workload, lambda s: (-queues.get(s.queue, 0), -s.priority, s.submit))
+    spots = enumerate(spots_of(ranked))
+    yield edited(ranked, {at: 0 for at, spot in spots if spot[:2] == (Role.NUMBER, PRIORITY)})
+
+
 def _merge_names(workload: Workload) -> Iterator[Workload]:
     """One user, queue or project becomes the default one everywhere."""
     spots = spots_of(workload)
@@ -218,6 +229,17 @@ def _merge_names(workload: Workload) -> Iterator[Workload]:
         if name != plainest:
             yield renamed(workload, topic, {name: plainest})
             yield renamed(workload, topic, {name: plainest, plainest: name})
+
+
+def _least_demand_and_no_capacity(workload: Workload) -> Iterator[Workload]:
+    """With none of something, the plainest request is already too much."""
+    spots = list(enumerate(spots_of(workload)))
+    plain = {at: 1 for at, spot in spots if spot.role is Role.DEMAND}
+    plain |= {at: False for at, spot in spots if spot.role is Role.PART and spot.topic[0] == "/"}
+    if edited(workload, plain) != workload:
+        for at, spot in spots:
+            if spot.role is Role.CAPACITY:
+                yield edited(workload, plain | {at: 0})
 
 
 def _lower_pairs(workload: Workload) -> Iterator[Workload]:

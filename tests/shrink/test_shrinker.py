@@ -1,0 +1,149 @@
+"""The shrinker against plain predicates, with no scheduler."""
+
+import pytest
+
+from harness.shrink.order import size_of, size_text, sort_key
+from harness.shrink.shrinker import shrink
+from harness.shrink.spots import edited
+from strategies.decoder import seeded_workload
+from strategies.features import Feature, features_of
+from tests.running import workload
+from xce.model.events import Kill
+from xce.model.jobs import number_of
+from xce.model.resources import Queue
+from xce.workload.toml_reader import parse_workload
+from xce.workload.toml_writer import workload_text
+from xce.workload.values import Workload
+
+
+def shrunk(text, still_fails, **options):
+    start = workload(text)
+    assert still_fails(start)
+    return shrink(start, still_fails, **options).workload
+
+
+def slots(case):
+    return sum(dict(host.attributes).get("slots", 0) for host in case.hosts)
+
+
+def test_no_edit_changes_nothing():
+    for index in range(30):
+        case = seeded_workload(1, index)
+        queues = tuple(queue for queue in case.queues if queue != Queue("normal"))
+        assert edited(case, {}) == case._replace(queues=queues)
+
+
+def test_whatever_always_fails_shrinks_to_nothing():
+    for index in range(30):
+        assert shrink(seeded_workload(2, index), lambda _: True).workload == Workload()
+
+
+@pytest.mark.parametrize("feature", Feature)
+def test_each_feature_shrinks_through_new_and_ever_simpler_files(feature):
+    generated = (seeded_workload(3, index) for index in range(1000))
+    start = next(case for case in generated if feature in features_of(case))
+    tried, kept = [], [start]
+
+    def has_it(case):
+        tried.append(case)
+        return feature in features_of(case)
+
+    result = shrink(start, has_it, on_progress=kept.append)
+    assert len(set(tried)) == len(tried) == result.checks
+    assert all(parse_workload(workload_text(case), "tried") == case for case in tried[-8:])
+    keys = list(map(sort_key, kept))
+    assert keys == sorted(set(keys), reverse=True)
+    assert result.workload == kept[-1]
+    size = size_of(result.workload)
+    assert max(size.jobs, size.hosts, size.events, size.limits) <= 1
+
+
+def test_a_number_stops_at_its_threshold():
+    case = shrunk(
+        "jobs = [{ id = 9, tasks = 70000 }]", lambda w: sum(j.spec.tasks for j in w.jobs) > 776
+    )
+    assert case == workload("jobs = [{ id = 1, tasks = 777 }]")
+
+
+def test_a_capacity_and_its_demand_go_down_together():
+    def fills(case):
+        return bool(case.jobs) and case.jobs[0].spec.tasks == slots(case)
+
+    case = shrunk("hosts = [{ name = 'a', slots = 96 }]\njobs = [{ id = 4, tasks = 96 }]", fills)
+    assert case == workload("hosts = [{ name = 'n1', slots = 1 }]\njobs = [{ id = 1 }]")
+
+
+def test_times_keep_only_their_order():
+    def killed_while_it_runs(case):
+        return any(
+            isinstance(event.action, Kill)
+            and number_of(event.action.job) == job.spec.number
+            and job.spec.submit < event.at < job.spec.submit + (job.runtime or 0)
+            for job in case.jobs
+            for event in case.events
+        )
+
+    text = "jobs = [{ id = 7, submit = 5000, runtime = 900 }]\nevents = [{ at = 5300, kill = 7 }]"
+    expected = "jobs = [{ id = 1, runtime = 2 }]\nevents = [{ at = 1, kill = 1 }]"
+    assert shrunk(text, killed_while_it_runs) == workload(expected)
+
+
+def test_a_name_stays_only_if_it_matters():
+    text = "jobs = [{ id = 5, user = 'ann', project = 'web' }, { id = 8, user = 'ben' }]"
+    two_users = shrunk(text, lambda w: len({job.spec.user for job in w.jobs}) > 1)
+    assert sorted(job.spec.user for job in two_users.jobs) == ["u1", "user"]
+    ann = shrunk(text, lambda w: any(job.spec.user == "ann" for job in w.jobs))
+    assert ann == workload("jobs = [{ id = 1, user = 'ann' }]")
+
+
+def test_a_request_keeps_only_the_part_that_matters():
+    request = "{rusage[mem=1G]} || {1*{span[ptile=2]} + 3*{select[ssd && gpu>2] rusage[mem=8G]}}"
+    case = shrunk(
+        f"jobs = [{{ id = 1, resreq = '{request}' }}]", lambda w: "ssd" in workload_text(w)
+    )
+    assert case == workload("jobs = [{ id = 1, resreq = 'select[ssd]' }]")
+
+
+def test_hosts_merge():
+    case = shrunk("hosts = [{ name = 'h[1-12]', slots = 1 }]", lambda w: slots(w) >= 12)
+    assert case == workload("hosts = [{ name = 'n1', slots = 12 }]")
+
+
+def test_a_backlog_becomes_one_array():
+    jobs = ", ".join(f"{{ id = {n}, submit = {n}, tasks = {n} }}" for n in range(1, 30))
+    case = shrunk(f"jobs = [{jobs}]", lambda w: size_of(w).jobs > 20)
+    assert case == workload("jobs = [{ id = 1, array = '1-21' }]")
+
+
+def test_two_needles_among_thousands_take_few_checks():
+    start = workload("hosts = [{ name = 'n[1-1000]', slots = 8 }]\njobs = [{ id = 1 }]")
+    plain = start.jobs[0]
+    jobs = (plain._replace(spec=plain.spec._replace(number=n, tasks=n)) for n in range(1, 4001))
+    result = shrink(
+        start._replace(jobs=tuple(jobs)), lambda w: {1234, 3210} <= {j.spec.tasks for j in w.jobs}
+    )
+    assert size_text(result.workload) == "2 jobs, 0 hosts"
+    assert result.checks < 200
+
+
+def test_nothing_after_the_failing_round_is_tried():
+    tried = []
+    text = "jobs = [{ id = 1, runtime = 99 }, { id = 2, submit = 50 }]"
+    text += "\nevents = [{ at = 60, kill = 1 }]"
+    shrink(workload(text), lambda w: tried.append(w) or bool(w.jobs), failed_at=10)
+    assert tried[0] == workload("jobs = [{ id = 1 }]")
+
+
+def test_ctrl_c_keeps_the_best_so_far():
+    start, failed = seeded_workload(1, 0), []
+
+    def fails(case):
+        if len(failed) == 2:
+            raise KeyboardInterrupt
+        if case.jobs:
+            failed.append(case)
+        return bool(case.jobs)
+
+    result = shrink(start, fails)
+    assert (result.workload, result.interrupted) == (failed[-1], True)
+    assert sort_key(result.workload) < sort_key(start)
