@@ -1,0 +1,90 @@
+"""What `xce shrink` does and prints."""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness.checker import Checker
+from harness.commands.process import set_up_process
+from harness.failures import saving
+from harness.failures.failure import Failure, Standing
+from harness.failures.report import Report
+from harness.failures.wording import finding_lines, headline, step_line
+from harness.inputs.checking import InputCheck
+from harness.progress import ProgressLine
+from harness.search.options import DEFAULT_OUT
+from harness.targets.subject import subject_from
+from xce.command import Exit
+from xce.files import replacing
+from xce.model.wording import printable
+
+_WORKLOAD, _RECORDING = ".toml", ".replay"
+
+
+def run_shrink(args: argparse.Namespace) -> int:
+    progress = ProgressLine()
+    with set_up_process(), Checker(subject_from(args)) as checker:
+        check = InputCheck(checker, str(args.file), on_shrink=progress.shrinking)
+        outcome = check.file(args.file, args.hosts, args.scontrol, args.columns)
+        progress.clear()
+        if outcome.error and not outcome.failures:
+            raise outcome.error
+        for note in *outcome.notes, *filter(None, [outcome.error]):
+            print(printable(str(note)), file=sys.stderr)
+        if not outcome.failures:
+            lines = [f"{args.file} does not fail, so nothing was written."]
+            print(*map(printable, lines + [f"Inconclusive: {d}" for d in outcome.doubts]), sep="\n")
+            return outcome.status
+        *others, failure = outcome.failures
+        for other in others:
+            print(f"The recording has a mismatch too: {headline(other.finding)}", file=sys.stderr)
+        if failure.standing is Standing.RECORDED:
+            _keep_window(checker, failure, args.output, played=bool(outcome.rounds))
+        elif failure.repeats:
+            _keep_workload(checker, failure, args.output)
+        else:
+            Report(failure, checker, Path(DEFAULT_OUT)).publish()
+    return Exit.FINDING
+
+
+def _keep_workload(checker: Checker, failure: Failure, output: Path) -> None:
+    """It is printed even where it cannot be saved."""
+    report = Report(failure._replace(source=str(output)), checker, output.parent)
+    report.files.clear()
+    try:
+        saved = _save(output, _WORKLOAD, report.toml.encode())
+        report.failure = failure._replace(source=str(saved))
+    finally:
+        print(report.text())
+
+
+def _keep_window(checker: Checker, failure: Failure, output: Path, played: bool) -> None:
+    from harness.shrink.window import shortest_window
+
+    finding = failure.finding
+    print(*finding_lines(finding), "", sep="\n")
+    if played:
+        print("It fails only against the recording: run as a workload, it passes.", flush=True)
+    with TemporaryDirectory(prefix="xce-") as folder:
+        path = Path(failure.source)
+        if failure.recording:  # of a capture
+            path = Path(folder, "capture.replay")
+            path.write_bytes(failure.recording)
+        first, last, recording, interrupted = shortest_window(checker, path, finding)
+    saved = str(_save(output, _RECORDING, recording))
+    rounds = f"round {last}" if first == last else f"rounds {first} to {last}"
+    best = "shortest window so far" if interrupted else "shortest window that shows it"
+    print(f"The {best} is {rounds}, with a snapshot of the state before.\n")
+    print(step_line("Reproduce", shlex.join(["xce", "check", saved, *checker.subject.words()])))
+    print(step_line("Debug", shlex.join(["xce_scheduler", "-i", "-s", saved])))
+
+
+def _save(output: Path, suffix: str, data: bytes) -> Path:
+    """A result of the other kind goes beside `output`, under a name that replaces nothing."""
+    if {output.suffix.lower(), suffix} == {_WORKLOAD, _RECORDING}:
+        return Path(f"{saving.save(output.parent, output.stem, {suffix: data})}{suffix}")
+    with replacing(output) as stream:
+        stream.write(data)
+    return output
