@@ -12,15 +12,12 @@ from xce.core.core import Core, CoreFactory
 from xce.core.limits import Instance
 from xce.core.parts import Part
 from xce.core.plugins import Plugin
+from xce.model.errors import InputError
 from xce.model.recordings import Snapshot
 from xce.normal.driver import NormalDriver
 from xce.sim.driver import SimDriver
 
 _Class = TypeVar("_Class", bound=type)
-
-
-class StaleFault(Exception):
-    """The scheduler has changed, and a fault no longer fits it."""
 
 
 class Fault(NamedTuple):
@@ -73,7 +70,7 @@ def check_overrides(faulty: type) -> None:
             original = getattr(honest, name, None)
             if original is None or _parameters(original) != _parameters(method):
                 wanted = f"{name}({', '.join(_parameters(method))})"
-                raise StaleFault(f"{faulty.__name__}: {honest.__name__} has no method {wanted}")
+                raise _stale(faulty, f"{honest.__name__} has no method {wanted}")
 
 
 def core_with(faulty: type) -> CoreFactory:
@@ -81,7 +78,7 @@ def core_with(faulty: type) -> CoreFactory:
     if honest is Part:
         return lambda snapshot: Core(snapshot, [*core_module.standard_plugins(), _Recast(faulty)])
     if getattr(core_module, honest.__name__, None) is not honest:
-        raise StaleFault(f"{faulty.__name__}: the core is no longer made from {honest.__name__}")
+        raise _stale(faulty, f"the core is no longer made from {honest.__name__}")
 
     def make(snapshot: Snapshot) -> Core:
         with _standing_in(faulty, honest):
@@ -108,6 +105,11 @@ class _Recast(Plugin):
 
     def prepare(self, part: Part, matches: tuple[Instance, ...]) -> None:
         part.__class__ = self._faulty
+
+
+def _stale(faulty: type, why: str) -> InputError:
+    place = f"{faulty.__module__}.{faulty.__name__}"
+    return InputError(f"this fault no longer fits the scheduler: {why}", place)
 
 
 def _parameters(function: Callable[..., Any]) -> list[str]:

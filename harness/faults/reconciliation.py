@@ -51,6 +51,17 @@ class SkipsLimitMatching(Core):
 
 
 @FAULTS.add(
+    "reconcile-unreported",
+    "a reconciled job is charged, but its dispatch is missing from the round's decisions",
+    "reconciliation",
+    Side.SIM,
+)
+class Unreported(Core):
+    def adopt(self, job: Job, allocation: Allocation) -> None:
+        self.table.adopt(job, allocation)
+
+
+@FAULTS.add(
     "reconcile-leaves-entry",
     "a reconciled dispatch stays in the list that verification walks",
     "reconciliation",
@@ -153,7 +164,8 @@ class StopsAtShorter(SimDriver):
         seen: Observation,
         summary: int | None,
     ) -> Mismatch | None:
-        own = seen.decisions[: seen.reconstructed + len(expected)]
+        own = seen.decisions if self.has_pends else _dispatches(seen.decisions)
+        own = own[: seen.reconstructed + len(expected)]
         theirs = expected[: len(own) - seen.reconstructed]
         return super().verify(recorded, theirs, seen._replace(decisions=own), summary)
 

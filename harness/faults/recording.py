@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from harness.faults.planting import Faults, Side
@@ -69,6 +71,11 @@ class EventInWrongRound(NormalDriver):
         self.core.apply(meanwhile)
 
 
+def _salted_hash(name: str) -> bytes:
+    """As `hash` is, by PYTHONHASHSEED; but never at random, or a shrunk case might pass."""
+    return sha256(f"{name}{os.environ.get('PYTHONHASHSEED')}".encode()).digest()
+
+
 @FAULTS.add(
     "output-in-hash-order",
     "the sim's snapshots list the limits in hash order, which differs between processes",
@@ -78,4 +85,5 @@ class EventInWrongRound(NormalDriver):
 class HashOrder(Core):
     def snapshot(self) -> Snapshot:
         whole = super().snapshot()
-        return whole._replace(limits=tuple(sorted(whole.limits, key=hash)))
+        limits = sorted(whole.limits, key=lambda limit: _salted_hash(limit.name))
+        return whole._replace(limits=tuple(limits))

@@ -1,0 +1,126 @@
+"""`xce faults`: list the planted faults, or measure how soon each is found."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.faults.catalogue import all_faults, fault_named
+from harness.targets.subject import positive_count
+from xce.command import Exit
+from xce.files import replacing
+from xce.model.errors import InputError
+from xce.model.wording import count_text
+
+if TYPE_CHECKING:
+    from harness.faults.planting import Fault
+    from harness.faults.scores import Score
+
+_DEFAULT_SEEDS = 3
+_COLUMNS = {
+    "workloads": "median_examples",
+    "at most": "max_examples",
+    "find s": "median_search_seconds",
+    "shrink s": "median_shrink_seconds",
+    "jobs": "median_jobs",
+    "hosts": "median_hosts",
+    "limits": "median_limits",
+    "events": "median_events",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="only these faults")
+    parser.add_argument("--list", action="store_true", help="describe them, and measure nothing")
+    parser.add_argument(
+        "--seeds",
+        type=positive_count,
+        metavar="N",
+        help=f"search with seeds 1 to N (default: {_DEFAULT_SEEDS})",
+    )
+    parser.add_argument("--json", action="store_true", help="print a list as JSON")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="save each fault's simplest case as DIR/NAME.toml"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    faults = [fault_named(name) for name in dict.fromkeys(args.names)] or all_faults()
+    if not args.list:
+        return _measure(faults, args.seeds or _DEFAULT_SEEDS, args.json, args.out)
+    if args.seeds or args.out:
+        raise InputError("this measures nothing, so --seeds and --out do not apply", "--list")
+    if args.json:
+        keys = "name", "summary", "property", "deep"
+        rows = [(fault.name, fault.summary, fault.caught_by, fault.deep) for fault in faults]
+        print(json.dumps([dict(zip(keys, row, strict=True)) for row in rows], indent=2))
+    else:
+        for fault in faults:
+            summary = fault.summary + " (deep)" * fault.deep
+            print(_label(fault.name, fault.caught_by, faults), summary, sep="  ")
+    return Exit.AGREE
+
+
+def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None) -> Exit:
+    from harness.commands.process import set_up_process
+    from harness.faults.scores import middle, score_of
+    from harness.progress import ProgressLine
+
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    progress = ProgressLine(len(faults))
+
+    def show(name: str, caught_by: str, found: str, cells: list[str]) -> None:
+        if not as_json:
+            progress.clear()
+            columns = map(str.rjust, [found, *cells], map(len, ["  found", *_COLUMNS]))
+            print(_label(name, caught_by, faults), *columns, sep="  ", flush=True)
+
+    show("fault", "caught by", "found", list(_COLUMNS))
+    rows: list[dict[str, Any]] = []
+    with set_up_process():
+        for fault in faults:
+            score = score_of(fault, range(1, seeds + 1))
+            rows.append(score.figures())
+            show(fault.name, fault.caught_by, f"{len(score.caught)}/{seeds}", _cells(rows[-1]))
+            progress.checked()
+            if out:
+                _save_simplest(score, out / f"{fault.name}.toml")
+    progress.clear()
+    missed = [row for row in rows if row["found"] < seeds]
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    else:
+        medians = {key: middle(row[key] for row in rows) for key in _COLUMNS.values()}
+        show("median", "", "", _cells(medians))
+        for row in missed:
+            crashes = f"; on {row['crashed']} it showed only as a crash" * bool(row["crashed"])
+            print(
+                f"{row['name']} was missed on {count_text(seeds - row['found'], 'seed')}{crashes}"
+            )
+        print(f"{len(rows) - len(missed)} of {count_text(len(rows), 'fault')} found on every seed")
+    return Exit.FINDING if missed else Exit.AGREE
+
+
+def _label(name: str, caught_by: str, faults: list[Fault]) -> str:
+    names = max(len(fault.name) for fault in faults)
+    properties = max(len("caught by"), *(len(fault.caught_by) for fault in faults))
+    return f"{name:{names}}  {caught_by:{properties}}"
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    return [
+        "-" if row[key] is None else format(row[key], ".2f" if key.endswith("seconds") else "g")
+        for key in _COLUMNS.values()
+    ]
+
+
+def _save_simplest(score: Score, path: Path) -> None:
+    from harness.shrink.order import sort_key
+    from xce.workload.toml_writer import workload_text
+
+    if cases := [failure.workload for failure in score.caught if failure.workload]:
+        with replacing(path) as stream:
+            stream.write(workload_text(min(cases, key=sort_key)).encode())

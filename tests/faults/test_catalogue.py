@@ -1,0 +1,112 @@
+import pytest
+
+from harness.checker import Checker
+from harness.failures.failure import Standing
+from harness.faults.catalogue import all_faults, fault_named
+from harness.faults.planting import Side, build_with
+from harness.faults.scores import checker_for, score_of
+from harness.properties.registry import PROPERTIES
+from harness.targets.subject import Subject
+from tests.docs import ROOT
+from tests.running import workload
+from xce.core.core import Core, make_core
+from xce.core.gauges import Gauge
+from xce.core.search import Search
+from xce.model.errors import InputError
+from xce.model.events import Reconfigure
+from xce.model.recordings import Snapshot
+from xce.workload.pruning import without_unknown_names
+from xce.workload.toml_reader import parse_workload
+from xce.workload.toml_writer import workload_text
+
+FAULTS = all_faults()
+
+
+def each_without_one(items):
+    return [items[:at] + items[at + 1 :] for at in range(len(items))]
+
+
+def with_one_thing_removed(case):
+    """Written apart from the shrinker's own removals, which it checks."""
+    for field in "jobs", "hosts", "limits", "events":
+        for rest in each_without_one(getattr(case, field)):
+            yield without_unknown_names(case._replace(**{field: rest}))
+    for job in case.jobs:
+        for array in filter(None, each_without_one(job.spec.array)):
+            less = job._replace(spec=job.spec._replace(array=array))
+            yield case._replace(jobs=tuple(less if each is job else each for each in case.jobs))
+    for event in case.events:
+        if isinstance(event.action, Reconfigure):
+            for limits in each_without_one(event.action.limits or ()):
+                less = event._replace(action=Reconfigure(limits, event.action.shared))
+                yield case._replace(events=tuple(less if e is event else e for e in case.events))
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+def test_its_property_catches_it_and_the_case_is_minimal(fault):
+    (failure,) = score_of(fault, range(1, 2)).caught
+    finding = failure.finding
+    assert (finding.property_name, finding.crashed) == (fault.caught_by, False)
+    assert failure.standing is Standing.MINIMAL
+    case = parse_workload(workload_text(failure.workload), "shrunk")
+    with checker_for(fault) as checker:
+        assert checker.like(case, finding)
+        for smaller in with_one_thing_removed(case):
+            assert not checker.like(smaller, finding), workload_text(smaller)
+    with Checker(Subject(properties=(fault.caught_by,))) as honest:
+        assert honest.check(case).finding is None
+
+
+def test_every_property_has_a_fault_and_some_faults_are_deep():
+    assert {fault.caught_by for fault in FAULTS} == set(PROPERTIES)
+    assert len({fault.name for fault in FAULTS}) == len(FAULTS) >= 30
+    assert sum(fault.deep for fault in FAULTS) >= 5
+
+
+def test_the_manual_lists_every_fault_as_the_catalogue_does():
+    page = (ROOT / "docs/faults.md").read_text()
+    for name, summary, caught_by, _, deep in FAULTS:
+        assert f"| `{name}` | {summary}{' (deep)' * deep} | {caught_by} |" in page
+
+
+def test_the_scheduler_names_no_fault():
+    source = "".join(path.read_text() for path in (ROOT / "xce").rglob("*.py"))
+    assert [fault.name for fault in FAULTS if fault.name in source] == []
+
+
+def test_a_fault_reaches_only_the_cores_that_it_makes():
+    build, empty = fault_named("sim-pends-every-job").build(), Snapshot((), ())
+    assert type(build.sim_core(empty).search) is not Search
+    assert type(build.live_core(empty).search) is Search
+    assert type(make_core(empty).search) is Search
+
+
+class Renamed(Core):
+    def acount(self): ...
+
+
+class OtherArguments(Core):
+    def account(self, eagerly): ...
+
+
+class Unused(Gauge): ...
+
+
+@pytest.mark.parametrize(
+    ("faulty", "why"),
+    [
+        (Renamed, r"Core has no method acount\(self\)"),
+        (OtherArguments, r"Core has no method account\(self, eagerly\)"),
+        (Unused, "the core is no longer made from Gauge"),
+    ],
+)
+def test_a_stale_fault_fails_loudly(faulty, why):
+    with pytest.raises(InputError, match=f"{faulty.__name__}: this fault no longer fits.*{why}"):
+        build_with(faulty, Side.SIM)
+
+
+def test_a_fault_in_both_cores_escapes_equivalence():
+    case = workload("hosts = [{ name = 'n1', slots = 1 }]\njobs = [{id=1, runtime=1}, {id=2}]")
+    with Checker(Subject(fault="cache-outlives-release")) as checker:
+        assert checker.check(case, ["equivalence"]).finding is None
+        assert checker.check(case).finding.property_name == "policy"
