@@ -2,7 +2,7 @@
 
 A module has `SEEDS`, a list of valid inputs, and `check(data)`, which takes any bytes. It may
 raise `InputError`; any other exception is a fault. `WORDS`, if it is there, lists tokens that
-the fuzzer should try to insert.
+the fuzzer should try to insert, and `mutate(data, random)` makes most of its mutations.
 """
 
 import pkgutil

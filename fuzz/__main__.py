@@ -4,11 +4,13 @@ import argparse
 import sys
 from functools import partial
 from pathlib import Path
+from random import Random
 
 import fuzz
 
 _SECONDS_PER_INPUT = 10
 _MEMORY_MB = 1024
+_OWN_MUTATION_SHARE = 0.9
 
 
 def main() -> None:
@@ -52,7 +54,15 @@ def _search(name: str, seconds: int, folder: Path) -> None:
         escaped = ("".join(f"\\x{byte:02x}" for byte in word) for word in words)
         (folder / "words").write_text("".join(f'"{word}"\n' for word in escaped))
         options.append(f"-dict={folder / 'words'}")
-    atheris.Setup(["fuzz", str(inputs), *options], partial(fuzz.attempt, target))
+
+    def mutate(data: bytes, max_size: int, seed: int) -> bytes:
+        random = Random(seed)
+        if data and hasattr(target, "mutate") and random.random() < _OWN_MUTATION_SHARE:
+            return bytes(target.mutate(data, random))
+        return bytes(atheris.Mutate(data, max_size))
+
+    attempt = partial(fuzz.attempt, target)
+    atheris.Setup(["fuzz", str(inputs), *options], attempt, custom_mutator=mutate)
     atheris.Fuzz()
 
 

@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Iterator
 from itertools import islice
+from random import Random
 
 from strategies.decoder import seeded_workload
 from xce.controller.controller import Controller
@@ -30,6 +31,16 @@ def short_runs() -> Iterator[tuple[Snapshot, list[list[Event]], bytes]]:
         rounds = list(islice(play(controller, scheduler), _ROUNDS))
         recorder.close()
         yield controller.initial, rounds, stream.getvalue()
+
+
+def mutate(data: bytes, random: Random) -> bytes:
+    """Change one value in place. Most bytes are padding, and an insertion wrecks every pointer."""
+    at = random.choice([at for at, byte in enumerate(data) if byte] or [0])
+    if random.random() < 0.2:
+        at = min(at + random.randrange(1, 9), len(data) - 1)
+    old = data[at]
+    new = random.choice([0, 0, old + 1, old - 1, old ^ 1 << random.randrange(8), 255])
+    return data[:at] + bytes([new % 256]) + data[at + 1 :]
 
 
 def resealed(data: bytes, start: int = 0, in_file: bool = False) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+from fuzz._recordings import mutate as mutate
 from fuzz._recordings import resealed, short_runs
 from xce.core.core import make_core
 from xce.model.errors import InputError

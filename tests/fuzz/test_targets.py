@@ -32,7 +32,10 @@ def test_seeds_are_accepted_and_their_mutations_at_worst_refused(name):
         target.check(seed)
     random = Random(name)
     for _ in range(MUTATIONS):
-        data = mutated(random, target.SEEDS, EDGES + fuzz.words_of(target))
+        if hasattr(target, "mutate"):
+            data = target.mutate(random.choice(target.SEEDS), random)
+        else:
+            data = mutated(random, target.SEEDS, EDGES + fuzz.words_of(target))
         try:
             fuzz.attempt(target, data)
         except Exception as error:
