@@ -1,6 +1,8 @@
 """Decisions and observations, read as they are written: by name, and perhaps fractional."""
 
 import json
+from itertools import chain
+from typing import Any
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
@@ -16,8 +18,10 @@ from xce.model.plain import (
 )
 from xce.model.resources import SLOTS
 from xce.model.wording import printable
+from xce.workload.bounds import MAX_INTEGER
 
 _amounts = table_of(fields.number)
+_names = list_of(fields.name)
 _texts = list_of(fields.text)
 _kind = one_of({kind.name.lower(): kind for kind in CauseKind})
 _states = table_of(one_of({state.value: state for state in JobState}), fields.job)
@@ -62,6 +66,17 @@ def read_observation(line: Fields) -> PlainObservation:
 def _held(value: object) -> Held:
     """Usage may be negative: that is a bug for the properties to show."""
     return {name: amount for name, amount in _amounts(value).items() if amount}
+
+
+def _held_by_host(value: Any) -> dict[str, Held]:
+    """It has every busy host in every round, so the usual case is checked all at once."""
+    if type(value) is dict and {*map(type, value.values())} == {dict}:
+        amounts = [*chain.from_iterable(map(dict.values, value.values()))]
+        names = {*value, *chain.from_iterable(value.values())}
+        if {*map(type, amounts)} == {int} and 0 < min(amounts) <= max(amounts) <= MAX_INTEGER:
+            _names(tuple(names))
+            return value
+    return _held_by_name(value)
 
 
 def _taken(value: object) -> Held:
@@ -113,5 +128,5 @@ def _cause(value: object) -> PlainCause:
 
 _causes = list_of(_cause)
 _shares = table_of(_share)
-_held_by_host = table_of(_held)
+_held_by_name = table_of(_held)
 _held_by_instance = table_of(_held, _words)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from harness.jsonl import fields
@@ -31,6 +32,7 @@ class Declaration(NamedTuple):
     reusable: bool  # one process can do one run after another
 
 
+@lru_cache(maxsize=2)  # every run may have a new process
 def read_declaration(text: bytes) -> Declaration:
     line = Fields(parse_line(text.decode(errors="replace")))
     line.need("type", one_of({"hello": None}))

@@ -19,7 +19,7 @@ from xce.model.wording import printable
 ROUND_SECONDS = 5.0
 START_SECONDS = 10.0
 
-# Once it has hung for the whole time, shrinking need not wait as long for each further hang.
+# While a hang is shrunk, each candidate gets this long, or this many times the slowest answer.
 _SHORT_SECONDS = 0.2
 _TIMES_SLOWEST = 20
 
@@ -31,7 +31,7 @@ _SERVE = (
 
 def command_of(target: str) -> list[str]:
     if re.fullmatch(r"(?:.+\.py|[\w.]+):\w+", target):
-        return [sys.executable, "-c", _SERVE, target, *sys.path]
+        return [sys.executable, "-X", "faulthandler", "-c", _SERVE, target, *sys.path]
     if os.path.isfile(target):  # `Path.is_file` raises on a command too long for a name
         return [os.path.abspath(target)]
     try:
@@ -47,7 +47,8 @@ class Program:
     def __init__(self, target: str, timeout: float | None) -> None:
         self._command = command_of(target)
         self._timeout = timeout or ROUND_SECONDS
-        self._has_hung = False
+        self._is_hasty = False
+        self._last_round: int | None = None  # that this run has reported
         self._slowest = 0.0
         self._is_used = False  # the process has done a run
         self._was_used = False  # and had, when the last run began
@@ -62,14 +63,14 @@ class Program:
             raise InputError(cause, target) from None
 
     @contextmanager
-    def run(self) -> Iterator[Path]:
+    def run(self, hasty: bool) -> Iterator[Path]:
         """One run, up to the target's end line. It gives the place for the recording."""
+        self._is_hasty, self._last_round = hasty, None
         try:
             keeper = self._kept()
             try:
                 yield from self._run(keeper.folder / "recording")
             except TargetFailure as error:
-                self._has_hung |= error.what == "hang"
                 failure = self._stopped_for(error)
                 self._start(keeper)
             else:
@@ -102,13 +103,14 @@ class Program:
                 (forced if answer.reconstructed else decided).append(answer.decision)
         self._slowest = max(self._slowest, self._process.waited)
         if answer:
+            self._last_round = answer.round
             return answer._replace(decisions=forced + decided, reconstructed=len(forced))
         if forced or decided:
             raise _malformed(text, "decisions need an observation line after them")
         return None
 
     def restart(self) -> bool:
-        was_used, self._was_used, self._has_hung = self._was_used, False, False
+        was_used, self._was_used = self._was_used, False
         if self._is_used:
             self.close()
         return was_used
@@ -153,7 +155,7 @@ class Program:
 
     def _allow(self) -> None:
         short = max(_SHORT_SECONDS, _TIMES_SLOWEST * self._slowest)
-        self._process.allow(min(short, self._timeout) if self._has_hung else self._timeout)
+        self._process.allow(min(short, self._timeout) if self._is_hasty else self._timeout)
 
     def _line(self, awaited: str) -> bytes:
         if (text := self._process.line()) is None:
@@ -175,9 +177,12 @@ class Program:
         self._process.stop()
         stderr = self._process.stderr
         detail = "\n".join(filter(None, (failure.detail, stderr.text())))
+        what, summary = failure.what, failure.summary
         if stderr.sanitizer:
-            return TargetFailure(stderr.sanitizer, f"{stderr.sanitizer} made a report", detail)
-        return TargetFailure(failure.what, failure.summary, detail)
+            what, summary = stderr.sanitizer, f"{stderr.sanitizer} made a report"
+        if self._last_round is not None:
+            summary += f" (it had reported round {self._last_round})"
+        return TargetFailure(what, summary, detail)
 
 
 def _malformed(text: bytes, cause: str) -> TargetFailure:

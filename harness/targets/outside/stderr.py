@@ -31,7 +31,8 @@ class Stderr:
         self._dropped += len(text) - len(self._kept)
 
     def text(self) -> str:
-        lines = self._kept.decode(errors="replace").expandtabs().rstrip().splitlines()
+        kept, _, _ = self._kept.partition(b"\nShadow bytes around the buggy address")
+        lines = kept.decode(errors="replace").expandtabs().rstrip().splitlines()
         if not lines:
             return ""
         head = f"stderr, without {self._dropped:,} bytes of it:" if self._dropped else "stderr:"

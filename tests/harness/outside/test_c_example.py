@@ -8,6 +8,7 @@ from harness.checker import Checker
 from harness.cli import main
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
+from tests.docs import blocks
 from tests.running import workload
 from xce.workload.loading import load_workload
 
@@ -42,7 +43,8 @@ def test_policy_is_checked_on_request(compiled):
 
 def test_its_sim_bug_is_caught_and_shrunk_by_xce_check(compiled, tmp_path, capsys):
     assert check(compiled(BUG), tmp_path, "--no-variations") == 1
-    assert "live and replay differ in resInUse" in capsys.readouterr().out
+    shown = next(block.text for block in blocks("docs/targets.md") if block.language == "text")
+    assert shown in capsys.readouterr().out
     path, shrunk = saved_workload(tmp_path)
     assert (len(shrunk.jobs), len(shrunk.hosts)) == (1, 1)
     assert main(["check", str(path), "--target", compiled()]) == 0

@@ -78,6 +78,13 @@ def test_a_declared_observation_must_be_there():
     assert '"res_in_use" is missing, though the hello line declares it' in failure.summary
 
 
+@pytest.mark.parametrize("amount", [True, "1", 2**63, None])
+def test_usage_must_be_numbers(amount):
+    usage = {"res_in_use": {"a": {"slots": 1}, "b": {"slots": amount}}}
+    failure = failure_of(hello(observations=["res_in_use"]) + say(ROUND | usage))
+    assert "res_in_use: b: slots: expected a number" in failure.summary
+
+
 def test_a_live_run_must_leave_a_recording():
     assert failure_of(hello() + say(ROUND, END)).what == "no recording"
 
@@ -87,6 +94,16 @@ def test_a_live_run_must_leave_a_recording():
 )
 def test_a_hang_is_a_failure(text):
     assert failure_of(hello() + text, timeout=0.05).what == "hang"
+
+
+def test_only_a_hasty_check_gives_up_early():
+    slow = script(hello() + RECORD + "sleep 0.3; " + say(ROUND, END) + "cat > /dev/null")
+    with closing(OutsideLive(slow, 60, alone=False)) as live:
+        assert len(list(live.play(ONE_JOB, BytesIO()))) == 1
+    with closing(OutsideLive(script(hello() + "sleep 600"), 60, alone=False)) as live:
+        live.hasty = True
+        with pytest.raises(TargetFailure, match=r"in 0\.2 s"):
+            list(live.play(ONE_JOB, BytesIO()))
 
 
 def test_a_target_that_never_reads_cannot_block_us():
