@@ -1,7 +1,7 @@
 """The largest inputs that we read. Each is above what real clusters bring."""
 
 MAX_INTEGER = (1 << 63) - 1
-MAX_TIME = 10**15  # seconds; so far below MAX_INTEGER that sums of times fit too
+MAX_TIME = 10**17  # seconds; well below MAX_INTEGER, which sums of times must fit
 MAX_HOSTS = 1_000_000
 MAX_EXPANSION = 100_000_000  # characters in the names that host ranges stand for
 MAX_ARRAY = 1_000_000  # elements of one array
