@@ -48,5 +48,5 @@ def decode_workload(
 def draw_probes(site: Site) -> Probes:
     dice = site.dice
     count = dice.pick((1, 1, 2)) if Feature.SNAPSHOTS in site.features else 0
-    snapshots = tuple(sorted(dice.some(range(1, 7), count)))
+    snapshots = tuple(sorted(dice.some(range(1, 10), count)))
     return Probes(snapshots, alter_decision=dice.byte(), alter_how=dice.byte())

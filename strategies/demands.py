@@ -37,7 +37,7 @@ def draw_choice(site: Site, tasks: int) -> Primary | Compound:
         return draw_primary(site, tasks)
     cuts = sorted(dice.some(range(1, tasks), dice.pick((1, 1, 1, 2))))
     counts = [end - start for start, end in zip([0, *cuts], [*cuts, tasks], strict=True)]
-    rivals = len(counts) > 1 and site.uses(Feature.SELECT, 0.5) and rival_members(site, counts)
+    rivals = len(counts) > 1 and site.uses(Feature.SELECT, 0.7) and rival_members(site, counts)
     return Compound(
         rivals or tuple(Member(count, draw_primary(site, count, len(counts))) for count in counts)
     )
@@ -98,7 +98,7 @@ def draw_rusage(site: Site, host: Host, tasks: int, members: int) -> tuple[Rusag
         name = dice.pick(("absent", "ssd", "load"))  # nowhere, or a fact
         rusage[name] = Rusage(name, dice.pick((1, 0)))
     for name, total in consumables(site, host):
-        if dice.chance(0.45) and total:
+        if dice.chance(0.7 if name in site.ceilings else 0.4) and total:
             rusage[name] = draw(name, total, (Per.TASK, Per.JOB, Per.TASK, Per.JOB, Per.HOST))
     if dice.chance(0.45 / members):
         for name, total in site.shared:

@@ -31,6 +31,7 @@ class Happenings:
         self.site = site
         self.dice = site.dice
         self.specs = [job.spec for job in jobs] or [JobSpec(1, site.epoch)]
+        self.arrays = [spec for spec in self.specs if spec.array]
         self.endless = [job.spec for job in jobs if job.runtime is None]
         self.limits = limits
         self.hosts = [host.name for host in site.hosts]
@@ -78,7 +79,7 @@ class Happenings:
 
     def send(self, at: int, action: Action) -> None:
         site = self.site
-        repeat = site.step * self.dice.below(3) if site.uses(Feature.REPEATS, 0.12) else None
+        repeat = site.repeat_delay(0.12)
         self.events.append(Timed(at, action, repeat, site.uses(Feature.MID_ROUND, 0.12)))
 
     def after(self, start: int, least: int, most: int) -> int:
@@ -90,8 +91,8 @@ class Happenings:
     def target(self) -> tuple[JobSpec, JobId]:
         """A job, a whole array, an element, or now and then an element that does not exist."""
         dice = self.dice
-        spec = dice.pick(self.specs)
-        if spec.array and dice.chance(0.5):
+        spec = dice.pick(self.arrays if self.arrays and dice.chance(0.25) else self.specs)
+        if spec.array and dice.chance(0.4):
             return spec, job_id(spec.number, dice.pick(spec.array))
         return spec, job_id(spec.number, 4 if self.site.uses(Feature.ARRAYS, 0.02) else None)
 
@@ -158,7 +159,7 @@ class Happenings:
             }
             feature = dice.pick(list(endings))
             if feature in site.features:
-                self.send(self.after(at, 0, 1), endings[feature])
+                self.send(at + site.step * dice.pick((0, 0, 1)), endings[feature])
 
     def held(self, totals: Sequence[tuple[str, int]]) -> Amounts:
         return amounts(

@@ -79,6 +79,12 @@ class Site:
     def time(self, steps: int) -> int:
         return self.epoch + steps * self.step
 
+    def repeat_delay(self, probability: float) -> int | None:
+        """When a message comes again: at once, while it still matters, or long after."""
+        if self.uses(Feature.REPEATS, probability):
+            return self.step * self.dice.pick((0, 1, 2, 3, 5))
+        return None
+
     def priority(self) -> int:
         return self.dice.pick((1, 2, -1, 0)) * (HUGE if self.large else 1)
 

@@ -21,7 +21,7 @@ def draw_jobs(site: Site) -> tuple[Job, ...]:
     last_submit = dice.between(1, 4)
     flood = dice.below(2)
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
-    burst = min(count, 2 * len(kinds)) if dice.chance(0.4) else 0
+    burst = min(count, 2 * len(kinds)) if dice.chance(0.5) else 0
 
     jobs = []
     for position, number in enumerate(numbers):
@@ -37,10 +37,11 @@ def draw_jobs(site: Site) -> tuple[Job, ...]:
             array = tuple(range(1, backlog + 1))
         elif not flooding and site.uses(Feature.ARRAYS, 0.12):
             array = draw_indexes(site)
+        prioritised = site.uses(Feature.PRIORITIES, 0.03 if position < burst else 0.3)
         spec = spec._replace(
             number=number,
             submit=site.time(submit),
-            priority=site.priority() if site.uses(Feature.PRIORITIES, 0.25) else 0,
+            priority=site.priority() if prioritised else 0,
             array=array,
         )
         if flooding:
@@ -112,6 +113,6 @@ def draw_quirks(site: Site, probability: float) -> Quirks:
         ack_delay=step * dice.between(1, 3) if site.uses(Feature.LATE_ACKS, 0.45) else 0,
         refusals=dice.pick((1, 1, 2)) if site.uses(Feature.REFUSALS, 0.3) else 0,
         tick=step * dice.between(1, 2) if site.uses(Feature.TICKS, 0.25) else 0,
-        repeat=step * dice.below(3) if site.uses(Feature.REPEATS, 0.4) else None,
+        repeat=site.repeat_delay(0.5),
         mid_round=site.uses(Feature.MID_ROUND, 0.3),
     )
