@@ -41,6 +41,7 @@ class SearchCapture:
         self.parts: list[PartSearch] = []
         self.plans: list[Plan] = []
         self._attempts = attempts
+        self._verdicts: dict[tuple[HostSet, ...], tuple[HostSet, ...]] = {}
         self._shared_use: dict[Gauge, int] = {}
         self._host_use: dict[HostGauge, Planes] = {}
 
@@ -72,6 +73,8 @@ class SearchCapture:
         part, plan = self.part, self.plans[-1]
         untaken = part.eligible & ~taken
         short = tuple(untaken & ~need.met(tasks, self.held) for need in part.host_needs)
+        # Plan after plan often meets the same verdicts, which are then kept once.
+        short = self._verdicts.setdefault(short, short)
         claim = Claim(tasks, wanted, claimed, part.closed, part.unselected, taken, short)
         self.plans[-1] = plan._replace(claims=(*map(_filled, plan.claims), claim))
 

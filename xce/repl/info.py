@@ -7,7 +7,7 @@ from itertools import groupby
 from xce.core.core import Core
 from xce.core.jobs import Job
 from xce.model.errors import InputError
-from xce.model.hostsets import HostSet, Planes
+from xce.model.hostsets import HostSet, Planes, amount_on
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
 from xce.model.limits import Limit
 from xce.model.observations import Usage
@@ -22,6 +22,7 @@ from xce.repl.style import (
     Style,
     alike_hosts,
     demand_text,
+    first_host,
     first_of,
     jobs_brief,
     left_out,
@@ -218,8 +219,9 @@ def _instance_lines(name: str, limit: Limit, usage: Usage, style: Style) -> Iter
     charged: HostSet = 0
     for plane in amounts.get(JOBS, ()):
         charged |= plane
-    for hosts, used in alike_hosts(charged, list(amounts.values())):
-        yield line(f"{name}/h={style.hosts(hosts)}", dict(zip(amounts, used, strict=True)))
+    for hosts in alike_hosts(charged, amounts.values()):
+        used = {resource: amount_on(each, first_host(hosts)) for resource, each in amounts.items()}
+        yield line(f"{name}/h={style.hosts(hosts)}", used)
 
 
 def _gauge_text(resource: str, total: int, used: Mapping[str, int] | None, style: Style) -> str:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Share
-from xce.model.hostsets import HostSet, Planes, amount_on, groups_of, names_of
+from xce.model.hostsets import HostSet, Planes, groups_of, names_of
 from xce.model.jobs import JobId, JobSpec
 from xce.model.plain import PlainCause
 from xce.model.resources import MEM, SLOTS, Amounts
@@ -34,6 +34,10 @@ class Style:
             self._names = names
             self.host_runs.cache_clear()
 
+    @property
+    def every_host(self) -> HostSet:
+        return (1 << len(self._names)) - 1
+
     def amount(self, resource: str, amount: int) -> str:
         if resource != MEM or not amount:
             return str(amount)
@@ -49,12 +53,12 @@ class Style:
     def amounts(self, amounts: Iterable[tuple[str, int]]) -> str:
         return ",".join(f"{name}={self.amount(name, amount)}" for name, amount in amounts)
 
-    def hosts(self, hosts: HostSet) -> str:
+    def hosts(self, hosts: HostSet, most_runs: int = _RUNS_SHOWN) -> str:
         """Folded names, cut short if they are many."""
         runs = self.host_runs(hosts)
-        if len(runs) <= _RUNS_SHOWN:
+        if len(runs) <= most_runs:
             return " ".join(runs)
-        return f"{' '.join(runs[:_RUNS_SHOWN])} ... ({hosts.bit_count():,} hosts)"
+        return f"{' '.join(runs[:most_runs])} ... ({hosts.bit_count():,} hosts)"
 
     def share(self, share: Share) -> str:
         return self.amounts(amounts_of(share))
@@ -83,26 +87,47 @@ class Style:
         return hosts_text(names_of(hosts, self._names)).split()
 
 
-def within(budget: int, lines: Iterable[str]) -> Iterator[str]:
-    """At most this many lines, of which the last counts any that are left out."""
-    lines = iter(lines)
-    yield from islice(lines, budget - 1)
-    last = list(islice(lines, 1))
-    if beyond := sum(1 for _ in lines):
-        yield left_out(beyond + 1)
-    else:
-        yield from last
+class Page:
+    """At most so many lines, of which the last counts any that are left out."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._lines: list[str] = []
+        self._count = 0
+
+    def add(self, depth: int, line: str) -> None:
+        self.add_many(depth, (line,), 1)
+
+    def add_many(self, depth: int, lines: Iterable[str], count: int) -> None:
+        """Those of the `count` lines that there is no room for are never worded."""
+        room = self._budget - len(self._lines)
+        self._lines += ("  " * depth + line for line in islice(lines, room))
+        self._count += count
+
+    def finished(self) -> list[str]:
+        if self._count <= self._budget:
+            return self._lines
+        return [*self._lines[:-1], left_out(self._count - self._budget + 1)]
+
+
+def within(budget: int, lines: Iterable[str]) -> list[str]:
+    page, every = Page(budget), list(lines)
+    page.add_many(0, every, len(every))
+    return page.finished()
 
 
 def left_out(lines: int) -> str:
     return f"  ... {count_text(lines, 'line')} left out (see `set lines`)"
 
 
-def alike_hosts(hosts: HostSet, amounts: Sequence[Planes]) -> Iterator[tuple[HostSet, list[int]]]:
+def alike_hosts(hosts: HostSet, amounts: Iterable[Planes]) -> list[HostSet]:
     """The hosts, split into those that agree in all of these amounts, in the configured order."""
     groups = groups_of([plane & hosts for plane in (*chain(*amounts), hosts)])
-    for alike in sorted((alike for _, alike in groups), key=lambda alike: alike & -alike):
-        yield alike, [amount_on(planes, alike.bit_length() - 1) for planes in amounts]
+    return sorted((alike for _, alike in groups), key=first_host)
+
+
+def first_host(hosts: HostSet) -> int:
+    return (hosts & -hosts).bit_length() - 1
 
 
 def cause_on(cause: Cause, hosts: str) -> str:
@@ -150,7 +175,7 @@ def amounts_of(share: Share) -> Amounts:
 
 
 def in_host_order(shares: Iterable[Share]) -> list[Share]:
-    return sorted(shares, key=lambda share: share.hosts & -share.hosts)
+    return sorted(shares, key=lambda share: first_host(share.hosts))
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from xce.model.traces import Attempt, HostCheck, PartSearch, SharedCheck
 from xce.model.wording import count_text
 from xce.repl.debugger import Debugger
 from xce.repl.info import absent, standing, unavailable_note
+from xce.repl.search_text import room_text
 from xce.repl.selection import JobSelection
 from xce.repl.style import (
     Style,
@@ -27,7 +28,6 @@ from xce.repl.style import (
     path_text,
     subject,
 )
-from xce.repl.trace_text import room_text
 
 _JOBS_EXPLAINED = 5
 _HOLDERS_NAMED = 3
