@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
 from typing import IO, Any, TypeVar
 
 from harness.checking.playing import played
@@ -72,6 +72,13 @@ class StreamedCheck:
         self.first_replayed: Rounds[ReplayRound] = Rounds()
 
     def run(self) -> Result:
+        try:
+            return self._run()
+        except OSError as error:
+            error.filename = error.filename or gettempdir()  # so that a full disk is named
+            raise
+
+    def _run(self) -> Result:
         result = self.result
         with ExitStack() as self.held:
             self.path = Path(self.held.enter_context(TemporaryDirectory(prefix="xce-")), "r")

@@ -1,6 +1,8 @@
 """A failure's report: what differs, the workload whole, and the commands to go on with."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ _REMARKS = {
     Standing.INTERMITTENT: "It is intermittent: it does not fail on every run.",
     Standing.NON_DETERMINISTIC: (
         "It is non-deterministic: it did not fail again, so it was not shrunk."
-        " The recording is of the run that failed."
+        " The recording is of the run that failed, and --repeat may pin it down."
     ),
     Standing.FATAL: "It was not shrunk, because it ends the process that checks it.",
 }
@@ -49,21 +51,18 @@ class Report:
 
     def publish(self, quiet: bool = False) -> None:
         """Save it and print it. Where it cannot be saved, the printed workload is still enough."""
-        try:
-            try:
-                if self.files:
-                    self.stem = saving.save(self.stem.parent, self.stem.name, self.files)
-            finally:
-                if not quiet:
-                    print(self.text(), flush=True)
-            if page := self.page():
-                path = saving.add(self.stem, ".html", page)
-                if not quiet:
-                    print(step_line("Page", str(path)), flush=True)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            print_error("xce", saving.trouble(error))
+        saved, page = False, None
+        with _trouble_printed():
+            if self.files:
+                self.stem = saving.save(self.stem.parent, self.stem.name, self.files)
+            saved = True
+        if not quiet:
+            print(self.text(), flush=True)
+        with _trouble_printed():
+            if saved and (html := self.page()):
+                page = saving.add(self.stem, ".html", html)
+        if page and not quiet:
+            print(step_line("Page", str(page)), flush=True)
 
     def text(self) -> str:
         failure = self.failure
@@ -151,3 +150,11 @@ class Report:
         elif ".recording" in self.files:
             steps["Recording"] = f"{self.stem}.recording"
         return steps
+
+
+@contextmanager
+def _trouble_printed() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        print_error("xce", saving.trouble(error))

@@ -43,4 +43,5 @@ def _is_free(path: Path, data: bytes) -> bool:
 
 
 def trouble(error: OSError) -> str:
-    return f"could not save the failure: {error.filename}: {error.strerror}"
+    place = f" as {error.filename}" if error.filename else ""
+    return f"could not save the failure{place}: {error.strerror}"

@@ -33,7 +33,7 @@ class Plan(NamedTuple):
 
     def indexes(self) -> range:
         number, shards = self.shard
-        return range(number - 1, sys.maxsize if self.examples is None else self.examples, shards)
+        return range(number - 1, min(self.examples or sys.maxsize, sys.maxsize), shards)
 
     def part(self, number: int, parts: int) -> "Plan":
         """One of several plans that share this one's workloads out among them."""
