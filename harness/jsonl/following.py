@@ -72,8 +72,10 @@ class Follower:
         if not isinstance(event, AttemptEvent | ForceStart) or event.attempt != UNSTATED:
             return [event]
         starts = isinstance(event, Acknowledge | Forced | ForceStart)
+        unmoved = JobState.RUN if starts else JobState.PEND
         each: list[Event] = [
             evolve(event, job=job.id, attempt=job.attempt + (starts and self.is_pending(job.id)))
             for job in self.core.table.named(event.job)
+            if job.state is not unmoved  # or one short line could stand for a million idle events
         ]
         return each or [evolve(event, attempt=0)]

@@ -120,6 +120,13 @@ def test_attempts_and_submit_times_are_worked_out(imported):
     assert [*two.events, *three.events] == [Refuse(job, 1), Acknowledge(job, 2), Finish(job, 2)]
 
 
+def test_an_event_for_a_whole_array_reaches_the_elements_that_it_can_change(imported):
+    lines = submit(1, array="1-9"), at(0), dispatch("1[1]"), {"type": "finish", "job": 1}, at(1)
+    assert frames_of(imported(text_of(*HEAD, *lines, END))[0])[-1].events == [
+        Finish(job_id(1, 1), 1)
+    ]
+
+
 @pytest.mark.parametrize(
     "start",
     [

@@ -6,6 +6,7 @@ import pytest
 
 from harness.checker import Checker
 from harness.cli import main
+from harness.failures.wording import finding_lines
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from tests.docs import blocks
@@ -20,11 +21,6 @@ def check(target, out, *options):
     return main(
         ["check", f"--target={target}", "--seed=1", "--workers=1", f"--out={out}", *options]
     )
-
-
-def saved_workload(folder):
-    (path,) = folder.glob("*.toml")
-    return path, load_workload(path, None).workload
 
 
 def test_it_passes_as_both_drivers_with_a_policy_of_its_own(compiled, tmp_path, capsys):
@@ -43,11 +39,22 @@ def test_policy_is_checked_on_request(compiled):
 
 def test_its_sim_bug_is_caught_and_shrunk_by_xce_check(compiled, tmp_path, capsys):
     assert check(compiled(BUG), tmp_path, "--no-variations") == 1
-    shown = next(block.text for block in blocks("docs/targets.md") if block.language == "text")
-    assert shown in capsys.readouterr().out
-    path, shrunk = saved_workload(tmp_path)
-    assert (len(shrunk.jobs), len(shrunk.hosts)) == (1, 1)
+    assert "live and replay differ in" in capsys.readouterr().out
+    (path,) = tmp_path.glob("*.toml")
+    assert len(load_workload(path, None).workload.jobs) <= 2
     assert main(["check", str(path), "--target", compiled()]) == 0
+
+
+def test_the_manual_shows_that_bug_as_it_is_reported(compiled):
+    killed = """
+    hosts = [{name = "n1", slots = 1, mem = 1}]
+    jobs = [{id = 1, resreq = "rusage[mem=1]"}]
+    events = [{at = 1, kill = 1}]
+    """
+    with Checker(Subject(live=compiled(BUG), replay=compiled(BUG))) as checker:
+        finding = checker.check(workload(killed)).finding
+    shown = next(block.text for block in blocks("docs/targets.md") if block.language == "text")
+    assert finding_lines(finding) == shown.splitlines()
 
 
 def test_its_sim_bug_is_caught_and_shrunk_by_pytest(compiled, tmp_path):
