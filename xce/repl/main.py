@@ -23,7 +23,11 @@ from xce.wire.errors import RecordingCutShort
 def debug(path: Path, verify: bool, output: Path | None, goto: int | None) -> Exit:
     with opened_recording(path) as open_recording, closing(Outputs(path)) as outputs:
         sim = outputs.open_sim_output(output)
-        timeline = Timeline(open_recording, str(path), sim.stream if sim else None)
+        try:
+            timeline = Timeline(open_recording, str(path), sim.stream if sim else None)
+        except RecordingCutShort as error:
+            print(printable(str(error)))
+            return Exit.INCONCLUSIVE
         debugger = Debugger(timeline, outputs)
         if goto is None:
             _show(debugger, running.arrival(debugger))

@@ -38,6 +38,7 @@ class Round:
         self._capture = RoundCapture(self._chosen) if tracing else None
         watched = echo or tracing or self._armed
         self.replayed = timeline.advance(self._capture, self._decided if watched else None)
+        self._capture = None  # it refers back to this round, which would then linger
         self.seen = seen = self.replayed.observation
         self.pending = pending_count(core)
         self.dispatched = [type(outcome) for _, outcome in seen.decisions].count(Allocation)
