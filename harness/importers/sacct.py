@@ -74,8 +74,10 @@ class SacctLog:
                     "; ".join(("there is no job in this log", *self._omissions.notes()))
                 )
             self._zero = min(row.submit for row in rows)
-            self._cluster = SlurmCluster(site or Site(), hosts, rows, self._omissions)
-            self._elements = list(self._elements_of(rows))
+            lives = list(self._all_lives(rows))
+            kept = [row for life, _ in lives for row in life]
+            self._cluster = SlurmCluster(site or Site(), hosts, kept, self._omissions)
+            self._elements = [self._element(life, index) for life, index in lives]
 
     def loaded(self) -> Loaded:
         jobs, events = [], []
@@ -122,7 +124,8 @@ class SacctLog:
         zero = datetime.fromtimestamp(self._zero, UTC).replace(tzinfo=None).isoformat()
         return (*self._omissions.notes(), *self._cluster.notes, f"time 0 is {zero}")
 
-    def _elements_of(self, rows: list[Row]) -> Iterator[_Element]:
+    def _all_lives(self, rows: list[Row]) -> Iterator[tuple[list[Row], int | None]]:
+        """The rows of each job or array element, with its index."""
         for _, alike in groupby(rows, lambda row: row.number):
             by_index: dict[int | None, list[Row]] = {}
             for row in alike:
@@ -130,7 +133,7 @@ class SacctLog:
                     by_index.setdefault(index, []).append(row)
             for index in sorted(by_index, key=lambda index: -1 if index is None else index):
                 for life in self._lives(by_index[index], index):
-                    yield self._element(life, index)
+                    yield life, index
 
     def _lives(self, rows: list[Row], index: int | None) -> list[list[Row]]:
         """The rows of each job that had this id: Slurm repeats it for a requeue, and reuses it."""
@@ -140,7 +143,7 @@ class SacctLog:
             label = job_label(job_id(row.number, index))
             if row.submit == last.submit and (last.end is None or row[:4] == last[:4]):
                 # Dumps that were joined overlap. The later row knows at least as much.
-                self._omissions.add("skipped {} that another repeats", "row", label)
+                self._omissions.add("skipped {} of the same job", "repeat", label)
                 lives[-1][-1] = row
             elif last.state in _MAY_GO_ON and last.end and last.end <= (row.start or row.submit):
                 lives[-1].append(row)

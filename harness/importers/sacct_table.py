@@ -89,7 +89,9 @@ class SacctTable:
             for number, _ in head[:at]:
                 omissions.add("skipped {} above the header", "line", f"line {number}")
             head = head[at + 1 :]
-            if not self._separator and head and _is_rule(head[0][1]):
+            # An editor may have turned some of fixed width's padding into tabs.
+            if "|" not in first and head and _is_rule(head[0][1]) and "- -" in head[0][1]:
+                self._separator = ""
                 self._spans = [dashes.span() for dashes in re.finditer("-+", head[0][1])]
             names = self._header(first)
         if len(names) > _MAX_COLUMNS:

@@ -30,7 +30,10 @@ class SlurmCluster:
     def __init__(
         self, site: Site, given: tuple[Host, ...] | None, rows: Sequence[Row], omissions: Omissions
     ) -> None:
-        """The hosts are those `given`, else the site's, else the least that could run the rows."""
+        """The hosts are those `given`, else the site's, else the least that could run the rows.
+
+        A row is there once for each array element that it stands for.
+        """
         self._omissions = omissions
         self._words: dict[str, str] = {}
         self._taken: set[str] = set()
@@ -177,12 +180,12 @@ def _peaks(rows: Iterable[Row], share: Callable[[Demand], Amounts]) -> Counter[s
     """The most that these rows held of each thing at once, and no less than any one wanted."""
     peaks: Counter[str] = Counter()
     changes: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for _, _, start, end, _, indexes, _, demand, _, _ in rows:
-        for name, amount in share(demand):
+    for row in rows:
+        start, end = row.start, row.end
+        for name, amount in share(row.demand):
             if start is None or start == end:
                 peaks[name] = max(peaks[name], amount)
                 continue
-            amount *= len(indexes) or 1
             changes[name].append((start, amount))
             if end is not None:
                 changes[name].append((end, -amount))
