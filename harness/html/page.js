@@ -80,7 +80,7 @@ const sides = data.sides.map((side, index) => {
 for (const side of sides)
   for (const bar of side.runs) {
     bar.blocks = [];
-    for (const [host, from, to] of bar.pieces) {
+    for (const [host, from, to] of bar.pieces.sort((a, b) => a[0] - b[0])) {
       const top = host + from / heights[host], bottom = host + to / heights[host];
       const last = bar.blocks.at(-1);
       if (last && last[1] === top) last[1] = bottom;
@@ -376,7 +376,7 @@ class Usage extends Panel {
         const levelOf = (step) => (this.known(index, step) ? levelAt(used[index], step) ?? 0 : null);
         const changes = [...used[index][0], ...sides[index].unknown[0]];
         const thick = differs && !order && steps < 500;
-        this.line(changes, levelOf, colour, thick ? 4 : 1.6, [], !order && `${colour}26`);
+        this.line(changes, levelOf, colour, thick ? 4.5 : steps < 500 ? 2 : 1.3, [], !order && `${colour}26`);
       });
     });
     if (this.isLast) this.axis(colours);
@@ -464,7 +464,8 @@ function showDifference() {
     top: Math.max(0, Math.floor(top)), bottom: Math.min(hostCount, Math.ceil(bottom)) });
 }
 
-const gauges = data.gauges.filter((gauge) => !(gauge.always && waitLanes[0]));
+const neverPending = (gauge) => !gauge.used.some((series) => series[1].some(Boolean));
+const gauges = data.gauges.filter((gauge) => !gauge.always || !(waitLanes[0] || neverPending(gauge)));
 const panels = [
   ...sides.map((side, index) => new Timeline(side, index)),
   ...gauges.map((gauge, index) => new Usage(gauge, index === gauges.length - 1)),

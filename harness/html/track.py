@@ -18,7 +18,9 @@ from xce.model.wording import outcome_text
 
 RECORDING = "recording"  # as a side, which has no states of its own
 
-_MAX_WAITING = 12  # with more at once, only their number is drawn
+# Beyond any of these, only the number of pending jobs is drawn.
+_MAX_HOSTS = 100
+_MAX_WAITING = 12  # at once
 _MAX_WAITS = 2000
 _STOPS: dict[type, JobState] = {
     Finish: JobState.GONE,
@@ -45,7 +47,7 @@ class Track:
         self.jobs = len(initial.jobs)
         self.levels = Levels()
         self.runs: dict[Bar, None] = {}
-        self.waits: list[Bar] | None = []
+        self.waits: list[Bar] | None = [] if len(initial.hosts) <= _MAX_HOSTS else None
         self._running: dict[JobId, Bar] = {}
         self._waiting: dict[JobId, Bar] = {}
         self._started: list[Bar] = []  # in the last round
