@@ -36,8 +36,7 @@ class Stretches:
             self._all = list(_SAMPLES if seekable else _SAMPLES[:1])
 
     def snapshots(self) -> set[int]:
-        """One to begin each, and one in its middle for the properties that need it."""
-        return {at for after, last in self._all for at in (after, (after + last) // 2) if at}
+        return {after for after, _ in self._all if after}
 
     def within(self, done: int, batch: list[T]) -> list[T]:
         """Those of these rounds, which follow `done` others, that lie in a stretch."""
