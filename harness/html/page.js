@@ -193,7 +193,7 @@ class Panel {
 class Timeline extends Panel {
   constructor(side, index) {
     const tallest = heights.reduce((a, b) => Math.max(a, b), 1);
-    const hosts = Math.min(340, hostCount * Math.min(64, Math.max(30, tallest * 16)));
+    const hosts = Math.min(340, hostCount * Math.min(64, Math.max(30, tallest * 20)));
     const bottom = HEAD + hosts + (waitLanes[0] && waitLanes[0] * WAIT_LANE + 4);
     super(byId("timelines"), bottom + AXIS, `Jobs on hosts: ${side.name}`);
     Object.assign(this, { side, index, hosts, bottom });
