@@ -73,9 +73,11 @@ def _held_by_host(value: Any) -> dict[str, Held]:
     if type(value) is dict and {*map(type, value.values())} == {dict}:
         amounts = [*chain.from_iterable(map(dict.values, value.values()))]
         names = {*value, *chain.from_iterable(value.values())}
-        if {*map(type, amounts)} == {int} and 0 < min(amounts) <= max(amounts) <= MAX_INTEGER:
+        if {*map(type, amounts)} == {int} and max(map(abs, amounts)) <= MAX_INTEGER:
             _names(tuple(names))
-            return value
+            if 0 not in amounts:
+                return value
+            return {host: {k: n for k, n in held.items() if n} for host, held in value.items()}
     return _held_by_name(value)
 
 
