@@ -1,9 +1,13 @@
+from io import BytesIO
+from itertools import combinations
+
 import pytest
 
 from tests.repl.driving import QUEUE, opened, tell
 from tests.running import frames_of, live, recording_of
 from xce.model.errors import InputError
 from xce.model.recordings import Snapshot
+from xce.repl import snapshot_search
 
 
 def test_step_echoes_each_decision():
@@ -106,6 +110,15 @@ def test_goto_replays_only_from_the_nearest_snapshot():
     assert tell(debugger, "goto 500") == ["at the end of the recording, after round 9 (time 30)"]
     with pytest.raises(InputError, match="begins with round 1"):
         tell(debugger, "goto 0")
+
+
+@pytest.mark.parametrize("block_bytes", [1, 19, 300, 1 << 19])
+def test_bisection_finds_the_snapshots_wherever_blocks_end(monkeypatch, block_bytes):
+    monkeypatch.setattr(snapshot_search, "_BLOCK_BYTES", block_bytes)
+    search = snapshot_search.SnapshotSearch(BytesIO(live(QUEUE)[1]), "test")
+    for after, before in combinations(range(-1, 9), 2):
+        found = [frame.round for frame in search.between(after, before)]
+        assert found == [taken for taken in (6, 3, 0) if after < taken < before]
 
 
 def test_goto_passes_over_a_snapshot_without_allocations():

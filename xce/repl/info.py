@@ -1,8 +1,9 @@
 """`info`: jobs, hosts, limits, queues and shared resources as they are between two rounds."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 from xce.core.core import Core
 from xce.core.jobs import Job
@@ -149,12 +150,12 @@ def absent(debugger: Debugger, selection: JobSelection, live: Sequence[Job]) -> 
     present = {job.id for job in live} | {job_id(number_of(job.id)) for job in live}
     events = upcoming.events if upcoming else ()
     coming = {event.number for event in events if isinstance(event, JobSpec)}
-    submitted = core.table.submitted.ranges()
+    bounds = list(chain(*core.table.submitted.ranges()))
     fates: dict[str, list[JobId]] = {}
     for job in selection.spelt_out():
         if job in present:
             continue
-        if any(low <= number_of(job) < high for low, high in submitted):
+        if bisect_right(bounds, number_of(job)) % 2:  # within a range
             whole = job == job_id(number_of(job))
             fate = "finished or killed" if whole else "finished, killed or no such element"
         elif number_of(job) in coming:

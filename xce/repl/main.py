@@ -21,6 +21,8 @@ from xce.wire.errors import RecordingCutShort
 
 
 def debug(path: Path, verify: bool, output: Path | None, goto: int | None) -> Exit:
+    if sys.stdin is None:
+        raise InputError("it is closed, and the debugger reads its commands there", "stdin")
     with opened_recording(path) as open_recording, closing(Outputs(path)) as outputs:
         sim = outputs.open_sim_output(output)
         try:

@@ -16,6 +16,7 @@ from xce.core.tracing import Tracer
 from xce.model.decisions import Decision
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound
+from xce.repl.snapshot_search import SnapshotSearch
 from xce.sim.driver import Replayed, SimDriver
 from xce.sim.replay import Replay, Tally
 from xce.sim.verification import Mismatch
@@ -106,9 +107,9 @@ class Timeline:
         self.name = name
         self._open = open_recording
         self._driver = _pausing(cast(type, driver))
-        self._snapshots: list[SnapshotFrame] | None = None
         self.cursor = self.through = self._replay(None, output)
         self.first_round = self.core.round + 1
+        self._snapshots = SnapshotSearch(open_recording(), name)
 
     @property
     def core(self) -> Core:
@@ -124,7 +125,9 @@ class Timeline:
         """Run rounds, from the nearest start, until this one is upcoming or none is."""
         behind = (c for c in (self.through, self.cursor) if c.core.round < next_round)
         nearest = max(behind, key=lambda cursor: cursor.core.round, default=None)
-        start = self._from_snapshot(nearest.core.round if nearest else -1, next_round)
+        start = self._from_snapshot(
+            nearest.core.round if nearest else self.first_round - 1, next_round
+        )
         self.cursor = start or nearest or self._replay(None, None)
         while self.cursor.upcoming and self.core.round + 1 < next_round:
             yield self.advance()
@@ -152,15 +155,10 @@ class Timeline:
 
     def _from_snapshot(self, after: int, before: int) -> Cursor | None:
         """A replay from the last good snapshot between two rounds."""
-        if after + 1 == before:
-            return None
-        if self._snapshots is None:
-            self._snapshots = RecordingReader(self._open(), self.name).snapshots()[1:]
-        for frame in reversed(self._snapshots):
-            if after < frame.round < before:
-                with suppress(RecordingError):
-                    cursor = self._replay(frame, None)
-                    # A replay from further back may know the allocations that this one lacks.
-                    if not cursor.core.table.unaccounted:
-                        return cursor
+        for frame in self._snapshots.between(after, before):
+            with suppress(RecordingError):
+                cursor = self._replay(frame, None)
+                # A replay from further back may know the allocations that this one lacks.
+                if not cursor.core.table.unaccounted:
+                    return cursor
         return None

@@ -153,19 +153,21 @@ class _Inquiry:
 
     def _prospect(self) -> str:
         spec, idle = self._job.spec, self._now._replace(jobs=())
-        if isinstance(self._try(idle, spec).outcome, Allocation):
+        attempt = self._try(idle, spec)
+        if isinstance(attempt.outcome, Allocation):
             return "it fits once running jobs end"
-        opened = idle._replace(
-            hosts=tuple(host._replace(closed=False) for host in idle.hosts),
-            queues=tuple(queue._replace(closed=False) for queue in idle.queues),
-        )
-        attempt = self._try(opened, spec)
+        if self._core.cluster.closed or not attempt.parts:
+            idle = idle._replace(
+                hosts=tuple(host._replace(closed=False) for host in idle.hosts),
+                queues=tuple(queue._replace(closed=False) for queue in idle.queues),
+            )
+            attempt = self._try(idle, spec)
         if isinstance(attempt.outcome, Allocation):
             return "it fits on an idle cluster only once what is closed is opened"
         if isinstance(attempt.outcome, str):
             return f"on an idle cluster it gets no decision: {attempt.outcome}"
         causes = _idle_causes(attempt, self._style)
-        if all(self._is_hopeless(opened, part) for part, _ in _failures(attempt)):
+        if all(self._is_hopeless(idle, part) for part, _ in _failures(attempt)):
             return f"it can never fit as the cluster is configured; even when idle: {causes}"
         return f"it does not fit on an idle cluster, though other jobs could shift it: {causes}"
 

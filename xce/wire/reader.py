@@ -1,6 +1,7 @@
 """Reading a recording, a frame at a time."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, TypeVar
@@ -83,18 +84,21 @@ class RecordingReader:
                 return item
         raise self._stop
 
-    def snapshots(self) -> list[SnapshotFrame]:
-        """Every whole snapshot, found by its tag without decoding. Iteration stays put."""
+    def snapshots(self, first_byte: int = 0, stop_byte: int = sys.maxsize) -> list[SnapshotFrame]:
+        """Each whole snapshot that begins in these bytes, found by its tag. Iteration stays put."""
         found: list[tuple[int, int, int]] = []
-        with self._detour(0):
-            start = 0  # of `window` in the recording
+        with self._detour(first_byte):
+            origin = self._stream.tell() - first_byte
+            start = first_byte  # of `window` in the recording
             window = b""
-            while chunk := self._stream.read(_SCAN_BYTES):
+            unread = stop_byte - first_byte + HEAD_BYTES - 1
+            while chunk := self._stream.read(min(_SCAN_BYTES, unread)):
+                unread -= len(chunk)
                 kept = window[1 - HEAD_BYTES :]
                 start += len(window) - len(kept)
                 window = kept + chunk
                 found += _snapshot_heads(window, start)
-        size = start + len(window)
+            size = self._stream.seek(0, os.SEEK_END) - origin
         return [SnapshotFrame(self, number, at) for number, at, end in found if end <= size]
 
     def seek(self, frame: SnapshotFrame) -> None:
