@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from harness.suite.session import Session
 
 PREFIX = "xce-"
+LONG_EXAMPLES = 50_000
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("xce", "the XCE equivalence harness").addoption
     add_search_options(add, PREFIX)
-    add(f"--{PREFIX}long", action="store_true", help="search 50 times as many workloads")
+    add(f"--{PREFIX}long", action="store_true", help=f"check {LONG_EXAMPLES:,} workloads")
     add_subject_options(add, PREFIX)
 
 

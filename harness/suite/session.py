@@ -15,8 +15,8 @@ from harness.failures.report import Report
 from harness.inputs.checking import InputCheck
 from harness.search.engine import search
 from harness.search.outcome import Outcome
-from harness.search.plan import DEFAULT_EXAMPLES, Plan, plan_from
-from harness.suite.plugin import PARCEL, PREFIX
+from harness.search.plan import Plan, plan_from
+from harness.suite.plugin import LONG_EXAMPLES, PARCEL, PREFIX
 from harness.targets.subject import subject_from
 from xce.model.errors import InputError
 from xce.model.wording import printable
@@ -26,12 +26,12 @@ from xce.workload.values import Workload
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-_LONG = 50
+_EXAMPLES = 800
 
 
 def plan_of(config: pytest.Config) -> Plan:
     """A test ends at its first failure. Other kinds come from other tests."""
-    examples = DEFAULT_EXAMPLES * (_LONG if config.option.xce_long else 1)
+    examples = LONG_EXAMPLES if config.option.xce_long else _EXAMPLES
     return plan_from(config.option, PREFIX, examples)._replace(keep_going=False)
 
 
