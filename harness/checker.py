@@ -81,10 +81,6 @@ class Checker:
         result = self.check(workload, (like.property_name,), hasty=hasty)
         return result if result.finding and result.finding.kind == like.kind else None
 
-    def again(self, workload: Workload, like: Finding) -> Finding | None:
-        result = self.like(workload, like)
-        return result.finding if result else None
-
     def playable(self, workload: Workload, name: str) -> Workload:
         """A given workload without the probes that the targets lack. Any other lack is an error."""
         if Feature.SNAPSHOTS not in self.targets.features:
