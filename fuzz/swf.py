@@ -1,4 +1,4 @@
-"""SWF logs, read quickly for a workload and with their waits for a recording."""
+"""SWF logs. A comment on each row keeps it off the reader's quick path, which must agree."""
 
 from fuzz._workloads import check_saved_form, lines_in
 from xce.workload.swf import SwfLog
@@ -17,6 +17,7 @@ WORDS = [b"-1", b"\t", b"\r\n", b";", b".5", b"549755813888", b"9223372036854775
 
 
 def check(data: bytes) -> None:
-    loaded = SwfLog(lines_in(data)).loaded()
-    assert SwfLog(lines_in(data), keep_waits=True).loaded() == loaded
-    check_saved_form(loaded.workload)
+    quick = SwfLog(lines_in(data), keep_waits=True)
+    slow = SwfLog((f"{line} ;" for line in lines_in(data)), keep_waits=True)
+    assert (quick.jobs, quick.waits) == (slow.jobs, slow.waits)
+    check_saved_form(quick.loaded().workload)

@@ -1,5 +1,6 @@
 """A log's own dispatches, written as a recording's decisions."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappop, heappush
@@ -48,6 +49,10 @@ def record_log(
     cluster: Workload, submissions: Iterable[Submission], origin: str, out: BinaryIO
 ) -> tuple[str, ...]:
     """Record the submissions, which come in order of time, and return notes for the user."""
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        submissions = tqdm(submissions, total=len(cluster.jobs), unit=" jobs", delay=1, leave=False)
     ledger = _Ledger(cluster)
     recorder = Recorder(out, Header(origin, has_pends=False))
     recorder.snapshot(ledger.core.snapshot())

@@ -84,7 +84,7 @@ class SwfLog:
     def _read(self, lines: Iterable[str]) -> None:
         """A plain row costs two microseconds here. Any other is left to `_odd_line`."""
         users, queues, groups = self._names
-        append, plain = self.jobs.append, not self._keep_waits
+        append, keep_waits = self.jobs.append, self._keep_waits
         with_memory = dependent = 0
         for line_number, line in enumerate(lines, 1):
             fields = line.split()
@@ -92,10 +92,11 @@ class SwfLog:
             if whole_row:
                 with_memory += fields[_MEMORY][0] not in "-0"
                 dependent += fields[_PRECEDING][0] not in "-0"
-            if plain and whole_row and fields[_STATUS] not in _PARTIAL:
+            if whole_row and fields[_STATUS] not in _PARTIAL:
                 try:
                     number = int(fields[_NUMBER])
                     submit = int(fields[_SUBMIT])
+                    wait = int(fields[_WAIT]) if keep_waits else 0
                     runtime = int(fields[_RUNTIME])
                     size = int(fields[_REQUESTED])
                     if size <= 0:
@@ -106,9 +107,11 @@ class SwfLog:
                 except ValueError:
                     pass
                 else:
-                    if size and 0 <= number | submit | runtime | size <= MAX_NUMBER:
+                    if size and 0 <= number | submit | wait | runtime | size <= MAX_NUMBER:
                         spec = (number, submit, size, ANY_SLOTS, user, queue, group, 0, (), None)
                         append(quickly(Job, (quickly(JobSpec, spec), runtime, PROMPT)))
+                        if keep_waits:
+                            self.waits[number] = wait
                         if line_number <= MAX_JOBS:
                             continue
             try:
