@@ -3,6 +3,8 @@
 import argparse
 import shlex
 import sys
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,9 +14,11 @@ from harness.failures import saving
 from harness.failures.failure import Failure, Standing
 from harness.failures.report import Report
 from harness.failures.wording import finding_lines, headline, step_line
+from harness.importers.from_recording import workload_from
 from harness.inputs.checking import InputCheck
 from harness.progress import ProgressLine
 from harness.search.options import DEFAULT_OUT
+from harness.shrink.window import Window, shortest_window
 from harness.targets.subject import subject_from
 from xce.command import Exit
 from xce.files import replacing
@@ -29,19 +33,29 @@ def run_shrink(args: argparse.Namespace) -> int:
         check = InputCheck(checker, str(args.file), on_shrink=progress.shrinking)
         outcome = check.file(args.file, args.hosts, args.scontrol, args.columns)
         progress.clear()
-        if outcome.error and not outcome.failures:
-            raise outcome.error
+        if not outcome.failures:
+            if outcome.error:
+                raise outcome.error
+            print(printable(f"{args.file} does not fail, so nothing was written."))
+            print(*(printable(f"  {line}") for line in outcome.lines()), sep="\n")
+            return outcome.status
         for note in *outcome.notes, *filter(None, [outcome.error]):
             print(printable(str(note)), file=sys.stderr)
-        if not outcome.failures:
-            lines = [f"{args.file} does not fail, so nothing was written."]
-            print(*map(printable, lines + [f"Inconclusive: {d}" for d in outcome.doubts]), sep="\n")
-            return outcome.status
         *others, failure = outcome.failures
+        if failure.standing is Standing.RECORDED:
+            window = _window_of(checker, failure)
+            if outcome.sampled and not window.interrupted:
+                # The sample may have missed these rounds, so they are checked in full.
+                checker.subject = checker.subject._replace(thorough=True)
+                with suppress(KeyboardInterrupt):
+                    check.workload(workload_from(BytesIO(window.recording), outcome.name).workload)
+                checker.subject = subject_from(args)
+                progress.clear()
+                *others, failure = outcome.failures
         for other in others:
             print(f"The recording has a mismatch too: {headline(other.finding)}", file=sys.stderr)
         if failure.standing is Standing.RECORDED:
-            _keep_window(checker, failure, args.output, played=bool(outcome.rounds))
+            _keep_window(checker, failure, window, args.output, played=bool(outcome.rounds))
         elif failure.repeats:
             _keep_workload(checker, failure, args.output)
         else:
@@ -60,19 +74,22 @@ def _keep_workload(checker: Checker, failure: Failure, output: Path) -> None:
         print(report.text())
 
 
-def _keep_window(checker: Checker, failure: Failure, output: Path, played: bool) -> None:
-    from harness.shrink.window import shortest_window
-
-    finding = failure.finding
-    print(*finding_lines(finding), "", sep="\n")
-    if played:
-        print("It fails only against the recording: run as a workload, it passes.", flush=True)
+def _window_of(checker: Checker, failure: Failure) -> Window:
     with TemporaryDirectory(prefix="xce-") as folder:
         path = Path(failure.source)
         if failure.recording:  # of a capture
             path = Path(folder, "capture.replay")
             path.write_bytes(failure.recording)
-        first, last, recording, interrupted = shortest_window(checker, path, finding)
+        return shortest_window(checker, path, failure.finding)
+
+
+def _keep_window(
+    checker: Checker, failure: Failure, window: Window, output: Path, played: bool
+) -> None:
+    print(*finding_lines(failure.finding), "", sep="\n")
+    if played:
+        print("It fails only against the recording: run as a workload, it passes.")
+    first, last, recording, interrupted = window
     saved = str(_save(output, _RECORDING, recording))
     rounds = f"round {last}" if first == last else f"rounds {first} to {last}"
     best = "shortest window so far" if interrupted else "shortest window that shows it"

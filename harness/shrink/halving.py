@@ -47,7 +47,9 @@ def _scaled_down(workload: Workload, share: int) -> Iterator[Workload]:
     if len(hosts) >= share:
         small = HOSTS.without(workload, hosts[len(hosts) // share :])
         yield without_orphans(JOBS.without(small, jobs[: -(len(jobs) // share) or None]))
-        if share == 2:
+        if share > 2:
+            yield small  # the same work, crowded
+        else:
             spots = enumerate(spots_of(small))
             tasks = ((at, s.value) for at, s in spots if s.role is Role.DEMAND and s.topic == SLOTS)
             yield edited(small, {at: -(-count // share) for at, count in tasks})

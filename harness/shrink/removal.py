@@ -9,6 +9,8 @@ from harness.shrink.spots import GONE, HOST, renamed
 from xce.model.jobs import JobId, job_id, number_of
 from xce.workload.values import Job, Workload
 
+_RECENT_JOBS = 16, 128, 1024, 8192
+
 
 class Kind(NamedTuple):
     items: Callable[[Workload], Sequence[Any]]
@@ -80,8 +82,15 @@ def cut_after(progress: Progress, time: int) -> None:
         job._replace(runtime=None) if job.spec.submit + (job.runtime or 0) > time else job
         for job in jobs
     )
-    if not progress.offer(best._replace(jobs=endless, events=events)):
-        progress.offer(best._replace(jobs=jobs, events=events))
+    # In a long log the cause is seldom far behind, and the last jobs alone are quick to try.
+    recent = (
+        tuple(sorted(endless, key=lambda job: job.spec.submit)[-count:])
+        for count in _RECENT_JOBS
+        if 4 * count <= len(jobs)
+    )
+    for kept in *recent, endless, jobs:
+        if progress.offer(best._replace(jobs=kept, events=events)):
+            return
 
 
 def remove_runs(progress: Progress) -> None:

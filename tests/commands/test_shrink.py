@@ -58,7 +58,7 @@ def test_each_kind_of_input(name, capsys):
 def test_what_passes_leaves_the_output_alone(capsys):
     Path("small.toml").write_text("earlier")
     assert main(["shrink", "big.toml", "-o", "small.toml"]) == 0
-    assert capsys.readouterr().out == "big.toml does not fail, so nothing was written.\n"
+    assert capsys.readouterr().out.startswith("big.toml does not fail, so nothing was written.\n")
     assert Path("small.toml").read_text() == "earlier"
 
 
@@ -141,6 +141,19 @@ def test_a_window_replaces_no_file_that_was_not_named():
     assert main(["shrink", "odd.replay", "-o", "odd.toml"]) == 1
     assert Path("odd.replay").read_bytes() == before
     assert rounds_in(Path("odd-2.replay").read_bytes()) == [4]
+
+
+def test_a_mismatch_that_the_sample_missed_still_gives_a_workload():
+    calm = (f"{{ id = {n}, submit = {n}, runtime = 1 }}" for n in range(1, 1500))
+    stuck = (f"{{ id = {2000 + n}, submit = 1100, tasks = 99, user = 'u{n}' }}" for n in (1, 2))
+    kills = "events = [{ at = 1101, kill = 2001 }, { at = 1101, kill = 2002 }]"
+    hosts = "hosts = [{ name = 'n[1-64]', slots = 1 }]"
+    Path("long.replay").write_bytes(
+        live(f"{hosts}\njobs = [{', '.join([*calm, *stuck])}]\n{kills}")[1]
+    )
+    words = "--fault", "cache-key-omits-user", "--property", "policy"
+    assert main(["shrink", "long.replay", *words, "-o", "small.toml"]) == 1
+    assert size_text(saved()) == "2 jobs, 0 hosts"
 
 
 class StallsInItsSixthRound(Core):
