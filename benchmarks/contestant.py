@@ -57,6 +57,7 @@ def peer(checker: Checker, seed: int, seconds: float) -> Go:
             failed.append(size_of(workload).jobs)
             raise _Fails
 
+    run_machine(lambda _: None, seed, examples=1)  # Hypothesis sets itself up on first use
     began = process_time()
     try:
         with suppress(_OutOfTime):
