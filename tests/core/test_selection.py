@@ -30,6 +30,7 @@ REPORTS = [
         ("-slots%4==-3", "bc"),
         ("1+2*slots==15", "bc"),
         ("hname!=b && hname!='z'", "ac"),
+        ("!(hname==a || hname==z) && (ssd || hname!=c)", "b"),
         ("hname>'b'", "c"),
         ("ssd ? slots==2 : hname==c", "ac"),
     ],

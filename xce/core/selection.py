@@ -1,9 +1,9 @@
 """Which hosts a `select` expression holds on."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, TypeAlias
 
 from xce.model.hostsets import HostSet, host_set
@@ -46,17 +46,40 @@ _BINARY: dict[str, Callable[[Any, Any], int | Fraction]] = {
 
 
 def selected(expr: Expr, reports: Sequence[Mapping[str, Value]]) -> HostSet:
+    """Terms that name a host are joined as sets, since requests chain hundreds of them."""
+    if HNAME not in _names_read(expr):
+        return _selected_by_kind(expr, reports)
+    every = (1 << len(reports)) - 1
+    index = {report[HNAME]: at for at, report in enumerate(reports)}
+
+    @cache
+    def hosts(term: Expr) -> HostSet:
+        match term:
+            case Op("==" | "!=" as symbol, (Name(name), Text(text))) if name == HNAME:
+                named = 1 << index[text] if text in index else 0
+                return named if symbol == "==" else every ^ named
+            case Op("&&", operands):
+                return reduce(operator.and_, map(hosts, operands))
+            case Op("||", operands):
+                return reduce(operator.or_, map(hosts, operands))
+            case Op("!", (operand,)):
+                return every ^ hosts(operand)
+        return _selected_by_kind(term, reports)
+
+    return hosts(expr)
+
+
+def holds(expr: Expr, report: Mapping[str, Value]) -> bool:
+    return bool(_value(expr, report))
+
+
+def _selected_by_kind(expr: Expr, reports: Sequence[Mapping[str, Value]]) -> HostSet:
     """The expression is evaluated once for each kind of host that it can tell apart."""
-    names = {_ALIASES.get(n.name, n.name) for n in _nodes(expr) if isinstance(n, Name | Defined)}
-    names_hosts = HNAME in names
-    spelt = _host_names_spelt(expr)
-    read = sorted(names - {HNAME})
+    read = _names_read(expr)
     verdicts: dict[tuple[Value | None, ...], bool] = {}
     chosen = []
     for index, report in enumerate(reports):
         kind = tuple(map(report.get, read))
-        if names_hosts and (spelt is None or report[HNAME] in spelt):
-            kind += (report[HNAME],)
         if kind not in verdicts:
             verdicts[kind] = holds(expr, report)
         if verdicts[kind]:
@@ -64,28 +87,10 @@ def selected(expr: Expr, reports: Sequence[Mapping[str, Value]]) -> HostSet:
     return host_set(chosen)
 
 
-def holds(expr: Expr, report: Mapping[str, Value]) -> bool:
-    return bool(_value(expr, report))
-
-
-def _nodes(expr: Expr) -> Iterator[Expr]:
-    yield expr
+def _names_read(expr: Expr) -> set[str]:
     if isinstance(expr, Op):
-        for operand in expr.operands:
-            yield from _nodes(operand)
-
-
-def _host_names_spelt(expr: Expr) -> set[str] | None:
-    """The names that `hname` is matched against, if that is its only use: other hosts are alike."""
-    spelt = []
-    uses = 0
-    for node in _nodes(expr):
-        match node:
-            case Name(name) if name == HNAME:
-                uses += 1
-            case Op("==" | "!=", (Name(name), Text(text))) if name == HNAME:
-                spelt.append(text)
-    return set(spelt) if uses == len(spelt) else None
+        return set().union(*map(_names_read, expr.operands))
+    return {_ALIASES.get(expr.name, expr.name)} if isinstance(expr, Name | Defined) else set()
 
 
 def _value(expr: Expr, report: Mapping[str, Value]) -> Operand:
