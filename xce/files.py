@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,14 +30,14 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream whose bytes become `path` if the block ends well, and vanish if it does not."""
-    if path.exists() and not path.is_file():
-        # A device or a pipe must be written to, not replaced.
-        with path.open("wb") as stream:
-            yield stream
-        return
     target = path.resolve()
     draft = target.with_name(f".xce-{os.urandom(6).hex()}.part")
     try:
+        if path.exists() and not path.is_file():
+            # A device or a pipe must be written to, not replaced.
+            with path.open("wb") as stream:
+                yield stream
+            return
         with draft.open("xb") as stream:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
@@ -48,4 +48,5 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             error.filename = str(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # it may never have been made
+            draft.unlink()
