@@ -5,7 +5,7 @@ from functools import cached_property
 from io import BytesIO
 from typing import TypeAlias
 
-from harness.properties.sampling import affordable, without_bystanders
+from harness.properties.sampling import affordable, without_a_flood, without_bystanders
 from harness.reference.sightings import Sighting
 from harness.targets.builtin import BuiltinReplay
 from harness.targets.pair import Targets
@@ -54,7 +54,7 @@ class Trial:
         """The start, and the live rounds with names for masks. Of a sample, only the first few."""
         initial, live = self.initial, self.live.done
         if self.is_sample:
-            live = affordable(initial, live)
+            live = without_a_flood(initial, affordable(initial, live))
             initial = without_bystanders(initial, live)
             self.policy_rounds = len(live)
         # Only a compact observation with unavailable usage needs to be known for what it is.
