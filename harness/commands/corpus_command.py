@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.commands.process import set_up_process
 from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_folder
 from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
@@ -55,7 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    status: Exit = args.act(args)
+    with set_up_process():
+        status: Exit = args.act(args)
     return status
 
 

@@ -5,12 +5,18 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from harness.checker import Checker
+from harness.commands.process import set_up_process
 from harness.failures.wording import headline
 from harness.html.page import Caption, recording_page, workload_page
-from harness.importers.loading import InputKind, add_source_arguments, checked_kind, load_source
+from harness.importers.loading import (
+    InputKind,
+    add_source_arguments,
+    checked_kind,
+    imported_capture,
+    load_source,
+)
 from harness.inputs.verification import verify
 from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
@@ -32,63 +38,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.output], [args.file, *args.scontrol])
     kind = checked_kind(args.file, args.hosts, args.scontrol, args.columns)
-    with Checker(subject_from(args)) as checker, replacing(args.output) as output:
-        caption = Caption(args.file.name, _command(args, checker))
+    with set_up_process(), Checker(subject_from(args)) as checker, replacing(args.output) as output:
         # Another scheduler's sim driver is not held to recorded decisions.
-        if kind in (InputKind.RECORDING, InputKind.CAPTURE) and not checker.subject.replay:
-            caption, page = _recorded(args, checker, caption, kind)
-        else:
-            caption, workload = _played(args, checker, caption)
+        if checker.subject.replay or kind not in (InputKind.RECORDING, InputKind.CAPTURE):
+            caption, workload = _played(args, checker)
             page = workload_page(checker.targets, workload, caption, args.rounds)
+        elif kind is InputKind.CAPTURE:
+            with imported_capture(args.file) as (recording, _):
+                caption, page = _recorded(args, checker, recording)
+        else:
+            caption, page = _recorded(args, checker, args.file)
         output.write(page.encode())
     for note in caption.notes:
         print(printable(note), file=sys.stderr)
-    finding, doubts = caption.finding, "; ".join(caption.doubts)
-    print(
-        headline(finding)
-        if finding
-        else printable(f"inconclusive: {doubts}")
-        if doubts
-        else "all agree"
-    )
-    print(printable(f"wrote {args.output}"))
-    return Exit.FINDING if finding else Exit.INCONCLUSIVE if doubts else Exit.AGREE
+    if caption.finding:
+        status, verdict = Exit.FINDING, headline(caption.finding)
+    elif caption.doubts:
+        status, verdict = Exit.INCONCLUSIVE, f"inconclusive: {'; '.join(caption.doubts)}"
+    else:
+        status, verdict = Exit.AGREE, "all agree"
+    print(printable(verdict), printable(f"wrote {args.output}"), sep="\n")
+    return status
 
 
-def _played(
-    args: argparse.Namespace, checker: Checker, caption: Caption
-) -> tuple[Caption, Workload]:
+def _played(args: argparse.Namespace, checker: Checker) -> tuple[Caption, Workload]:
     workload, notes = load_source(args.file, args)
     workload = checker.playable(workload, str(args.file))
     result = checker.check(workload)
+    if result.sampled:
+        notes += (f"checked on a sample of the rounds: {', '.join(result.sampled)}",)
     if unseen := checker.targets.not_compared():
         notes += (f"not compared: {', '.join(unseen)}",)
-    return caption._replace(
-        finding=result.finding, doubts=tuple(result.doubts), notes=notes
-    ), workload
+    command = _command(args, checker)
+    return Caption(args.file.name, command, result.finding, tuple(result.doubts), notes), workload
 
 
-def _recorded(
-    args: argparse.Namespace, checker: Checker, caption: Caption, kind: InputKind
-) -> tuple[Caption, str]:
+def _recorded(args: argparse.Namespace, checker: Checker, recording: Path) -> tuple[Caption, str]:
     """The recording beside its replay, unless only running it afresh shows a failure."""
-    with TemporaryDirectory(prefix="xce-") as scratch:
-        path = args.file
-        if kind is InputKind.CAPTURE:
-            from harness.importers.capture import import_capture
-
-            path = Path(scratch, "capture.replay")
-            with path.open("wb") as stream:
-                import_capture(args.file, stream)
-        verified = verify(checker, path)
-        if verified.damage:
-            raise verified.damage
-        if not verified.finding:
-            played, workload = _played(args, checker, caption)
-            if played.finding:
-                return played, workload_page(checker.targets, workload, played, args.rounds)
-        caption = caption._replace(finding=verified.finding, doubts=tuple(verified.doubts))
-        return caption, recording_page(checker.targets, path, caption, args.rounds)
+    verified = verify(checker, recording)
+    if verified.damage:
+        raise verified.damage
+    command, doubts = _command(args, checker), tuple(verified.doubts)
+    caption = Caption(args.file.name, command, verified.finding, doubts)
+    if verified.tally.rounds and not verified.finding:
+        played, workload = _played(args, checker)
+        if played.finding:
+            return played, workload_page(checker.targets, workload, played, args.rounds)
+        caption = played._replace(doubts=doubts + played.doubts)
+    return caption, recording_page(checker.targets, recording, caption, args.rounds)
 
 
 def _command(args: argparse.Namespace, checker: Checker) -> str:

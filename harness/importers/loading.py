@@ -2,7 +2,8 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 
@@ -113,18 +114,23 @@ def load_any(
             return _load_capture(path)
 
 
-def _load_capture(path: Path) -> Loaded:
+@contextmanager
+def imported_capture(path: Path) -> Iterator[tuple[Path, Sequence[str]]]:
+    """A capture as a recording that lasts as long as the block, and the notes of its import."""
     from tempfile import TemporaryDirectory
 
     from harness.importers.capture import import_capture
-    from harness.importers.from_recording import workload_of
 
     with TemporaryDirectory(prefix="xce-") as folder:
         recording = Path(folder, "capture.replay")
         with recording.open("wb") as stream:
             notes = import_capture(path, stream)
-        try:
-            workload, more = workload_of(recording)
-        except InputError as error:
-            raise InputError(error.cause, error.place.replace(str(recording), str(path))) from None
+        yield recording, notes
+
+
+def _load_capture(path: Path) -> Loaded:
+    from harness.importers.from_recording import workload_from
+
+    with imported_capture(path) as (recording, notes), recording.open("rb") as stream:
+        workload, more = workload_from(stream, str(path))
     return Loaded(workload, (*notes, *more))

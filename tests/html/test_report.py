@@ -112,6 +112,12 @@ def test_a_recording_that_was_cut_short_is_inconclusive(report):
     assert "cut short" in page
 
 
+def test_a_capture_is_drawn_as_its_recording(report):
+    main(["run", "site.toml", "--record", "site.replay"])
+    main(["import", "site.replay", "-o", "site.jsonl"])
+    assert report("site.jsonl")[2] == report("site.replay")[2]
+
+
 def test_a_stretch_has_the_jobs_that_began_before_it(report):
     _, page, data = report("site.toml", "--rounds", "2-3")
     assert data["times"] == [10, 20]
