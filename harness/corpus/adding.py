@@ -41,7 +41,10 @@ def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
             if verdict_of(verified) is Expect.INCONCLUSIVE:
                 entry = entry._replace(expect=Expect.INCONCLUSIVE)
                 lines += verified.doubts
-        if finding := EntryCheck(draft, entry).check(checker).finding:
+        finding, doubts, *_ = EntryCheck(draft, entry).check(checker)
+        if doubts and not finding:
+            raise InputError(f"it could never pass: {'; '.join(doubts)}", str(source))
+        if finding:
             entry = entry._replace(regression=True)
             lines.append(f"it fails today, so it is a regression case: {headline(finding)}")
         with locked(folder, create=True) as corpus:

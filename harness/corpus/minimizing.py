@@ -19,19 +19,8 @@ def minimize(folder: Path, dry_run: bool) -> None:
     with locked(folder) as corpus:
         checks = [EntryCheck(corpus, entry) for entry in corpus.entries]
         kept, sound, marks = _survey(checks)
-        optional = [check for check in sound if check.entry.name not in kept]
-        assured = {mark for name in kept for mark in marks[name]}
-        gains = {c.entry.name: {*map(str, marks[c.entry.name] - assured)} for c in optional}
-        caught = 0
-        for fault in tqdm(all_faults(), unit=" faults", leave=False, disable=None):
-            sure = catchers(fault, (c for c in sound if c.entry.name in kept), first_only=True)
-            others = [] if sure else catchers(fault, optional)
-            caught += bool(sure or others)
-            for name in others:
-                gains[name].add(f"fault {fault.name}")
-        smallest_first = sorted(optional, key=lambda check: check.path.stat().st_size)
-        needed, proven = smallest_cover({c.entry.name: gains[c.entry.name] for c in smallest_first})
-        unwanted = [check.entry for check in optional if check.entry.name not in needed]
+        needed, caught, proven = _fewest(sound, kept, marks)
+        unwanted = [entry for entry in corpus.entries if entry.name not in needed]
         if unwanted and not dry_run:
             drop(corpus, unwanted)
     for entry in unwanted:
@@ -44,6 +33,38 @@ def minimize(folder: Path, dry_run: bool) -> None:
     )
     if not proven:
         print("the search for a smaller set was cut off, so there may be one")
+
+
+def _fewest(
+    sound: list[EntryCheck], kept: set[str], marks: dict[str, frozenset[Mark]]
+) -> tuple[set[str], int, bool]:
+    """The names to keep, how many faults they catch, and whether none fewer would do.
+
+    Only a fault that the choice so far misses is tried on every entry, and then shapes the next.
+    """
+    optional = [check for check in sound if check.entry.name not in kept]
+    optional.sort(key=lambda check: check.path.stat().st_size)
+    assured = {mark for name in kept for mark in marks[name]}
+    gains = {c.entry.name: {*map(str, marks[c.entry.name] - assured)} for c in optional}
+    faults = all_faults()
+    caught = len(faults)
+    witnesses: dict[str, list[str]] = {}
+    while True:
+        cover, proven = smallest_cover(gains)
+        names = kept.union(cover)
+        chosen = [check for check in sound if check.entry.name in names]
+        for fault in tqdm(faults, unit=" faults", leave=False, disable=None):
+            if names.isdisjoint(witnesses.get(fault.name, ())):
+                witnesses[fault.name] = catchers(fault, chosen, first_only=True)
+        missed = [fault for fault in faults if not witnesses[fault.name]]
+        if not missed:
+            return names, caught, proven
+        for fault in tqdm(missed, unit=" faults", leave=False, disable=None):
+            faults.remove(fault)
+            others = catchers(fault, (c for c in optional if c.entry.name not in names))
+            caught -= not others
+            for name in others:
+                gains[name].add(f"fault {fault.name}")
 
 
 def _survey(

@@ -8,6 +8,7 @@ from harness.cli import main
 from harness.corpus import editing
 from harness.corpus.accepting import accept
 from harness.corpus.index import Expect, read_corpus, shipped_folder
+from harness.faults.catalogue import fault_named
 from harness.targets.subject import Subject
 
 PAIR = """format = 1
@@ -125,6 +126,7 @@ def test_a_recording_may_be_cut_short_only_if_it_was_when_added(xce, tmp_path):
         (["add", "rivals.toml", "--why", "x", "--name", "stray"], "is taken"),
         (["add", "mine/stray.toml", "--why", "x", "--anonymize"], "is taken"),
         (["add", "rivals.toml", "--why", "x", "--name", "../up"], "a name is"),
+        (["add", "idle.toml", "--why", "x"], "it could never pass: nothing happens"),
         (["add", "log.swf", "--why", "x"], "xce import log.swf"),
         (["add", "absent.toml", "--why", "x"], "absent.toml: No such file"),
         (["accept", "pair", "--reason", "x"], "no decisions to accept"),
@@ -133,6 +135,7 @@ def test_a_recording_may_be_cut_short_only_if_it_was_when_added(xce, tmp_path):
 )
 def test_a_refusal_changes_nothing(xce, tmp_path, words, cause):
     xce("add", "pair.toml", "--why", "a wait")
+    (tmp_path / "idle.toml").write_text("format = 1")
     (tmp_path / "mine/stray.toml").write_text(PAIR)
     before = contents(tmp_path / "mine")
     status, text = xce(*words)
@@ -187,8 +190,6 @@ def test_a_corpus_without_entries_is_no_pass(xce, tmp_path):
 
 
 def test_minimize_keeps_marks_faults_and_regression_cases(xce, tmp_path, monkeypatch):
-    from harness.faults.catalogue import fault_named
-
     monkeypatch.setattr("harness.corpus.minimizing.all_faults", lambda: [fault_named(OTHER_POLICY)])
     (tmp_path / "kill.toml").write_text(PAIR + "events = [{ at = 0, kill = 1, mid_round = true }]")
     xce("add", "pair.toml", "--why", "x", "--name", "pinned", "--regression")
