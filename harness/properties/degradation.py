@@ -6,6 +6,7 @@ Meanwhile nothing is invented and no mismatch is certain. Afterwards the replay 
 from collections.abc import Iterator
 
 from harness.properties.comparison import compare_round, error_in, false_mismatch
+from harness.properties.summing import misjudged
 from harness.properties.trial import SIM, Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
 from xce.command import Exit
@@ -13,7 +14,6 @@ from xce.model.jobs import JobId, JobState, job_label
 from xce.model.observations import Observation
 from xce.model.recordings import Snapshot
 from xce.sim.driver import Replayed
-from xce.sim.replay import Tally
 
 SIDES = "full replay", "without allocations"
 
@@ -53,7 +53,7 @@ def _still_running(jobs: set[JobId], baseline: list[Observation]) -> Iterator[Jo
 def _findings(
     trial: Trial, stripped: Snapshot, baseline: list[Observation], unknown: list[JobId]
 ) -> Iterator[Finding | None]:
-    driver, tally = trial.driver(stripped), Tally()
+    driver, done = trial.driver(stripped), []
     # Decisions that were overruled change states too, so only where jobs end up must agree.
     states = {job.id: job.state for job in stripped.jobs}
     true_states = states.copy()
@@ -62,7 +62,7 @@ def _findings(
         zip(trial.rounds[trial.after(stripped)], compared, strict=False)
     ):
         replayed = driver.run_round(recorded)
-        tally.add(replayed)
+        done.append(replayed)
         seen = replayed.observation
         if index <= len(unknown):
             states.update(seen.states)
@@ -73,8 +73,8 @@ def _findings(
         else:
             verdict = None if seen == truth else compare_round(truth, seen, SIDES)
             yield verdict if isinstance(verdict, Finding) else false_mismatch([replayed])
-    if unknown and tally.verdict() is not Exit.INCONCLUSIVE:
-        yield Finding("verdict", f"a replay with unavailable usage is not inconclusive: {tally}")
+    if done:
+        yield misjudged(done, Exit.INCONCLUSIVE if unknown else Exit.AGREE)
 
 
 def _while_unknown(replayed: Replayed, truth: Observation, job: JobId) -> Finding | None:
@@ -87,4 +87,6 @@ def _while_unknown(replayed: Replayed, truth: Observation, job: JobId) -> Findin
         return Finding("invented dispatch", summary, seen.round, seen.time)
     if mismatch and not (mismatch.inconclusive and (mismatch.own or mismatch.recorded)):
         return false_mismatch([replayed])
+    if mismatch and "inconclusive" not in mismatch.lines(seen.hosts)[0]:
+        return Finding("wording", f"a mismatch is told as certain, {though}", seen.round, seen.time)
     return error_in(seen, SIDES[1])

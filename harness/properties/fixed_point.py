@@ -3,12 +3,21 @@
 from io import BytesIO
 from itertools import zip_longest
 
-from harness.properties.trial import Trial, decoded
+from harness.properties.trial import Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Row, Verdict
+from harness.targets.builtin import BuiltinLive
 from xce.model.recordings import RecordedRound
+from xce.sim.replay import OUTPUT_HEADER
+from xce.wire.frames import HEAD_BYTES
+
+_HEADER_BYTES = len(encoded([], OUTPUT_HEADER)) - HEAD_BYTES  # less the end record
 
 
 def check(trial: Trial) -> Verdict:
+    return _unstable(trial) or _unfaithful(trial)
+
+
+def _unstable(trial: Trial) -> Finding | None:
     output, second = trial.output, trial.targets.second
     elsewhere = None
     if second and trial.may_wait:
@@ -23,6 +32,19 @@ def check(trial: Trial) -> Verdict:
     if elsewhere is not None:
         return _finding("second process", "its replay in another process", output, elsewhere)
     return None
+
+
+def _unfaithful(trial: Trial) -> Finding | None:
+    """An output that left something out would be a fixed point too. Ours record it all alike."""
+    output = trial.output
+    if not isinstance(trial.targets.live, BuiltinLive):
+        return None
+    if trial.recording[_HEADER_BYTES:] == output[_HEADER_BYTES:]:
+        return None
+    recording = encoded(trial.frames, OUTPUT_HEADER)  # another header shifts every checksum
+    return (
+        None if recording == output else _finding("recording", "the recording", output, recording)
+    )
 
 
 def _finding(what: str, side: str, output: bytes, again: bytes) -> Finding:

@@ -1,9 +1,12 @@
 """Whether the steps of a traced attempt lead to its outcome."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from xce.model.decisions import Allocation, CauseKind, Reason
 from xce.model.hostsets import HostSet, amount_on
+from xce.model.resreq import SpanKind
 from xce.model.traces import Attempt, Claim, HostCheck, PartSearch
 
 
@@ -36,6 +39,8 @@ def _flaws_of_part(part: PartSearch) -> Iterator[str]:
     claimed = 0
     for plan in part.plans:
         claimed = 0
+        if tuple(claim[:2] for claim in plan.claims) != plan.shape[: len(plan.claims)]:
+            yield "claims other buckets than its plan has"
         for claim in plan.claims:
             if claim.taken & ~claimed or not _verdicts_hold(claim, part.host_checks):
                 yield "has a wrong verdict on a host"
@@ -47,6 +52,27 @@ def _flaws_of_part(part: PartSearch) -> Iterator[str]:
         yield "does not lead to the allocation"
     if causes and not short and not part.plans:
         yield "shows no plan"
+    if causes and not short and not _room_holds(part):
+        yield "misstates what hosts had room for"
+    if not all(name and of for _, name, of, *_ in (*part.shared_checks, *part.host_checks)):
+        yield "has a check without a name"
+
+
+def _room_holds(part: PartSearch) -> bool:
+    """Where the span leaves bucket sizes open, room is given for hosts that can take a bucket."""
+    span = part.request.span
+    if span and span.kind is not SpanKind.BLOCK:
+        return part.room == ()
+    causes = part.outcome.causes if isinstance(part.outcome, Reason) else ()
+    blamed = reduce(or_, (cause.hosts for cause in causes), 0)
+    judged = blamed | sum(hosts for _, hosts in part.room)
+    some_can = any(cause.kind is CauseKind.TOO_FEW_HOSTS for cause in causes)
+    resources = [check for check in part.host_checks if check.kind is CauseKind.RESOURCE]
+    for tasks, hosts in part.room:
+        fits = all(_has_room(check, at, tasks) for check in resources for at in _ends(hosts))
+        if hosts & blamed or not fits or tasks < part.smallest or tasks % part.smallest:
+            return False
+    return not judged & judged + 1 and bool(part.room) == (some_can and bool(judged))
 
 
 def _verdicts_hold(claim: Claim, checks: tuple[HostCheck, ...]) -> bool:

@@ -1,20 +1,22 @@
 """`--sim-verify` passes an honest recording, and reports an altered decision where it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BytesIO
 from itertools import zip_longest
 
 from harness.properties.alterations import altered_lists, with_other_outcomes
-from harness.properties.comparison import false_mismatch, mismatch_text
+from harness.properties.comparison import decision_text, false_mismatch, mismatch_text
+from harness.properties.summing import misjudged
 from harness.properties.trial import SIM, Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
 from xce.command import Exit
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
 from xce.model.jobs import JobState
 from xce.model.observations import Observation
+from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound, Snapshot
 from xce.sim.driver import Replayed
-from xce.sim.replay import Replay, Tally
+from xce.sim.replay import Replay
 from xce.sim.verification import Mismatch
 from xce.wire.reader import RecordingReader
 
@@ -77,36 +79,51 @@ def _alter(
         )
         if honest != theirs
     )
-    return recorded._replace(decisions=decisions), Mismatch(
-        seen.round, seen.time, 0 if adopted else position, ours, theirs, inconclusive=False
-    )
+    if adopted:
+        position, ours, theirs = 0, None, None
+    mismatch = Mismatch(seen.round, seen.time, position, ours, theirs, inconclusive=False)
+    return recorded._replace(decisions=decisions), mismatch
 
 
 def _findings(trial: Trial, recording: bytes, expected: Mismatch) -> Iterator[Finding | None]:
-    build, tally = trial.targets.build, Tally()
+    build, done = trial.targets.build, []
     reader = RecordingReader(BytesIO(recording), "the altered recording")
     replay = Replay(build.sim_core, reader, None, build.sim_driver)
     for replayed in replay:
-        tally.add(replayed)
+        done.append(replayed)
         if replayed.recorded.round < expected.round:
             yield false_mismatch([replayed])
         else:
             yield _misreported(replayed, expected)
             yield _not_followed(replayed, replay.driver.core.snapshot())
-    if tally.verdict() is not Exit.FINDING or tally.mismatches != 1:
-        yield Finding("verdict", f"one altered decision is summed up as: {tally.text()}")
+    yield misjudged(done, Exit.FINDING)
 
 
 def _misreported(replayed: Replayed, expected: Mismatch) -> Finding | None:
     reported, hosts = replayed.mismatch, replayed.observation.hosts
-    # The sim adopts an altered reconstruction, which shows in the digest or in a later decision.
-    if reported == expected or (reported and not expected.position and not reported.inconclusive):
+    if reported and reported.position and not expected.position:
+        # An altered reconstruction is adopted, and can change a decision before the digest tells.
+        expected = reported._replace(round=expected.round, inconclusive=False)
+    if reported and reported == expected and _is_told(reported, hosts):
         return None
     detail = f"expected:\n{mismatch_text(expected, hosts)}"
     if reported is None:
         return Finding("missed", "verification passes an altered decision", detail=detail)
     detail += f"\nreported:\n{mismatch_text(reported, hosts)}"
     return Finding("misreported", "verification misreports an altered decision", detail=detail)
+
+
+def _is_told(mismatch: Mismatch, hosts: Sequence[str]) -> bool:
+    """Whether its text has the round and each side's decision, and casts no doubt."""
+    head, *sides = mismatch.lines(hosts)
+    if not head.startswith(f"round {mismatch.round} ") or "inconclusive" in head:
+        return False
+    decisions = (mismatch.recorded, mismatch.own) if mismatch.position else ()
+    return len(sides) == len(decisions) and all(
+        not decision
+        or line.endswith(decision_text((decision[0], plain_outcome(decision[1], hosts))))
+        for line, decision in zip(sides, decisions, strict=True)
+    )
 
 
 def _not_followed(replayed: Replayed, after: Snapshot) -> Finding | None:
