@@ -37,7 +37,7 @@ def draw_choice(site: Site, tasks: int) -> Primary | Compound:
         return draw_primary(site, tasks)
     cuts = sorted(dice.some(range(1, tasks), dice.pick((1, 1, 1, 2))))
     counts = [end - start for start, end in zip([0, *cuts], [*cuts, tasks], strict=True)]
-    rivals = len(counts) > 1 and site.uses(Feature.SELECT, 0.7) and rival_members(site, counts)
+    rivals = len(counts) > 1 and site.uses(Feature.SELECT, 0.4) and rival_members(site, counts)
     return Compound(
         rivals or tuple(Member(count, draw_primary(site, count, len(counts))) for count in counts)
     )

@@ -38,12 +38,15 @@ def draw_condition(site: Site, host: Host) -> Expr:
             name = dice.pick(("ssd", "ssd", "type"))
             return Name(name) if reported.get(name) else Op("!", (Name(name),))
         case 1:
-            return only_host(host)
+            named = dice.pick((*site.hosts, host)) if dice.chance(0.3) else host
+            return only_host(host) if named == host else Op("!", (only_host(named),))
         case 2:
             other = dice.pick((*site.hosts, host)).name
             operators = ("<=", ">=") if other == host.name else ("!=",)
             return Op(dice.pick(operators), (Name("hname"), Text(other)))
         case 3:
+            if dice.chance(0.2):  # a string is never equal to a number
+                return Op("!=", (Name(dice.pick(("type", "hname"))), Number(dice.below(2))))
             kind = dice.pick((str(reported.get("type", "")), "any"))
             return Op(dice.pick(("==", "==", "==", "!=", "<=")), (Name("type"), Text(kind)))
         case 4:

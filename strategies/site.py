@@ -124,8 +124,8 @@ def draw_host(site: Site, name: str, attributes: dict[str, Value]) -> Host:
 def draw_hosts(site: Site) -> list[Host]:
     dice = site.dice
     count = dice.pick((1, 2, 2, 2, 3, 3, 3, 4, 4, 5))
-    if dice.chance(0.015):
-        count = dice.pick((9, 0, 12))
+    if dice.chance(0.07):
+        count = dice.pick((6, 7, 0, 8, 9, 12))
     numbers = list(range(1, count + 1))
     if dice.chance(0.3):
         numbers = dice.some(numbers, count)  # the configured order is not the order of names

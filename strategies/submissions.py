@@ -1,18 +1,23 @@
 """Jobs. Most are copies of a few kinds, so that classes form, and near copies of them."""
 
-from strategies.demands import draw_request, draw_tasks
+from math import lcm
+
+from strategies.demands import draw_request, draw_tasks, rival_members
 from strategies.features import Feature
 from strategies.site import Site
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
-from xce.model.resreq import counted_tasks
+from xce.model.resreq import Compound, Primary, SpanKind, choices_of, counted_tasks
 from xce.workload.values import PROMPT, Job, Quirks
 
 BACKLOG = 22
+MOST_TASKS = 10
 
 
 def draw_jobs(site: Site) -> tuple[Job, ...]:
     dice = site.dice
     kinds = [draw_kind(site) for _ in range(dice.pick((2, 3, 3, 4)))]
+    if site.uses(Feature.COMPOUND, 0.15) and (rival := self_defeating_kind(site)):
+        kinds[0] = rival
     count = dice.between(6, 12)
     backlog = dice.between(BACKLOG, BACKLOG + 10) if dice.chance(0.15) else 0
     in_array = bool(backlog) and site.uses(Feature.ARRAYS, 0.4)
@@ -20,6 +25,7 @@ def draw_jobs(site: Site) -> tuple[Job, ...]:
     imperfection = dice.pick((0.0, 0.1, 0.2, 0.2, 0.4))
     last_submit = dice.between(1, 4)
     flood = dice.below(2)
+    sizes = dice.pick((0.0, 0.0, 0.1, 0.6))  # as in real logs, one request comes in many sizes
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
     burst = min(count, 2 * len(kinds)) if dice.chance(0.5) else 0
 
@@ -32,6 +38,8 @@ def draw_jobs(site: Site) -> tuple[Job, ...]:
             spec, submit = kinds[position % len(kinds)]._replace(queue=kinds[0].queue), 0
         elif dice.chance(0.1 if flooding else 0.3):
             spec = near_copy(site, spec)
+        if dice.chance(sizes):
+            spec = resized(site, spec)
         array: tuple[int, ...] = ()
         if flooding and in_array:
             array = tuple(range(1, backlog + 1))
@@ -75,6 +83,15 @@ def draw_kind(site: Site) -> JobSpec:
     )
 
 
+def self_defeating_kind(site: Site) -> JobSpec | None:
+    """A compound that cannot start on an idle site, but can once other jobs are in its way."""
+    tasks = site.slots[0] + 1
+    if not {Feature.PARALLEL, Feature.SELECT} <= site.features or tasks >= site.most_tasks:
+        return None
+    members = rival_members(site, [tasks - 1, 1])
+    return JobSpec(0, 0, tasks, Compound(members), site.users[0]) if members else None
+
+
 def near_copy(site: Site, spec: JobSpec) -> JobSpec:
     """The job with one part of its class drawn again."""
     dice = site.dice
@@ -85,9 +102,19 @@ def near_copy(site: Site, spec: JobSpec) -> JobSpec:
             return spec._replace(queue=dice.pick(site.queue_names))
         case 3:
             return spec._replace(project=dice.pick(site.projects))
-        case 4 if Feature.PARALLEL in site.features and counted_tasks(spec.request) is None:
-            return spec._replace(tasks=spec.tasks * 2)
+        case 4:
+            return resized(site, spec)
     return spec._replace(request=draw_request(site, spec.tasks))
+
+
+def resized(site: Site, spec: JobSpec) -> JobSpec:
+    """The same request for another task count, where it allows one."""
+    if Feature.PARALLEL not in site.features or counted_tasks(spec.request):
+        return spec
+    spans = [each.span for each in choices_of(spec.request) if isinstance(each, Primary)]
+    block = lcm(*(span.size for span in spans if span and span.kind is SpanKind.BLOCK))
+    blocks = site.dice.between(1, min(site.most_tasks, MOST_TASKS) // block + 1)
+    return spec._replace(tasks=blocks * block, min_tasks=None)
 
 
 def draw_indexes(site: Site) -> tuple[int, ...]:
