@@ -178,3 +178,10 @@ def test_a_browser_draws_it(report, tmp_path):
     # Two timelines, and each gauge but the count of pending jobs, which have bars here.
     assert len(re.findall(r'<canvas [^>]*width="\d{3}', done.stdout)) == len(data["gauges"]) + 1
     assert "img" not in Tags(done.stdout).seen
+
+
+def test_a_long_run_is_drawn_around_its_first_difference(report, monkeypatch):
+    monkeypatch.setattr("harness.html.chart.MAX_ROUNDS", 2)
+    status, page, data = report("site.toml", "--fault", "sim-skips-accounting")
+    assert (status, data["times"], data["marked"]) == (1, [0, 10], 1)
+    assert "the first 2 rounds" in page
