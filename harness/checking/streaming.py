@@ -14,7 +14,7 @@ from typing import IO, Any, TypeVar
 
 from harness.checking.playing import played
 from harness.checking.result import Result, may_have_started
-from harness.checking.stretches import Stretch, Stretches, cut_out
+from harness.checking.stretches import Stretches, cut_out
 from harness.properties import equivalence
 from harness.properties.comparison import compare_runs
 from harness.properties.trial import LIVE, SIM, Trial
@@ -86,7 +86,7 @@ class StreamedCheck:
             with collector_paused():
                 result.take(self.names[0], self._run_both)
             if not result.finding and self.stretches:
-                result.take(self.others[0], self._judge_stretches, self.stretches.of(result.rounds))
+                result.take(self.others[0], self._judge_stretches, self.stretches)
             if result.finding:
                 result.recording = self.path.read_bytes()
         return result
@@ -137,7 +137,7 @@ class StreamedCheck:
             done += len(batch)
             yield from batch
 
-    def _judge_stretches(self, stretches: list[Stretch]) -> None:
+    def _judge_stretches(self, stretches: Stretches) -> None:
         result = self.result
         seen_by: Counter[str] = Counter()
         for trial in self._trials(stretches):
@@ -154,13 +154,16 @@ class StreamedCheck:
             seen_by.update(counts)
         result.sampled = {name: count for name, count in seen_by.items() if count < result.rounds}
 
-    def _trials(self, stretches: list[Stretch]) -> Iterator[Trial]:
+    def _trials(self, stretches: Stretches) -> Iterator[Trial]:
         kept = chain.from_iterable(self.kept)
         probes, initial = self.workload.probes, initial_snapshot(self.workload)
-        parts = cut_out(self.path, stretches) if self.targets.live.native else None
-        for after, last in stretches:
+        checked = stretches.checked(self.result.rounds)
+        parts = cut_out(self.path, checked) if self.targets.live.native else None
+        for after, last in stretches.of(self.result.rounds):
             live: Rounds[LiveRound] = Rounds()
             live.done += islice(kept, last - after)
+            if (after, last) not in checked:
+                continue
             snapshot, recording = next(parts) if parts else (initial, b"")
             trial = Trial(
                 self.targets,

@@ -20,6 +20,7 @@ class Stretch(NamedTuple):
 
 # They do not depend on the workload's length, so a failure stays in view when its tail is cut.
 _SAMPLES = (Stretch(0, 100), *(Stretch(250 * 3**n, 250 * 3**n + 40) for n in range(15)))
+_LATEST_SAMPLES = 4  # each costs in proportion to the backlog, so their number must not grow
 _THOROUGH_ROUNDS = 2000
 _THOROUGH_STRETCHES = 10_000
 
@@ -28,6 +29,7 @@ class Stretches:
     """Where the targets cannot begin at a snapshot there is only one, from the start."""
 
     def __init__(self, thorough: bool, seekable: bool) -> None:
+        self._thorough = thorough
         most = _THOROUGH_ROUNDS * _THOROUGH_STRETCHES
         step = _THOROUGH_ROUNDS if seekable else most
         if thorough:
@@ -49,6 +51,10 @@ class Stretches:
     def of(self, rounds: int) -> list[Stretch]:
         """Those that a run of this length has."""
         return [Stretch(after, min(last, rounds)) for after, last in self._all if after < rounds]
+
+    def checked(self, rounds: int) -> list[Stretch]:
+        had = self.of(rounds)
+        return had if self._thorough else had[:1] + had[1:][-_LATEST_SAMPLES:]
 
 
 def cut_out(path: Path, stretches: list[Stretch]) -> Iterator[tuple[Snapshot, bytes]]:

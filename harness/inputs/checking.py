@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from attrs import Factory, define
@@ -11,7 +10,7 @@ from harness.checker import Checker
 from harness.checking.playing import job_count
 from harness.failures.failure import Failure, Standing, status_of
 from harness.failures.investigation import investigate
-from harness.importers.loading import InputKind, checked_kind, load_any
+from harness.importers.loading import InputKind, checked_kind, imported_capture, load_any
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.wording import count_text
@@ -131,12 +130,7 @@ class InputCheck:
         return bool(verified.tally.rounds) and not verified.damage
 
     def _verify_capture(self, path: Path) -> bool:
-        from harness.importers.capture import import_capture
-
-        with TemporaryDirectory(prefix="xce-") as folder:
-            recording = Path(folder, "capture.replay")
-            with recording.open("wb") as stream:
-                import_capture(path, stream)
+        with imported_capture(path) as (recording, _):
             return self._verify(recording, imported=True)
 
     def _add(self, failure: Failure) -> None:

@@ -91,3 +91,8 @@ def test_batches_of_any_size_give_the_stretches_rounds():
     rounds = list(range(1, 1001))
     kept = [n for done in range(0, 1000, 33) for n in sample.within(done, rounds[done : done + 33])]
     assert kept == [*range(1, 101), *range(251, 291), *range(751, 791)]
+
+
+def test_the_number_of_samples_does_not_grow_with_the_run():
+    checked = Stretches(thorough=False, seekable=True).checked(100_000)
+    assert [stretch.after for stretch in checked] == [0, 2250, 6750, 20_250, 60_750]
