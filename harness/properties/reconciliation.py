@@ -6,7 +6,7 @@ from harness.properties.comparison import compare_runs, false_mismatch
 from harness.properties.trial import Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
 from xce.model.decisions import Allocation
-from xce.model.events import Acknowledge, Refuse
+from xce.model.events import Acknowledge, Refuse, Requeue
 from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound
@@ -37,6 +37,9 @@ def _filed_early(trial: Trial) -> Iterator[tuple[RecordedRound, Observation]]:
     attempts = {job.id: job.attempt for job in trial.snapshots[0].jobs}
     early: set[JobId] = set()  # RUN already, so that their real acknowledgement changes nothing
     for recorded, seen in zip(trial.rounds, trial.baseline, strict=False):
+        for event in recorded.events:
+            if type(event) is Requeue:  # perhaps of a forced start that no round saw
+                attempts[event.job] = max(attempts.get(event.job, 0), event.attempt)
         states = dict(seen.states)
         acknowledgements = []
         leading = True

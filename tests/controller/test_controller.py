@@ -1,5 +1,10 @@
-from tests.running import frames_of, live
-from xce.model.events import Acknowledge, Finish, Kill, Refuse, Requeue, Tick
+from io import BytesIO
+
+import pytest
+
+from harness.commands.run_command import schedule_of
+from tests.running import frames_of, live, workload
+from xce.model.events import Acknowledge, Finish, Forced, Kill, Refuse, Requeue, Tick
 from xce.model.jobs import JobSpec, job_id
 
 HOST = 'hosts = [{ name = "n1", slots = 1 }]\n'
@@ -56,3 +61,42 @@ def test_the_run_ends_when_only_ticks_are_left():
 def test_an_event_sent_during_a_round_is_filed_under_the_next():
     seen = rounds("jobs = [{ id = 1 }]\nevents = [{ at = 0, kill = 1, mid_round = true }]")
     assert seen == [(0, [1]), (0, [Kill(ONE)])]
+
+
+def forced(then):
+    return f"""
+        jobs = [{{ id = 1, tasks = 2 }}]
+        events = [{{ at = 5, force = 1, hosts = {{ n1 = 2 }} }}, {{ at = 5, {then} }}]
+    """
+
+
+@pytest.mark.parametrize(("then", "kind"), [("finish = 1", Finish), ("requeue = 1", Requeue)])
+def test_an_event_at_the_instant_of_a_forced_start_names_that_attempt(then, kind):
+    assert rounds(forced(then))[1:] == [(5, [Forced(ONE, 1), kind(ONE, 1)])]
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        (forced("kill = 1"), "1,0,5,5,2,COMPLETED_KILLED,n1:2"),
+        (forced("modify = 1, tasks = 3"), "1,0,5,,2,RUNNING,n1:2"),
+        (
+            "jobs = [{ id = 1, refusals = 1, ack_delay = 5 }]\n"
+            "events = [{ at = 2, modify = 1, tasks = 3 }]",
+            "1,0,5,,1,RUNNING,n1:1",
+        ),
+        (
+            "jobs = [{ id = 1 }]\nevents = [{ at = 0, modify = 1, tasks = 3, mid_round = true }]",
+            "1,0,0,,1,RUNNING,n1:1",
+        ),
+        (
+            "jobs = [{ id = 1, tasks = 2 }]\n"
+            "events = [{ at = 0, modify = 1, tasks = 1, mid_round = true }]",
+            "1,0,0,,1,RUNNING,n1:1",
+        ),
+    ],
+)
+def test_its_books_agree_with_what_the_scheduler_made_of_an_event(text, row):
+    table = BytesIO()
+    schedule_of(workload(HOST + text), None, keep_jobs=True).write_csv(table)
+    assert table.getvalue().decode().splitlines()[1:] == [row]

@@ -60,6 +60,10 @@ class Controller:
         self._ticks: list[_Timer] = []
         self._prompt: list[Event] = []
         self._unheard: int | None = None  # when messages were sent too late for their round
+        self._late: list[Event] = []  # those messages
+        # Jobs that do not run in the controller's books, but do not pend in the scheduler's:
+        self._refusing: set[JobId] = set()
+        self._forcing: dict[JobId, Allocation] = {}  # by the coming round
         for job in workload.jobs:
             if job.quirks.mid_round:
                 self._send_at(job.spec.submit, _MID_ROUND, job)
@@ -85,8 +89,11 @@ class Controller:
         """What is sent before this instant's round, and what is sent while it runs."""
         before, self._prompt = self._prompt, []
         during: list[Event] = []
+        if self._unheard is not None:
+            self._foresee(self._late)
         while self._answers and self._answers[0][0] <= now:
             _, _, run, answer = heappop(self._answers)
+            self._refusing.discard(run.id)
             self._send(answer, run.job.quirks.repeat, now, before)
         completions, unsubmitted = self._completions, self._unsubmitted
         while completions and completions[0][0] <= now:
@@ -98,10 +105,18 @@ class Controller:
             self._submit(unsubmitted.pop(), now, before)
         while self._others and self._others[0][0] <= now:
             _, phase, _, item = heappop(self._others)
-            self._act(item, now, during if during or phase == _MID_ROUND else before)
+            if during or phase == _MID_ROUND:
+                self._forcing.clear()
+                self._act(item, now, during)
+            else:
+                sent = len(before)
+                self._act(item, now, before)
+                self._foresee(before[sent:])
+        if self._forcing:
+            self._forcing.clear()
         if self._ticks:
             self._tick(now, before)
-        self._unheard = now if during else None
+        self._unheard, self._late = now if during else None, during
         return before, during
 
     def published(self, now: int, result: Published) -> None:
@@ -130,6 +145,7 @@ class Controller:
         if not forced:
             run.dispatches += 1
             if run.dispatches <= refusals:
+                self._refusing.add(run.id)
                 heappush(self._answers, (now + ack_delay, order, run, Refuse(run.id, attempt)))
                 return
             if ack_delay:
@@ -149,14 +165,19 @@ class Controller:
             for event in self._events_for(item.action, now):
                 self._send(event, item.repeat, now, out)
         else:
-            # A repeated kill or change can reach a job that the first did not.
-            out += self._events_for(item, now) if isinstance(item, Kill | Modify) else [item]
+            # A repeated kill can reach a job that the first did not.
+            out += self._events_for(item, now) if isinstance(item, Kill) else [item]
 
     def _events_for(self, action: Action, now: int) -> list[Event]:
         if isinstance(action, Force):
             allocation = self._allocation(action)
             runs = self._named(action.job) if allocation.shares else []
             return [ForceStart(run.id, run.running or run.attempts + 1, allocation) for run in runs]
+        if isinstance(action, Finish | Requeue | Kill):
+            # A forced start that ends before its round is never published.
+            for run in self._named(action.job):
+                if forced_onto := self._forcing.pop(run.id, None):
+                    self._start(run, forced_onto, now, forced=True)
         if isinstance(action, Finish | Requeue):
             runs = self._named(action.job)
             events: list[Event] = [type(action)(run.id, run.running) for run in runs]
@@ -169,13 +190,22 @@ class Controller:
         if isinstance(action, Kill):
             for run in self._named(action.job):
                 self._end(run, now, KILLED)
-        elif isinstance(action, Modify):
-            for run in self._named(action.job):
-                if not run.running:
-                    run.spec = action.applied_to(run.spec)
         elif isinstance(action, AddHost):
             self.hosts.setdefault(action.host.name, len(self.hosts))
         return [action]
+
+    def _foresee(self, events: list[Event]) -> None:
+        """Note what the coming round will make of the events that apply only to a pending job."""
+        for event in events:
+            if isinstance(event, Modify | ForceStart):
+                for run in filter(self._is_pending, self._named(event.job)):
+                    if isinstance(event, Modify):
+                        run.spec = event.applied_to(run.spec)
+                    elif event.attempt == run.attempts + 1:
+                        self._forcing[run.id] = event.allocation
+
+    def _is_pending(self, run: Run) -> bool:
+        return not (run.running or run.id in self._refusing or run.id in self._forcing)
 
     def _allocation(self, force: Force) -> Allocation:
         """Empty if a host has not been added yet."""
