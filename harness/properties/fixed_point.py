@@ -3,7 +3,7 @@
 from io import BytesIO
 from itertools import zip_longest
 
-from harness.properties.trial import Trial, decoded, encoded
+from harness.properties.trial import Frame, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Row, Verdict
 from harness.targets.builtin import BuiltinLive
 from xce.model.recordings import RecordedRound
@@ -41,10 +41,16 @@ def _unfaithful(trial: Trial) -> Finding | None:
         return None
     if trial.recording[_HEADER_BYTES:] == output[_HEADER_BYTES:]:
         return None
-    recording = encoded(trial.frames, OUTPUT_HEADER)  # another header shifts every checksum
-    return (
-        None if recording == output else _finding("recording", "the recording", output, recording)
-    )
+    if list(map(_meaning, trial.frames)) == list(map(_meaning, decoded(output))):
+        return None
+    return _finding("recording", "the recording", output, trial.recording)
+
+
+def _meaning(frame: Frame) -> Frame:
+    """The order of limits and of queues means nothing."""
+    if isinstance(frame, RecordedRound):
+        return frame
+    return frame._replace(limits=tuple(sorted(frame.limits)), queues=tuple(sorted(frame.queues)))
 
 
 def _finding(what: str, side: str, output: bytes, again: bytes) -> Finding:

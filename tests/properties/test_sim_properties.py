@@ -9,9 +9,11 @@ from harness.faults.build import Build
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from tests.running import frames_of, replayed, workload
+from xce.command import Exit
 from xce.core.core import Core, standard_plugins
 from xce.model.decisions import Allocation, Share
 from xce.sim.driver import SimDriver
+from xce.sim.replay import Tally
 
 # Job 2 waits for job 1, and round 2 falls in between.
 WAITING = workload("""
@@ -140,6 +142,30 @@ def test_fixed_point_sees_state_that_outlives_a_replay():
     finding = finding_of(with_core(Counts, "sim_core"))
     assert finding.kind == "fixed-point: output"
     assert [row[0] for row in finding.rows] == ["snapshot time"]
+
+
+def test_fixed_point_sees_an_output_that_leaves_something_out():
+    class NoDigest(SimDriver):
+        def run_round(self, recorded):
+            return super().run_round(recorded)._replace(digest=None)
+
+    finding = finding_of(Build(sim_driver=NoDigest))
+    assert (finding.kind, finding.rows[0][0]) == ("fixed-point: recording", "round digest")
+
+
+def test_verification_wants_a_true_summary(monkeypatch):
+    monkeypatch.setattr(Tally, "verdict", lambda tally: Exit.AGREE)
+    with Checker(Subject(), Build()) as checker:
+        finding = checker.check(WAITING, ["verification"]).finding
+    assert ("exit with --sim-verify", "1", "0") in finding.rows
+
+
+def test_policy_sees_a_clock_that_is_behind_in_both_drivers():
+    class Stopped(Core):
+        def begin_round(self, time):
+            super().begin_round(0)
+
+    assert finding_of(with_core(Stopped, "live_core", "sim_core")).kind == "policy: time"
 
 
 def test_fixed_point_sees_hash_order_in_the_second_process():
