@@ -87,6 +87,8 @@ def _while_unknown(replayed: Replayed, truth: Observation, job: JobId) -> Findin
         return Finding("invented dispatch", summary, seen.round, seen.time)
     if mismatch and not (mismatch.inconclusive and (mismatch.own or mismatch.recorded)):
         return false_mismatch([replayed])
-    if mismatch and "inconclusive" not in mismatch.lines(seen.hosts)[0]:
+    # Only the heading matters, and wording the decisions costs in proportion to the hosts.
+    heading = mismatch and mismatch._replace(own=None, recorded=None).lines(seen.hosts)[0]
+    if heading and "inconclusive" not in heading:
         return Finding("wording", f"a mismatch is told as certain, {though}", seen.round, seen.time)
     return error_in(seen, SIDES[1])
