@@ -1,8 +1,12 @@
+import re
+
 import pytest
 
+from harness.corpus.index import shipped_folder
 from tests.repl.driving import QUEUE, opened, stripped, tell
 from tests.running import frames_of, live, recording_of
-from xce.model.jobs import job_id
+from xce.model.events import Finish, Kill, Tick
+from xce.model.jobs import job_id, job_label
 from xce.repl.selection import JobSelection
 
 CLUSTER = """
@@ -122,8 +126,8 @@ def test_selections(text, selected):
         (
             'user = "ann"\ntasks = 2\nresreq = "span[ptile=1]"',
             [
-                "2 of 3 hosts (n[1-2]) short of jobs under limit=few: wants 1, none free;"
-                " held by job 1 (ann, 1)",
+                "2 of 3 hosts (n[1-2]) short of jobs under limit=few: wants 1 a host,"
+                " none free; held by job 1 (ann, 1)",
                 "too few hosts: wants 2 hosts with room for 1 task, and finds 1",
                 "it fits once running jobs end",
             ],
@@ -147,5 +151,48 @@ def test_why_does_not_give_up_on_a_compound_that_another_job_could_shift():
     jobs = [{ id = 1, resreq = "1*{-} + 1*{select[hname==n1]}" },
             { id = 2, resreq = "1*{-} + 1*{select[hname==n9]}" }]
     """
-    assert "other jobs could shift it" in tell(opened(text), "step", "why 1")[-1]
+    assert "only if other jobs shifted it" in tell(opened(text), "step", "why 1")[-1]
     assert "can never fit" in tell(opened(text), "step", "why 2")[-1]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        'resreq = "1*{rusage[lic=2]} + 1*{rusage[lic=1]}"',
+        'resreq = "4*{-} + 4*{-}"',  # the limit allows 6
+        'resreq = "9*{span[block=1]} + 9*{span[block=1]}"\nuser = "root"',  # there are 16
+    ],
+)
+def test_why_knows_that_members_which_fit_alone_can_never_fit_together(job):
+    text = CLUSTER.replace('per_user = ["all"]', 'per_user = ["all", "~root"]')
+    debugger = opened(f"{text}[[jobs]]\nid = 2\n{job}")
+    assert "can never fit" in tell(debugger, "step", "why 2")[-1]
+
+
+def test_a_limit_with_a_slash_in_its_name_has_its_instances():
+    debugger = opened(CLUSTER.replace('"fair"', '"lab/fair"'))
+    assert "limit=lab/fair/u=ann" in tell(debugger, "step", "info limit lab/fair")[1]
+
+
+def test_jobs_are_listed_by_state():
+    debugger = opened(QUEUE)
+    assert tell(debugger, "step", "info job pending") == ["none is pending"]
+    assert [row[0] for row in tell(debugger, "step 2", "info job pend")[1:]] == ["2", "3"]
+    assert tell(debugger, "info job 1-3 running")[0] == "job 1 is RUN on n1(slots=1)"
+
+
+def test_in_a_daemons_capture_each_job_that_ticks_was_seen_to_start_and_uses_its_host():
+    recording = (shipped_folder() / "busy-day.replay").read_bytes()
+    debugger = opened(recording)
+    started, ticks = {}, 0
+    while upcoming := debugger.timeline.cursor.upcoming:
+        ended = {event.job for event in upcoming.events if isinstance(event, Finish | Kill)}
+        ticking = {event.job for event in upcoming.events if isinstance(event, Tick)} - ended
+        for job in ticking:
+            worker = tell(debugger, f"info worker {started[job_label(job)]}")[0]
+            assert int(re.search(r"slots=\d+ used=(\d+)", worker)[1]) > 0
+            ticks += 1
+        echo = "\n".join(tell(debugger, "step"))
+        started |= dict(re.findall(r"job (\S+) DISPATCH ([^ (]+)", echo))
+    assert debugger.timeline.core.round > 100
+    assert ticks > 10

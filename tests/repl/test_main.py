@@ -64,6 +64,18 @@ def test_the_output_is_the_batch_runs_wherever_it_is_set(debug, path, script):
     assert sorted(each.name for each in path.parent.iterdir()) == ["batch", "ours", "run.replay"]
 
 
+@pytest.mark.parametrize("options", [(), ("--sim-output", "asked")])
+def test_the_replay_goes_on_once_the_output_is_off(debug, path, options):
+    status, out, _ = debug("set output ours\nstep\nset output off\ncontinue", *options)
+    assert (status, out.splitlines()[-1][:9]) == (0, "9 rounds,")
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_the_output_may_not_replace_an_earlier_trace_file(debug, path):
+    assert debug("trace on file kept\nstep\ntrace off\nset output kept")[0] == 2
+    assert path.with_name("kept").read_text().startswith("trace of job 1")
+
+
 def test_verification_covers_rounds_that_were_never_looked_at(debug, path):
     frames = frames_of(path.read_bytes())
     frames[2] = frames[2]._replace(decisions=[])

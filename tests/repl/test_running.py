@@ -6,6 +6,7 @@ import pytest
 from tests.repl.driving import QUEUE, opened, tell
 from tests.running import frames_of, live, recording_of
 from xce.model.errors import InputError
+from xce.model.jobs import job_id
 from xce.model.recordings import Snapshot
 from xce.repl import snapshot_search
 
@@ -83,13 +84,37 @@ def test_after_a_mismatch_it_shows_both_and_then_the_recorded_state():
     ((job, allocation),) = first.decisions
     moved = allocation._replace(shares=(allocation.shares[0]._replace(hosts=0b10),))
     debugger = opened(recording_of([start, first._replace(decisions=[(job, moved)]), last]))
-    assert tell(debugger, "break mismatch", "continue")[1:5] == [
+    assert tell(debugger, "break mismatch", "continue")[1:7] == [
         "mismatch in round 1 (time 0): decision 1 differs",
         "  recorded  job 1 DISPATCH n2(slots=1)",
         "  sim       job 1 DISPATCH n1(slots=1)",
+        "  the replay goes on as recorded:",
+        "    job 1 DISPATCH n2(slots=1)",
         "breakpoint 1, a mismatch with the recording",
     ]
     assert tell(debugger, "info worker") == ["n1  open  slots=1 used=0", "n2  open  slots=1 used=1"]
+
+
+def test_a_start_that_only_the_recording_has_is_shown_and_stopped_at():
+    text = 'hosts = [{ name = "n1", slots = 1 }]\njobs = [{ id = 1 }, { id = 2 }, { id = 3 }]'
+    start, first = frames_of(live(text)[1])
+    (_, allocation), _ = first.decisions
+    theirs = first._replace(decisions=[(job_id(3), allocation)])
+    said = tell(opened(recording_of([start, theirs])), "break job 3 dispatch", "continue")
+    assert said[4:8] == [
+        "  the replay goes on as recorded:",
+        "    job 1 left pending",
+        "    job 3 DISPATCH n1(slots=1)",
+        "breakpoint 1, a DISPATCH for job 3: job 3",
+    ]
+    assert said[-1] == "the first mismatch is in round 1"
+    idle = opened(recording_of([start, first._replace(decisions=[])]))
+    assert tell(idle, "step")[0] == "round 1 (time 0): 1 dispatched, 2 pending"
+
+
+def test_a_breakpoint_on_a_round_that_has_passed_says_so():
+    assert len(tell(opened(QUEUE), "step 2", "break round 4")) == 1
+    assert "already before round 3" in tell(opened(QUEUE), "step 2", "break round 3")[1]
 
 
 def test_goto_reaches_every_round_from_every_other():

@@ -86,12 +86,19 @@ def test_a_job_that_pends_with_its_class_shows_the_attempt_that_it_repeats():
 def test_a_reconstructed_dispatch_says_so():
     text = """
     hosts = [{ name = "n1", slots = 1 }]
+    limits = [
+        { name = "each", per_user = ["all"], max = { jobs = 5 } },
+        { name = "here", per_host = ["all"], max = { jobs = 5 } },
+        { name = "elsewhere", per_host = ["all", "~n1"], max = { jobs = 5 } },
+    ]
     jobs = [{ id = 1, tasks = 2 }]
     events = [{ at = 1, force = 1, hosts = { n1 = 2 } }]
     """
     lines = stripped(tell(opened(text), "break reconstructed", "trace on", "continue"))
     at = lines.index("job 1 DISPATCH n1(slots=2) (reconstructed)")
+    assert lines[at - 1] == "round 2 (time 1): 0 dispatched, 1 reconstructed, 0 pending"
     assert lines[at + 4].startswith("reconstructed:")
+    assert lines[at + 7] == "charged to limit=each/u=user, limit=here"
     assert "breakpoint 1, a reconstructed dispatch for any job: job 1" in lines
 
 

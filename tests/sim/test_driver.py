@@ -64,6 +64,42 @@ def test_a_forced_start_is_a_bare_run_and_a_leading_dispatch():
     assert frames_of(live(text)[1])[1].events[-1] == Forced(TWO, 1)
 
 
+def test_a_reconstructed_and_a_live_dispatch_in_one_round_are_each_charged_once():
+    (seen,) = both("""
+        hosts = [{ name = "n1", slots = 3 }]
+        limits = [{ name = "cap", max = { slots = 9 } }]
+        jobs = [{ id = 1 }, { id = 2 }]
+        events = [{ at = 0, force = 2, hosts = { n1 = 1 } }]
+    """)
+    assert said(seen) == ["2 DISPATCH n1(slots=1)", "1 DISPATCH n1(slots=1)"]
+    assert (seen.reconstructed, seen.res_in_use) == (1, {"n1": {"slots": 2}})
+    assert seen.limits == {"limit=cap": {"jobs": 2, "slots": 2}}
+
+
+def test_a_job_that_has_accounts_is_not_reconciled(frames):
+    start, first, _, second, *rest = frames
+    again = second._replace(decisions=[first.decisions[0], *second.decisions])
+    _, two, three, _ = replayed(recording_of([start, first, again, *rest]))
+    assert two.observation.reconstructed == 0
+    assert two.mismatch.recorded == first.decisions[0]
+    assert plain(two.observation).res_in_use == {"n1": {"slots": 2}}
+    assert plain(three.observation).res_in_use == {"n1": {"slots": 1}}
+
+
+def test_a_bare_run_with_no_recorded_dispatch_has_nothing_invented(frames):
+    start, first, _, *rest = frames
+    bare = first._replace(events=[*first.events, Forced(ONE, 1)], decisions=first.decisions[1:])
+    rounds = replayed(recording_of([start, bare, *rest]))
+    assert [one.observation.usage is None for one in rounds] == [True, True, False, False]
+    assert not any(one.observation.reconstructed or one.observation.errors for one in rounds)
+    assert [one.mismatch and one.mismatch.inconclusive for one in rounds] == [
+        True,
+        True,
+        None,
+        None,
+    ]
+
+
 def test_a_replay_from_our_snapshot_is_exact(frames):
     whole = [one.observation for one in replayed(recording_of(frames))]
     assert [one.observation for one in replayed(recording_of(frames[2:]))] == whole[1:]

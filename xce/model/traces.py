@@ -100,3 +100,4 @@ class Trace(NamedTuple):
     reconstructed: bool
     attempt: Attempt | None  # its own, else the one that it repeats; none if nothing was tried
     pends_with: JobId | None  # the earlier job of its class whose reason it carries
+    charged: tuple[str, ...] = ()  # the limit instances of a dispatch, without their `/h=`

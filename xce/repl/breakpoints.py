@@ -6,6 +6,7 @@ from xce.core.jobs import Job
 from xce.core.table import JobTable
 from xce.model.decisions import Reason
 from xce.model.errors import InputError
+from xce.model.jobs import JobId
 from xce.model.recordings import RecordedRound
 from xce.repl.lineup import Lineup
 from xce.repl.selection import JobSelection, Watchlist
@@ -37,6 +38,9 @@ class Breakpoint:
 
     def is_before(self, upcoming: int) -> bool:
         return self.kind == "round" and self.round in (None, upcoming)
+
+    def is_for_dispatch_of(self, job: JobId) -> bool:
+        return self.kind in ("job", "dispatch") and (not self.jobs or job in self.jobs.selection)
 
     def jobs_hit(self, lineup: Lineup, table: JobTable) -> list[Job]:
         if self.jobs:

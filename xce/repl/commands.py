@@ -64,6 +64,8 @@ def _break(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     debugger.breakpoints_made += 1
     debugger.breakpoints[debugger.breakpoints_made] = point
     yield f"breakpoint {debugger.breakpoints_made} at {point.text()}"
+    if point.round and point.round <= debugger.timeline.core.round + 1:
+        yield f"the replay is already {debugger.place()}; `goto` goes back"
 
 
 def _delete(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
@@ -158,7 +160,7 @@ COMMANDS = {
         _at_once(_info),
         {
             "info round": "where the replay is",
-            "info job [JOBS]": "one job in detail, or a table",
+            "info job [JOBS] [pending|running]": "one job in detail, or a table",
             "info worker [HOSTS]": "what hosts have, and what is used of it",
             "info limit [NAME ...]": "configured limits and their instances",
             "info queue [NAME ...]": "queues and their jobs",

@@ -1,5 +1,6 @@
 """`info`: jobs, hosts, limits, queues and shared resources as they are between two rounds."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -30,9 +31,11 @@ from xce.repl.style import (
     owner_text,
     table,
 )
-from xce.repl.words import at_most
+from xce.repl.words import at_most, keyword, leading_jobs
 from xce.workload.sources import quoted
 from xce.workload.spelling import expand_hosts, suggestion
+
+JOB_STATES = ("pending", "running")
 
 _JOB_COLUMNS = "JOB", "STATE", "USER", "QUEUE", "SUBMIT", "TASKS", "HOSTS"
 
@@ -51,13 +54,20 @@ def info_round(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
 
 def info_jobs(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     core, style = debugger.view(), debugger.style
-    if words:
-        selection = JobSelection(words)
+    named, rest = leading_jobs(words)
+    at_most(1, rest)
+    state = keyword(rest[0], JOB_STATES, "state") if rest else None
+    if named:
+        selection = JobSelection(named)
         jobs = selection.live(core.table)
         yield from absent(debugger, selection, jobs)
-    elif not (jobs := [job for _, job in sorted(core.table.jobs.items())]):
-        yield "there are no jobs"
-    if words and len(jobs) == 1:
+    else:
+        jobs = [job for _, job in sorted(core.table.jobs.items())]
+    if state:
+        jobs = [job for job in jobs if (job.state is JobState.PEND) == (state == "pending")]
+    if not jobs and (state or not named):
+        yield f"none is {state}" if state else "there are no jobs"
+    if named and len(jobs) == 1:
         yield from _job_lines(core, jobs[0], style)
     elif jobs:
         rows = [_job_row(job, style) for job in jobs[: style.lines - 2]]
@@ -96,7 +106,8 @@ def info_limits(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     limits = {limit.name: limit for limit in core.cluster.limits}
     instances: dict[str, list[str]] = {}
     for instance in sorted([*usage.limits, *usage.host_limits]) if usage else ():
-        instances.setdefault(instance.removeprefix("limit=").split("/")[0], []).append(instance)
+        name = re.split("/[uqp]=", instance.removeprefix("limit="))[0]
+        instances.setdefault(name, []).append(instance)
     for name in _chosen(words, limits, "limit"):
         limit = limits[name]
         lists = zip(Limit._fields[2:], limit[2:], strict=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from xce.core.core import Core
 from xce.core.jobs import Job, JobClass
+from xce.core.limits import HostInstances
 from xce.model.decisions import Allocation, Outcome, Reason
 from xce.model.jobs import JobId, job_label
 from xce.model.observations import Observation
@@ -108,8 +109,19 @@ class Lineup:
                 job.id in self.reconstructed,
                 self._attempts.get(job.id) or self._attempts.get(first),
                 None if first == job.id else first,
+                _charged(job),
             )
         return traces
+
+
+def _charged(job: Job) -> tuple[str, ...]:
+    if job.allocation is None:
+        return ()
+    return tuple(
+        match.name
+        for match in job.job_class.matches
+        if not isinstance(match, HostInstances) or match.hosts & job.allocation.hosts
+    )
 
 
 def pending_count(core: Core) -> int:

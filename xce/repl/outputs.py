@@ -34,9 +34,9 @@ class SimOutput:
         return cast(BinaryIO, self)
 
     def write(self, data: bytes) -> None:
-        """A full disk costs the output, but must not end the replay in the middle of a round."""
+        """The replay goes on writing after a full disk, and after the output is turned off."""
         try:
-            if not self._failure:
+            if not (self._failure or self._spool.closed):
                 self._spool.write(data)
         except OSError as error:
             self._failure = error
@@ -59,12 +59,13 @@ class Outputs:
         self.trace_path: Path | None = None
         self._trace_file: TextIO | None = None
         self._recording = recording
-        self._written: list[Path] = []
+        self._written: list[Path] = []  # sim outputs
+        self._traced_to: list[Path] = []
 
     def open_sim_output(self, path: Path | None) -> SimOutput | None:
         """Replace the sim output. A refusal changes nothing."""
         if path:
-            self._refuse(path, [(self.trace_path, "the trace file")])
+            self._refuse(path, [(traced, "the trace file") for traced in self._traced_to])
         output = SimOutput(path) if path else None
         if self.sim:
             self.sim.close()
@@ -85,6 +86,7 @@ class Outputs:
             outputs = [*self._written, self.sim.path if self.sim else None]
             self._refuse(path, [(output, "the sim output") for output in outputs])
             opened = path.open("a", encoding="utf-8")
+            self._traced_to.append(path)
         if self._trace_file:
             with suppress(OSError):  # the write that failed has been reported
                 self._trace_file.close()

@@ -12,7 +12,7 @@ from xce.model.wording import printable
 from xce.repl.debugger import Debugger
 from xce.repl.event_text import events_text
 from xce.repl.lineup import Echo, Lineup, pending_count
-from xce.repl.style import jobs_brief
+from xce.repl.style import jobs_brief, within
 from xce.repl.trace_text import trace_lines
 
 
@@ -42,6 +42,12 @@ class Round:
         self.seen = seen = self.replayed.observation
         self.pending = pending_count(core)
         self.dispatched = [type(outcome) for _, outcome in seen.decisions].count(Allocation)
+        self._followed: dict[
+            JobId, Allocation
+        ] = {}  # recorded dispatches that the sim did not make
+        self._withdrawn: list[JobId] = []  # the sim's, of jobs that the recording leaves pending
+        if self.replayed.mismatch:
+            self._note_overruling()
         debugger.style.learn_hosts(seen.hosts)
         had_dropped = debugger.store.dropped
         if self.traces:
@@ -57,7 +63,7 @@ class Round:
 
     def lines(self) -> Iterator[str]:
         seen, style = self.seen, self._debugger.style
-        yield heading(seen, seen, self.dispatched, self.pending)
+        yield heading(seen, seen, self.dispatched, self._own_pending())
         if self._echo and self.replayed.recorded.events:
             yield f"  events: {events_text(self.replayed.recorded.events)}"
         shown: set[JobId] = set()
@@ -77,6 +83,34 @@ class Round:
             head, *rest = self.replayed.mismatch.lines(seen.hosts)
             yield f"mismatch in {head}"
             yield from rest
+            yield from within(style.lines, self._overruling())
+
+    def _note_overruling(self) -> None:
+        own, jobs = dict(self.seen.decisions), self._core.table.jobs
+        for job, outcome in self.replayed.recorded.decisions:
+            allocation = jobs[job].allocation if job in jobs else None
+            if allocation and allocation == outcome != own.get(job):
+                self._followed[job] = allocation
+        for job, outcome in own.items():
+            if isinstance(outcome, Allocation) and jobs[job].state is JobState.PEND:
+                self._withdrawn.append(job)
+        for number, point in self._armed.items():
+            if started := [job for job in self._followed if point.is_for_dispatch_of(job)]:
+                self.hits[number] = sorted({*self.hits.get(number, ()), *started})
+
+    def _own_pending(self) -> int:
+        """As the sim's decisions left it, before it followed the recording."""
+        own = dict(self.seen.decisions) if self._followed else {}
+        started = [job for job in self._followed if not isinstance(own.get(job), Allocation)]
+        return self.pending + len(started) - len(self._withdrawn)
+
+    def _overruling(self) -> Iterator[str]:
+        if self._followed or self._withdrawn:
+            yield "  the replay goes on as recorded:"
+        if self._withdrawn:
+            yield f"    {jobs_brief(self._withdrawn)} left pending"
+        for job, allocation in self._followed.items():
+            yield f"    {jobs_brief([job])} {self._debugger.style.outcome(allocation)}"
 
     def _chosen(self) -> list[Job]:
         traced, table = self._debugger.traced, self._core.table
@@ -108,4 +142,6 @@ class Round:
 def heading(first: Observation, last: Observation, dispatched: int, pending: int) -> str:
     times = f"{first.time}" if first.time == last.time else f"{first.time}-{last.time}"
     rounds = f"round {first.round}" if first is last else f"rounds {first.round}-{last.round}"
-    return f"{rounds} (time {times}): {dispatched:,} dispatched, {pending:,} pending"
+    apart = f" {last.reconstructed:,} reconstructed," * bool(last.reconstructed)
+    own = dispatched - last.reconstructed
+    return f"{rounds} (time {times}): {own:,} dispatched,{apart} {pending:,} pending"

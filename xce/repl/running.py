@@ -48,6 +48,8 @@ def arrival(debugger: Debugger) -> Blocks:
         yield [str(cursor.damage)]
     if cursor is debugger.timeline.through:
         yield [cursor.tally.text()]
+        if cursor.first_mismatch:
+            yield [f"the first mismatch is in round {cursor.first_mismatch.round}"]
         # As in a batch run, an output may end as abruptly as its input, but is never made of less.
         cut_short = isinstance(cursor.damage, RecordingCutShort) and cursor.tally.rounds
         if outputs and outputs.sim and (cut_short or not cursor.damage):

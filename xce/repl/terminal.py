@@ -15,6 +15,7 @@ from xce.model.jobs import job_label
 from xce.repl.breakpoints import BREAK_WORDS, DECISION_KINDS
 from xce.repl.commands import COMMANDS, REPEATED, SETTINGS, TOPICS, command_named, topic_named
 from xce.repl.debugger import Debugger
+from xce.repl.info import JOB_STATES
 from xce.repl.style import UNITS
 from xce.repl.trace_commands import ON_WORDS, RECALL_WORDS, TRACE_WORDS
 from xce.repl.words import keyword
@@ -84,7 +85,7 @@ class CommandCompleter(Completer):
             "trace on": [*ON_WORDS, *jobs],
             "set units": UNITS,
             "info": TOPICS,
-            "info jobs": jobs,
+            "info jobs": [*JOB_STATES, *jobs],
             "info trace": RECALL_WORDS if before[2:] else jobs,
             "info workers": core.cluster.names(),
             "info limits": [limit.name for limit in core.cluster.limits],

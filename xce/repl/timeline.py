@@ -70,6 +70,7 @@ class Cursor:
     def __init__(self, replay: Replay, reader: _Lookahead) -> None:
         self.core = replay.driver.core
         self.tally = Tally()
+        self.first_mismatch: Mismatch | None = None
         self.upcoming: RecordedRound | None = None  # none at the end
         self.damage: RecordingError | None = None  # what the end is, if not the end record
         self._driver = cast(_Pausing, replay.driver)
@@ -82,6 +83,8 @@ class Cursor:
         replayed = next(self._rounds)
         self.core.tracer = self._driver.decided = None
         self.tally.add(replayed)
+        if self.tally.mismatches and not self.first_mismatch:
+            self.first_mismatch = replayed.mismatch
         self._look_ahead()
         return replayed
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from xce.core.planes import first_hosts
-from xce.model.decisions import Allocation, CauseKind, Outcome, Reason
+from xce.model.decisions import Allocation, CauseKind, Reason
 from xce.model.hostsets import HostSet
 from xce.model.jobs import job_label
 from xce.model.traces import Trace
@@ -28,7 +28,7 @@ def trace_lines(trace: Trace, style: Style, full: bool, repeat: bool = True) -> 
 
     Without `repeat`, another job's attempt is only referred to.
     """
-    ending = within(style.lines // 2, _outcome(trace.outcome, style))
+    ending = within(style.lines // 2, _outcome(trace, style))
     page = Page(style.lines - len(ending))
     for line in _head(trace):
         page.add(0, line)
@@ -63,7 +63,8 @@ def _head(trace: Trace) -> Iterator[str]:
     yield f"  asks: {demand_text(spec.tasks, spec.request)}{least}; {owner_text(spec)}"
 
 
-def _outcome(outcome: Outcome | str, style: Style) -> Iterator[str]:
+def _outcome(trace: Trace, style: Style) -> Iterator[str]:
+    outcome = trace.outcome
     if isinstance(outcome, str):
         yield f"  outcome: no decision: {outcome}"
     elif isinstance(outcome, Reason):
@@ -72,6 +73,8 @@ def _outcome(outcome: Outcome | str, style: Style) -> Iterator[str]:
     else:
         yield "  outcome: DISPATCH"
         yield from _dispatch(outcome, style)
+        if trace.charged:
+            yield f"    charged to {', '.join(trace.charged)}"
 
 
 def _pend(reason: Reason, style: Style) -> Iterator[str]:

@@ -6,12 +6,12 @@ from itertools import chain
 from xce.core.capture import RoundCapture
 from xce.core.core import Core
 from xce.core.jobs import Job
-from xce.core.planes import remaining
+from xce.core.planes import remaining, total_of
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
 from xce.model.hostsets import HostSet, groups_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.recordings import JobSnapshot, Snapshot
-from xce.model.resources import JOBS
+from xce.model.resources import JOBS, SLOTS
 from xce.model.traces import Attempt, HostCheck, PartSearch, SharedCheck
 from xce.model.wording import count_text
 from xce.repl.debugger import Debugger
@@ -124,9 +124,12 @@ class _Inquiry:
                     most = max((amount for amount, _ in levels if amount < wanted), default=0)
                     amount = self._style.amount
                     left = f"at most {amount(check.resource, most)}" if most else "none"
+                    wants = amount(check.resource, wanted)
+                    if part.smallest < part.tasks:
+                        wants = f"at least {wants} a host" if check.per_task else f"{wants} a host"
                     yield (
                         f"{self._hosts_text(short)} short of {subject(*check[:3])}:"
-                        f" wants {amount(check.resource, wanted)}, {left} free"
+                        f" wants {wants}, {left} free"
                         f"{self._holders_text(check, short)}"
                     )
 
@@ -167,18 +170,30 @@ class _Inquiry:
         if isinstance(attempt.outcome, str):
             return f"on an idle cluster it gets no decision: {attempt.outcome}"
         causes = _idle_causes(attempt, self._style)
-        if all(self._is_hopeless(idle, part) for part, _ in _failures(attempt)):
+        if self._is_hopeless(idle, attempt):
             return f"it can never fit as the cluster is configured; even when idle: {causes}"
-        return f"it does not fit on an idle cluster, though other jobs could shift it: {causes}"
+        return f"it could fit only if other jobs shifted it to other hosts; when idle: {causes}"
 
-    def _is_hopeless(self, idle: Snapshot, part: PartSearch) -> bool:
+    def _is_hopeless(self, idle: Snapshot, attempt: Attempt) -> bool:
         """Where hosts are taken first come, first served, a busier cluster can suit it better."""
-        if part.member > 1:
-            alone = self._job.spec._replace(tasks=part.tasks, request=part.request)
-            return any(
-                self._is_hopeless(idle, failed) for failed, _ in _failures(self._try(idle, alone))
-            )
-        return not any(check.short for check in part.rechecks)
+        failed = (self._must_fail(idle, part) for part, _ in _failures(attempt))
+        return isinstance(attempt.outcome, Reason) and all(failed)
+
+    def _must_fail(self, idle: Snapshot, part: PartSearch) -> bool:
+        if part.member <= 1:
+            return not any(check.short for check in part.rechecks)
+        if any(check.short and _is_same_anywhere(check) for check in part.shared_checks):
+            return True
+        spec = self._job.spec
+        if spec.tasks > total_of(self._core.cluster.slots.total):
+            return True
+        alone = spec._replace(tasks=part.tasks, request=part.request)
+        return self._is_hopeless(idle, self._try(idle, alone))
+
+
+def _is_same_anywhere(check: SharedCheck) -> bool:
+    """Whether earlier members take as much of it wherever they are placed."""
+    return check.kind is CauseKind.SHARED or check.resource == SLOTS
 
 
 def _failures(attempt: Attempt) -> list[tuple[PartSearch, Reason]]:

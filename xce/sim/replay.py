@@ -60,7 +60,7 @@ class Tally:
         if self.unavailable:
             parts.append(
                 f"usage unavailable in {count_text(self.unavailable, 'round')}"
-                f" ({self.inconclusive:,} of them unlike the recording)"
+                f" ({self.inconclusive:,} with an inconclusive difference)"
             )
         if self.errors:
             parts.append(count_text(self.errors, "error"))
