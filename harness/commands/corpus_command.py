@@ -81,7 +81,7 @@ def _add(args: argparse.Namespace) -> Exit:
     from harness.corpus.adding import add
     from harness.faults.catalogue import fault_named
 
-    name = args.file.stem if args.name is None else args.name
+    name = Path(args.file.name.removesuffix(".gz")).stem if args.name is None else args.name
     with placed("--name"):
         check_entry_name(name)
     fault = fault_named(args.fault).name if args.fault else ""

@@ -11,6 +11,7 @@ from xce.files import check_outputs, replacing
 from xce.model.errors import InputError
 from xce.model.wording import count_text, printable
 from xce.workload.bounds import MAX_TOML
+from xce.workload.sources import cuts_in, without_cuts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     for note in notes:
         print(printable(note), file=sys.stderr)
     print(printable(f"wrote {args.output}: {summary}"))
-    return Exit.AGREE
+    return Exit.INCONCLUSIVE if cuts_in(notes) else Exit.AGREE
 
 
 _Written = tuple[str, tuple[str, ...]]
@@ -98,4 +99,5 @@ def _write_capture(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> 
         if kind is not InputKind.RECORDING:
             _, notes = _write_recording(args, kind, recording)
             recording.seek(0)
-        return "a capture", notes + export_capture(RecordingReader(recording, str(args.file)), out)
+        more = export_capture(RecordingReader(recording, str(args.file)), out)
+    return "a capture", more if kind is InputKind.RECORDING else notes + without_cuts(more)

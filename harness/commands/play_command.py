@@ -13,6 +13,7 @@ from xce.controller.lockstep import play
 from xce.controller.remote import RemoteScheduler
 from xce.model.wording import count_text, printable
 from xce.wire.messages import check_speed
+from xce.workload.sources import cuts_in
 
 _STARTUP_SECONDS = 5
 
@@ -54,4 +55,4 @@ def run(args: argparse.Namespace) -> int:
     states.update("running" if run.running else "pending" for run in controller.runs.values())
     counts = (f"{count:,} {state}" for state, count in sorted(states.items()))
     print(count_text(rounds, "round"), count_text(states.total(), "job"), *counts, sep=", ")
-    return Exit.AGREE
+    return Exit.INCONCLUSIVE if cuts_in(notes) else Exit.AGREE

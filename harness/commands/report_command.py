@@ -11,17 +11,21 @@ from harness.commands.process import set_up_process
 from harness.failures.wording import headline
 from harness.html.page import Caption, recording_page, workload_page
 from harness.importers.loading import (
+    KINDS_BY_SUFFIX,
     InputKind,
     add_source_arguments,
     checked_kind,
     imported_capture,
     load_source,
 )
-from harness.inputs.verification import verify
+from harness.inputs.verification import Verified, verify
 from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
 from xce.files import check_outputs, replacing
+from xce.model.errors import InputError
 from xce.model.wording import printable
+from xce.workload.loading import format_suffix
+from xce.workload.sources import cuts_in, without_cuts
 from xce.workload.values import Workload
 
 
@@ -37,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.output], [args.file, *args.scontrol])
+    if format_suffix(args.output) in KINDS_BY_SUFFIX:
+        raise InputError("this is the name of an input; a page is OUT.html", str(args.output))
     kind = checked_kind(args.file, args.hosts, args.scontrol, args.columns)
     with set_up_process(), Checker(subject_from(args)) as checker, replacing(args.output) as output:
         # Another scheduler's sim driver is not held to recorded decisions.
@@ -44,10 +50,11 @@ def run(args: argparse.Namespace) -> int:
             caption, workload = _played(args, checker)
             page = workload_page(checker.targets, workload, caption, args.rounds)
         elif kind is InputKind.CAPTURE:
-            with imported_capture(args.file) as (recording, _):
-                caption, page = _recorded(args, checker, recording)
+            with imported_capture(args.file) as (recording, notes):
+                verified = verify(checker, recording).of_capture(notes)
+                caption, page = _recorded(args, checker, recording, verified)
         else:
-            caption, page = _recorded(args, checker, args.file)
+            caption, page = _recorded(args, checker, args.file, verify(checker, args.file))
         output.write(page.encode())
     for note in caption.notes:
         print(printable(note), file=sys.stderr)
@@ -69,13 +76,14 @@ def _played(args: argparse.Namespace, checker: Checker) -> tuple[Caption, Worklo
         notes += (f"checked on a sample of the rounds: {', '.join(result.sampled)}",)
     if unseen := checker.targets.not_compared():
         notes += (f"not compared: {', '.join(unseen)}",)
-    command = _command(args, checker)
-    return Caption(args.file.name, command, result.finding, tuple(result.doubts), notes), workload
+    command, doubts = _command(args, checker), (*cuts_in(notes), *result.doubts)
+    return Caption(args.file.name, command, result.finding, doubts, without_cuts(notes)), workload
 
 
-def _recorded(args: argparse.Namespace, checker: Checker, recording: Path) -> tuple[Caption, str]:
+def _recorded(
+    args: argparse.Namespace, checker: Checker, recording: Path, verified: Verified
+) -> tuple[Caption, str]:
     """The recording beside its replay, unless only running it afresh shows a failure."""
-    verified = verify(checker, recording)
     if verified.damage:
         raise verified.damage
     command, doubts = _command(args, checker), tuple(verified.doubts)
@@ -84,7 +92,7 @@ def _recorded(args: argparse.Namespace, checker: Checker, recording: Path) -> tu
         played, workload = _played(args, checker)
         if played.finding:
             return played, workload_page(checker.targets, workload, played, args.rounds)
-        caption = played._replace(doubts=doubts + played.doubts)
+        caption = played._replace(doubts=doubts + without_cuts(played.doubts))
     return caption, recording_page(checker.targets, recording, caption, args.rounds)
 
 

@@ -6,6 +6,7 @@ from harness.checker import Checker
 from harness.corpus.checking import verdict_of
 from harness.corpus.editing import locked, save
 from harness.corpus.expectation import Expectation
+from harness.corpus.index import Expect
 from harness.failures.wording import finding_lines
 from harness.inputs.verification import verify
 from harness.properties.verdicts import Finding
@@ -13,6 +14,7 @@ from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.wording import count_text
 from xce.sim.driver import Replayed
+from xce.workload.sources import cuts_in
 
 
 def accept(checker: Checker, folder: Path, name: str, reason: str) -> Exit:
@@ -33,6 +35,8 @@ def accept(checker: Checker, folder: Path, name: str, reason: str) -> Exit:
 
         verified = verify(checker, corpus.path(entry), judge)
         verdict = verdict_of(verified)
+        if entry.expect is not Expect.INCONCLUSIVE and (cuts := cuts_in(verified.doubts)):
+            raise InputError(f"{cuts[0]}; restore the whole file", str(corpus.path(entry)))
         if verified.finding:
             print(*finding_lines(verified.finding), "", "A crash cannot be accepted.", sep="\n")
             return Exit.FINDING

@@ -16,7 +16,7 @@ from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.wording import printable
 from xce.workload.pruning import without_unknown_names
-from xce.workload.values import Workload
+from xce.workload.sources import cuts_in
 
 
 class Checked(NamedTuple):
@@ -41,7 +41,8 @@ class EntryCheck:
         self.path = corpus.path(entry)
         if not self.path.is_file():
             raise InputError("the index names this file, but it is missing", str(self.path))
-        self.workload: Workload = load_any(self.path).workload
+        self.workload, notes = load_any(self.path)
+        self._unexpected_cuts = () if entry.expect is Expect.INCONCLUSIVE else cuts_in(notes)
         self.result = Result()  # of the last run of that workload
 
     def check(self, checker: Checker, only: Sequence[str] = ()) -> Checked:
@@ -79,7 +80,7 @@ class EntryCheck:
         except InputError as lacking:
             return Checked(remark=lacking.cause, skipped=True)
         self.result = checker.check(workload, only)
-        return Checked(self.result.finding, self.result.doubts, remark)
+        return Checked(self.result.finding, (*self._unexpected_cuts, *self.result.doubts), remark)
 
     def lines(self, checker: Checker, checked: Checked) -> list[str]:
         """What is wrong, and what to type next."""

@@ -20,7 +20,14 @@ from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.model.wording import printable
 from xce.wire.recorder import Recorder
-from xce.workload.sources import collector_paused, counted_notes, lines_of, open_text, quoted
+from xce.workload.sources import (
+    CutShort,
+    collector_paused,
+    counted_notes,
+    lines_of,
+    open_text,
+    quoted,
+)
 
 _FIRST_LINE = f'{{"type": "capture", "format": {FORMAT}}}'
 _MOST_NOTES = 30
@@ -124,7 +131,7 @@ class _Importer:
             self._write_first()
             cause = f"{torn.place} is unfinished" if torn else "it has no end line"
             dropped = self._round and f", so round {self._round.round} may lack decisions: left out"
-            ending = (f"the capture was cut short: {cause}{dropped or ''}",)
+            ending = (CutShort(f"the capture was cut short: {cause}{dropped or ''}"),)
         if self._events:
             self._notes["skipped {} with an event after the last round"] = len(self._events)
         return (
@@ -179,6 +186,8 @@ class _Importer:
         self._last_round += 1
         if stated not in (None, self._last_round):
             self._round_notes["renumbered {}, since a recording counts its rounds one by one"] += 1
+        if time < follower.core.time:
+            self._round_notes["time runs backwards in {}; in a workload it stands still"] += 1
         events = follower.begin(time, self._events)
         self._events, self._arriving = [], 0
         self._round = RecordedRound(self._last_round, time, events, [], digest)

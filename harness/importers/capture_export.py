@@ -12,6 +12,7 @@ from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader
+from xce.workload.sources import cut_note
 
 
 def export_capture(reader: RecordingReader, out: BinaryIO) -> tuple[str, ...]:
@@ -19,7 +20,7 @@ def export_capture(reader: RecordingReader, out: BinaryIO) -> tuple[str, ...]:
     try:
         out.writelines(map(line_bytes, _messages(reader)))
     except RecordingCutShort as error:
-        return (f"the recording was cut short after round {error.last_round}",)
+        return (cut_note(error, reader.name),)
     return ()
 
 

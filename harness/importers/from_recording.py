@@ -9,7 +9,7 @@ from harness.importers.round_fold import RoundFold
 from xce.model.recordings import RecordedRound
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader, SnapshotFrame
-from xce.workload.sources import Loaded, collector_paused, counted_notes, placed
+from xce.workload.sources import Loaded, collector_paused, counted_notes, cut_note, placed
 from xce.workload.validation import validate
 from xce.workload.values import Probes
 
@@ -49,7 +49,7 @@ def _folded(reader: Iterator[RecordedRound | SnapshotFrame], name: str) -> Loade
                 elif len(snapshots) < _SNAPSHOTS_KEPT and fold.now.round not in (0, *snapshots):
                     snapshots.append(fold.now.round)
         except RecordingCutShort as error:
-            cut_short = (f"the recording was cut short after round {error.last_round}",)
+            cut_short = (cut_note(error, name),)
         workload = fold.workload()._replace(probes=Probes(tuple(snapshots)))
         with placed(name):
             validate(workload)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from xce.model.errors import InputError
 from xce.workload.loading import format_suffix, head_of, is_swf, load_workload
-from xce.workload.sources import Loaded
+from xce.workload.sources import Loaded, without_cuts
 
 
 class InputKind(StrEnum):
@@ -133,4 +133,4 @@ def _load_capture(path: Path) -> Loaded:
 
     with imported_capture(path) as (recording, notes), recording.open("rb") as stream:
         workload, more = workload_from(stream, str(path))
-    return Loaded(workload, (*notes, *more))
+    return Loaded(workload, (*notes, *without_cuts(more)))

@@ -69,6 +69,7 @@ def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
     )
     elements = placements = 0
     nodes: set[str] = set()
+    clusters: set[str] = set()
     for line, text, cut in table:
         if _is_step(text.get("JobID") or text.get("JobIDRaw", "")):
             omissions.add("skipped {}", "job step")
@@ -90,7 +91,12 @@ def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
         for wording in reader.notes:
             omissions.add(wording, "row", f"line {line}")
         if row:
+            clusters.add(text.get("Cluster", ""))
             yield row
+    if len(named := sorted(filter(None, clusters))) > 1:
+        wording = "put the jobs of {} on one; `sacct --clusters NAME` gives one at a time"
+        for name in named:
+            omissions.add(wording, "cluster", name[:40])
 
 
 class _CellReader:

@@ -24,7 +24,7 @@ _TRES = r"([\w/:@.-]+=[\w.]+,?)*"
 _NAME = r"[^\s/|]*"
 _SHAPES = {
     **dict.fromkeys(("JobID", "JobIDRaw"), r"[0-9]\S*"),
-    **dict.fromkeys(("User", "Account", "Partition"), _NAME),
+    **dict.fromkeys(("User", "Account", "Partition", "Cluster"), _NAME),
     **dict.fromkeys(("Submit", "Eligible", "Start", "End"), _TIME),
     **dict.fromkeys(("NCPUS", "AllocCPUS", "ReqCPUS", "NNodes", "AllocNodes", "ReqNodes"), _COUNT),
     **dict.fromkeys(("ReqTRES", "AllocTRES"), _TRES),

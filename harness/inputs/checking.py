@@ -14,6 +14,7 @@ from harness.importers.loading import InputKind, checked_kind, imported_capture,
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.wording import count_text
+from xce.workload.sources import without_cuts
 from xce.workload.values import Workload
 
 
@@ -85,10 +86,11 @@ class InputCheck:
             if kind is InputKind.RECORDING:
                 usable = self._verify(path)
             elif kind is InputKind.CAPTURE:
-                usable = self._verify_capture(path)
+                with imported_capture(path) as (recording, import_notes):
+                    usable = self._verify(recording, import_notes)
             if usable:
                 workload, notes = load_any(path, hosts, scontrol, columns)
-                self.outcome.notes += notes
+                self.outcome.notes += without_cuts(notes)  # a cut is among the doubts
                 self.workload(workload)
         except InputError as error:
             self.outcome.error = error
@@ -107,12 +109,14 @@ class InputCheck:
             self._add(investigate(checker, workload, result, outcome.name, self._on_shrink))
         return outcome
 
-    def _verify(self, path: Path, imported: bool = False) -> bool:
+    def _verify(self, path: Path, import_notes: Sequence[str] | None = None) -> bool:
         """Whether it holds a workload to check."""
         from harness.inputs.verification import verify
 
         outcome = self.outcome
         verified = verify(self.checker, path)
+        if import_notes is not None:
+            verified = verified.of_capture(import_notes)
         if self.checker.subject.replay:
             # Our sim driver would hold another scheduler's decisions to our policy.
             verified = verified._replace(finding=None)
@@ -122,16 +126,12 @@ class InputCheck:
         outcome.doubts += verified.doubts
         outcome.error = verified.damage
         if verified.finding:
-            recording = path.read_bytes() if imported else b""
+            recording = b"" if import_notes is None else path.read_bytes()
             name = outcome.name
             self._add(
                 Failure(None, verified.finding, recording, name, Standing.RECORDED, source=name)
             )
         return bool(verified.tally.rounds) and not verified.damage
-
-    def _verify_capture(self, path: Path) -> bool:
-        with imported_capture(path) as (recording, _):
-            return self._verify(recording, imported=True)
 
     def _add(self, failure: Failure) -> None:
         self.outcome.failures.append(failure)

@@ -1,6 +1,6 @@
 """Holding a replay to a given recording."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -18,6 +18,7 @@ from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
 from xce.wire.errors import RecordingCutShort, RecordingError
 from xce.wire.reader import RecordingReader
+from xce.workload.sources import cut_note, cuts_in, without_cuts
 
 PROPERTY = "recording"
 
@@ -30,6 +31,10 @@ class Verified(NamedTuple):
     doubts: list[str]
     tally: Tally
     damage: RecordingError | None = None  # the tally is of the rounds before it
+
+    def of_capture(self, notes: Sequence[str]) -> "Verified":
+        """The notes of its import say where a capture breaks off. A byte of ours would not."""
+        return self._replace(doubts=[*cuts_in(notes), *without_cuts(self.doubts)])
 
 
 def verify(
@@ -48,8 +53,8 @@ def verify(
                     finding = finding or (judge or _finding_in)(replayed)
         except TargetFailure as failure:
             finding = finding or crash_finding(failure)
-    doubts = [
-        str(stop).removeprefix(f"{path}: ") for stop in stops if isinstance(stop, RecordingCutShort)
+    doubts: list[str] = [
+        cut_note(stop, str(path)) for stop in stops if isinstance(stop, RecordingCutShort)
     ]
     damage = stops[0] if stops and not doubts else None
     if damage and not tally.rounds:

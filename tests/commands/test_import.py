@@ -72,6 +72,30 @@ def test_a_capture_holds_what_the_recording_does():
 
 
 @pytest.mark.parametrize(
+    ("source", "words", "place"),
+    [
+        ("cut.replay", "import -o out.toml", "byte "),
+        ("cut.replay", "import -o out.jsonl", "byte "),
+        ("cut.jsonl", "import -o out.toml", "the capture was cut short: line "),
+        ("cut.jsonl", "import -o out.replay", "the capture was cut short: line "),
+        ("cut.jsonl", "import -o out.jsonl", "the capture was cut short: line "),
+        ("cut.jsonl", "check --property equivalence", "the capture was cut short: line "),
+        ("cut.jsonl", "report --property equivalence -o out.html", "was cut short: line "),
+    ],
+)
+def test_a_cut_is_inconclusive_and_is_placed_once(capsys, source, words, place):
+    main(["import", "log.swf", "--hosts", "3x1", "-o", "log.toml"])
+    main(["run", "log.toml", "--record", "whole.replay"])
+    main(["import", "whole.replay", "-o", "whole.jsonl"])
+    Path(source).write_bytes(Path(source).with_stem("whole").read_bytes()[:-5])
+    capsys.readouterr()
+    assert main([*words.split(), source]) == 3
+    (told,) = (line for line in "".join(capsys.readouterr()).splitlines() if "cut short" in line)
+    assert place in told
+    assert all(Path(word).stat().st_size for word in words.split() if word.startswith("out."))
+
+
+@pytest.mark.parametrize(
     ("words", "message"),
     [
         ("missing.swf -o old.toml", "missing.swf: No such file"),

@@ -1,4 +1,5 @@
 import errno
+import gzip
 import shutil
 
 import pytest
@@ -25,6 +26,7 @@ jobs = [
 ]
 """
 OTHER_POLICY = "order-ignores-submit-time"
+FIFO = f"{shipped_folder().parent}/examples/fifo.py:Fifo"
 
 
 @pytest.fixture
@@ -111,6 +113,11 @@ def test_a_recording_may_be_cut_short_only_if_it_was_when_added(xce, tmp_path):
     assert xce("check")[0] == 0
     (tmp_path / "mine/rivals.replay").write_bytes(cut)
     assert xce("check")[0] == 3
+    assert xce("check", "--target", FIFO)[1].startswith("ok           cut\ninconclusive rivals")
+    before = contents(tmp_path / "mine")
+    status, text = xce("accept", "rivals", "--reason", "no change of policy does this")
+    assert (status, contents(tmp_path / "mine")) == (2, before)
+    assert "cut short" in text
     (tmp_path / "mine/rivals.replay").unlink()
     status, text = xce("check")
     assert status == 2
@@ -142,6 +149,12 @@ def test_a_refusal_changes_nothing(xce, tmp_path, words, cause):
     assert status == 2
     assert cause in text
     assert contents(tmp_path / "mine") == before
+
+
+def test_a_gzipped_workload_is_named_without_its_suffixes(xce, tmp_path):
+    (tmp_path / "packed.toml.gz").write_bytes(gzip.compress(PAIR.encode()))
+    xce("add", "packed.toml.gz", "--why", "a wait")
+    assert xce("check") == (0, "ok           packed\n1 ok\n")
 
 
 def test_a_file_that_is_in_place_is_only_indexed(xce, tmp_path):
@@ -215,8 +228,7 @@ def test_minimize_keeps_marks_faults_and_regression_cases(xce, tmp_path, monkeyp
 
 
 def test_an_outside_target_gets_what_it_has_the_features_for(capsys):
-    fifo = f"{shipped_folder().parent}/examples/fifo.py:Fifo"
-    words = ["corpus", "check", "joined-late", "sim-lacks-limits", "--target", fifo]
+    words = ["corpus", "check", "joined-late", "sim-lacks-limits", "--target", FIFO]
     assert main(words) == 0
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "ok           joined-late (cut down to the target's features)"

@@ -109,7 +109,14 @@ def test_a_recording_that_was_cut_short_is_inconclusive(report):
     Path("cut.replay").write_bytes((shipped_folder() / "joined-late.replay").read_bytes()[:15_000])
     status, page, data = report("cut.replay")
     assert (status, data["first"]) == (3, 17)
-    assert "cut short" in page
+    assert page.count("cut short") == 1
+    assert report("cut.replay", "--target", OURS)[0] == 3
+
+
+def test_a_page_never_takes_the_place_of_a_recording(report):
+    Path("day.replay").write_text("a capture")
+    assert main(["report", "site.toml", "-o", "day.replay"]) == 2
+    assert Path("day.replay").read_text() == "a capture"
 
 
 def test_a_capture_is_drawn_as_its_recording(report):

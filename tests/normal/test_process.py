@@ -97,6 +97,15 @@ def test_a_played_workload_is_captured_and_verifies(capsys):
     assert verified == f"{rounds}, 3 dispatched, 0 reconstructed, 0 rounds unlike the recording"
 
 
+def test_playing_a_recording_that_was_cut_short_is_inconclusive(capsys):
+    Path("w.toml").write_text("format = 1" + WORKLOAD)
+    harness(["run", "w.toml", "--record", "w.replay"])
+    Path("w.replay").write_bytes(Path("w.replay").read_bytes()[:-5])
+    with daemon():
+        assert harness(["play", "w.replay", "--socket", "s", "--speed", "5000"]) == 3
+    assert "cut short" in capsys.readouterr().err
+
+
 def test_signals_begin_another_recording_and_end_it():
     with daemon() as process, greeted() as scheduler:
         scheduler.round(0, [JobSpec(1)], [])

@@ -4,7 +4,7 @@ import gc
 import gzip
 import io
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -20,6 +20,24 @@ _BLOCK = 1 << 16
 class Loaded(NamedTuple):
     workload: Workload
     notes: tuple[str, ...] = ()  # for the user: what was skipped or assumed
+
+
+class CutShort(str):
+    """The note that says where an input breaks off. Nothing made of such an input is a pass."""
+
+    __slots__ = ()
+
+
+def cut_note(error: InputError, name: str) -> CutShort:
+    return CutShort(str(error).removeprefix(f"{name}: "))
+
+
+def cuts_in(notes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(note for note in notes if isinstance(note, CutShort))
+
+
+def without_cuts(notes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(note for note in notes if not isinstance(note, CutShort))
 
 
 @contextmanager

@@ -172,6 +172,11 @@ def test_what_is_rounded_or_skipped_is_counted_and_named(imported):
     )
 
 
+def test_a_clock_that_steps_back_is_named(imported):
+    _, notes = imported(text_of(*HEAD, at(5), at(5), at(4), at(6), END))
+    assert notes == ("time runs backwards in 1 round; in a workload it stands still",)
+
+
 def test_a_capture_cut_anywhere_is_never_whole(imported):
     whole = frames_of(imported(SITE)[0])
     most = 0

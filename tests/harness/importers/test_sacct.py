@@ -353,3 +353,10 @@ def test_tangled_histories_import_whatever_the_order_of_their_rows():
         recording, _ = recorded(log(one))
         assert recording == recorded(log(other))[0], one
         assert not any(each.observation.errors for each in replayed(recording)), one
+
+
+def test_a_dump_of_several_clusters_says_so():
+    rows = [f"Cluster|{HEADER}", "east|1|1|1|2||cpu=1|n1\n", "west|2|1|1|2||cpu=1|n1\n"]
+    assert "clusters" not in " ".join(log("".join(rows[:2])).loaded().notes)
+    (note,) = (note for note in log("".join(rows)).loaded().notes if "2 clusters" in note)
+    assert note.endswith("(east, west)")

@@ -71,3 +71,22 @@ class Stateful(Fifo):
     def live(self, messages, recording):
         assert next(self.runs) == 0
         return super().live(messages, recording)
+
+
+class Preempting(Fifo):
+    """At time 5 it stops job 1, which then waits behind the others."""
+
+    observations = (*Fifo.observations, "states")
+
+    def handle(self, message):
+        states = {}
+        if message["type"] == "round" and message["time"] == 5:
+            self.used[self.running.pop(1)] -= 1
+            self.waiting.append(1)
+            states = {"1": "PEND"}
+        for answer in super().handle(message):
+            yield answer | {"states": states} if answer["type"] == "observation" else answer
+
+
+class PreemptingUntold(Preempting):
+    observations = Fifo.observations

@@ -142,3 +142,10 @@ def test_the_manual_shows_what_is_really_sent_and_answered(tmp_path):
 def test_the_manual_names_every_feature_and_observation():
     page = (ROOT / "docs/targets.md").read_text()
     assert [word for word in (*Feature, *OBSERVATIONS) if f"`{word}`" not in page] == []
+
+
+def test_a_scheduler_may_preempt_if_it_reports_the_state():
+    late = CONTENDED.replace("{id = 2}", "{id = 2, submit = 5, runtime = 1}")
+    result = result_of(foreign("Preempting"), late)
+    assert (result.finding, result.doubts) == (None, [])
+    assert result_of(foreign("PreemptingUntold"), late).finding.property_name == "accounting"
