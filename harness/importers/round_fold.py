@@ -191,9 +191,10 @@ class RoundFold:
     def _force(self, event: events.Forced) -> bool:
         started = [each for each in self._named(event.job) if self._may_start(each, event)]
         for element in started:
-            if element.id in self._dispatched:
+            allocation = self._dispatched.get(element.id)
+            if allocation and allocation.shares:
                 self._sent[event] = len(self._events)
-            self._adopt(element, self._dispatched.get(element.id))
+            self._adopt(element, allocation)
         return any(each.id in self._dispatched for each in started) or self._repeated(event)
 
     def _stop(self, event: events.AttemptEvent) -> bool:
@@ -202,6 +203,9 @@ class RoundFold:
         for element in self._named(event.job):
             attempt = element.running
             if attempt and attempt.number == event.attempt:
+                if attempt.forced and attempt.start is self.now and ending is not Ending.REFUSED:
+                    told |= self._undo_force(element, ending)
+                    continue
                 if ending is not Ending.REFUSED or not attempt.acked:
                     self._end(element, ending)
                     told = True
@@ -215,6 +219,16 @@ class RoundFold:
                     told = True
                 told |= ending is Ending.REFUSED and element.history.repeat is not None
         return told or self._repeated(event)
+
+    def _undo_force(self, element: _Element, ending: Ending) -> bool:
+        """A forced start that ends within its round held nothing: the job pends on, or is gone."""
+        position = self._sent.pop(events.Forced(element.id, element.attempt), None)
+        if position is not None:  # it was given the allocation of the dispatch that follows
+            self._events[position] = self.now.timed(events.Tick(element.id))
+        if ending is Ending.FINISHED:
+            return self._kill(events.Kill(element.id))
+        self._end(element, ending)
+        return position is not None
 
     def _kill(self, event: events.Kill) -> bool:
         named = self._named(event.job)

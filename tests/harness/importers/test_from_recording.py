@@ -79,6 +79,20 @@ def test_quirks_come_back_as_quirks(quirk):
     assert turned_back(live(text)[1]) == (workload(text), ())
 
 
+@pytest.mark.parametrize("stop", ["finish", "requeue", "kill"])
+@pytest.mark.parametrize("at", [5, 10])
+def test_a_forced_start_that_is_stopped_at_once_comes_back_exactly(stop, at):
+    seen, recording = live(
+        HOST
+        + f"""
+        jobs = [{{ id = 1, tasks = 2, runtime = 10 }}, {{ id = 2, runtime = 3 }}]
+        events = [{{ at = {at}, force = 2, hosts = {{ n1 = 2 }} }}, {{ at = {at}, {stop} = 2 }}]
+        """
+    )
+    loaded = turned_back(recording)
+    assert (decisions(live(text_of(loaded.workload))[0]), loaded.notes) == (decisions(seen), ())
+
+
 def test_a_recording_that_begins_in_a_backlog_goes_on_as_it_did():
     seen, recording = live(BACKLOG)
     loaded = turned_back(recording_of(from_second_snapshot(recording)))
