@@ -16,7 +16,7 @@ from xce.files import check_outputs, replacing
 from xce.model.recordings import Header
 from xce.model.wording import printable
 from xce.normal.memory import MemoryScheduler, MemoryTransport
-from xce.workload.sources import collector_paused
+from xce.workload.sources import collector_paused, cuts_in
 from xce.workload.values import Workload
 
 # Smaller runs are over sooner than a progress bar is imported.
@@ -42,7 +42,9 @@ def run(args: argparse.Namespace) -> int:
         if table:
             schedule.write_csv(table)
     print(*schedule.summary(), sep="\n")
-    return Exit.FINDING if schedule.errors else Exit.AGREE
+    if schedule.errors:
+        return Exit.FINDING
+    return Exit.INCONCLUSIVE if cuts_in(notes) else Exit.AGREE
 
 
 def schedule_of(workload: Workload, recording: BinaryIO | None, keep_jobs: bool) -> Schedule:

@@ -4,7 +4,7 @@ import gzip
 import pytest
 
 from harness.cli import main
-from tests.running import replayed
+from tests.running import live, replayed
 
 TEXT = """format = 1
 hosts = [{ name = "n[1-2]", slots = 2 }]
@@ -17,6 +17,13 @@ jobs = [
 ]
 events = [{ at = 7, kill = 5 }]
 """
+
+
+def test_a_recording_that_was_cut_short_is_inconclusive(tmp_path, capsys):
+    cut = tmp_path / "cut.replay"
+    cut.write_bytes(live(TEXT.removeprefix("format = 1"))[1][:-1])
+    assert main(["run", str(cut)]) == 3
+    assert "cut short" in capsys.readouterr().err
 
 
 def test_summary_table_and_recording(tmp_path, capsys):
