@@ -7,7 +7,7 @@ from itertools import zip_longest
 from harness.properties.alterations import altered_lists, with_other_outcomes
 from harness.properties.comparison import decision_text, false_mismatch, mismatch_text
 from harness.properties.summing import misjudged
-from harness.properties.trial import SIM, Trial, encoded
+from harness.properties.trial import SIM, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Verdict
 from xce.command import Exit
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
@@ -39,6 +39,8 @@ def check(trial: Trial) -> Verdict:
         # Only the digest can tell that a reconstructed dispatch was altered.
         for at in range(seen.reconstructed * (recorded.digest is None), len(recorded.decisions))
     ]
+    if dialect == 4:  # reconstructed dispatches are too few to be met by chance
+        places = [(i, at) for i, at in places if at < baseline[i].reconstructed] or places
     if not places:
         return None
     index, at = places[trial.probes.alter_decision % len(places)]
@@ -47,7 +49,9 @@ def check(trial: Trial) -> Verdict:
     honest = rounds[trial.after(start).start : index]
     recording = encoded([start, *honest, altered], header)
 
-    for finding in trial.watchdog.run(SIM, _findings(trial, recording, expected)):
+    # Where the recording has no digest, the output differs from it in the most ways.
+    output = BytesIO() if dialect == 5 else None
+    for finding in trial.watchdog.run(SIM, _findings(trial, recording, expected, output)):
         if finding:
             return finding._replace(round=altered.round, time=altered.time, recording=recording)
     return None
@@ -85,10 +89,12 @@ def _alter(
     return recorded._replace(decisions=decisions), mismatch
 
 
-def _findings(trial: Trial, recording: bytes, expected: Mismatch) -> Iterator[Finding | None]:
+def _findings(
+    trial: Trial, recording: bytes, expected: Mismatch, output: BytesIO | None
+) -> Iterator[Finding | None]:
     build, done = trial.targets.build, []
     reader = RecordingReader(BytesIO(recording), "the altered recording")
-    replay = Replay(build.sim_core, reader, None, build.sim_driver)
+    replay = Replay(build.sim_core, reader, output, build.sim_driver)
     for replayed in replay:
         done.append(replayed)
         if replayed.recorded.round < expected.round:
@@ -97,6 +103,11 @@ def _findings(trial: Trial, recording: bytes, expected: Mismatch) -> Iterator[Fi
             yield _misreported(replayed, expected)
             yield _not_followed(replayed, replay.driver.core.snapshot())
     yield misjudged(done, Exit.FINDING)
+    if output:
+        *_, written = decoded(output.getvalue())
+        recorded, seen, digest, _ = done[-1]
+        if written != recorded._replace(decisions=seen.decisions, digest=digest):
+            yield Finding("output", "after a mismatch, the output is not what the sim decided")
 
 
 def _misreported(replayed: Replayed, expected: Mismatch) -> Finding | None:

@@ -12,8 +12,10 @@ from tests.running import frames_of, replayed, workload
 from xce.command import Exit
 from xce.core.core import Core, standard_plugins
 from xce.model.decisions import Allocation, Share
+from xce.model.jobs import job_id
 from xce.sim.driver import SimDriver
 from xce.sim.replay import Tally
+from xce.workload.values import Force, Placement, Timed
 
 # Job 2 waits for job 1, and round 2 falls in between.
 WAITING = workload("""
@@ -125,6 +127,17 @@ def test_verification_wants_the_right_position():
             return mismatch and mismatch._replace(position=mismatch.position + 1)
 
     assert finding_of(Build(sim_driver=OffByOne)).kind == "verification: misreported"
+
+
+def test_verification_alters_a_reconstruction_that_only_the_digest_can_tell():
+    class IgnoresDigest(SimDriver):
+        def verify(self, recorded, expected, seen, summary):
+            return super().verify(recorded, expected, seen, None)
+
+    force = Timed(1, Force(job_id(2), (Placement("b", 1),)))
+    played = altering(0, 4 + 8)._replace(events=(force,))
+    assert finding_of(Build(), played) is None
+    assert finding_of(Build(sim_driver=IgnoresDigest), played).kind == "verification: missed"
 
 
 def test_verification_wants_the_recording_followed():
