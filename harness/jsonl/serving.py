@@ -25,7 +25,15 @@ def serve_named(name: str) -> None:
         folder, source = path.parent, path.stem
         sys.modules.pop(source, None)  # it may share its name with a module that we have loaded
     sys.path.insert(0, str(folder))
-    _serve(getattr(import_module(source), class_name), *streams)
+    try:
+        module = import_module(source)
+    except ModuleNotFoundError as error:
+        if not f"{source}.".startswith(f"{error.name}."):
+            raise  # one that the target itself imports, where the traceback helps
+        sys.exit(f"there is no module {source}")
+    if not hasattr(module, class_name):
+        sys.exit(f"{source} has no class {class_name}")
+    _serve(getattr(module, class_name), *streams)
 
 
 def serve(scheduler: type) -> None:

@@ -137,7 +137,8 @@ def test_endless_rounds_are_a_failure():
         (script(hello(format=2)), "format 2 is newer"),
         (script(hello(drivers=["live"]) + "cat"), "has no replay driver"),
         ("missing.py:Scheduler", "there is no file missing.py"),
-        ("json:Scheduler", "has no attribute 'Scheduler'"),
+        ("json:Scheduler", "stderr:\n  json has no class Scheduler"),
+        ("no.such:Scheduler", "stderr:\n  there is no module no.such"),
     ],
 )
 def test_a_target_that_cannot_start_is_bad_usage(target, words, capsys):
