@@ -12,7 +12,7 @@ from harness.jsonl.fields import Fields, parse_line, refuse_misspelt
 from harness.jsonl.following import Follower
 from harness.jsonl.outcomes import read_allocation, read_reason
 from harness.jsonl.reading import Translator
-from harness.jsonl.snapshots import PARTS, SnapshotDraft, check_queue, merged
+from harness.jsonl.snapshots import PARTS, SnapshotDraft, check_queue
 from xce.model.decisions import Decision
 from xce.model.errors import InputError
 from xce.model.events import Event, Modify
@@ -155,7 +155,9 @@ class _Importer:
         if self._events:
             raise InputError("a snapshot cannot come between events and their round")
         self._known_hosts = len(self._translator.hosts)
-        self._draft = SnapshotDraft(line, self._translator)
+        self._draft = SnapshotDraft(
+            line, self._translator, self._follower.core if self._follower else None
+        )
 
     def _part(self, kind: str, line: Fields) -> None:
         if self._draft is None:
@@ -261,8 +263,10 @@ class _Importer:
         if [host.name for host in snapshot.hosts] != list(self._translator.hosts):
             self._note("skipped {} of type snapshot that omits or reorders hosts")
             return
-        submitted = merged([*snapshot.submitted, *follower.core.table.submitted.ranges()])
-        self._recorder.snapshot(snapshot._replace(round=self._last_round, submitted=submitted))
+        submitted = follower.core.table.submitted.ranges()
+        self._recorder.snapshot(
+            snapshot._replace(round=self._last_round, time=follower.core.time, submitted=submitted)
+        )
 
     def _note_unless_pending(self, job: JobId, follower: Follower) -> None:
         if not follower.is_pending(job):

@@ -7,6 +7,7 @@ from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of
 from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.reading import UNSTATED, Translator
+from xce.core.core import Core
 from xce.model.errors import InputError
 from xce.model.jobs import MAX_NUMBER, JobId, JobState, job_label, number_of
 from xce.model.limits import Limit
@@ -22,9 +23,12 @@ _state = one_of({state.value: state for state in JobState if state is not JobSta
 
 
 class SnapshotDraft:
-    def __init__(self, line: Fields, translator: Translator) -> None:
+    """What a later snapshot leaves unstated is as in `known`, the state that the events led to."""
+
+    def __init__(self, line: Fields, translator: Translator, known: Core | None = None) -> None:
         self.round = line.get("round", fields.count, None)
-        self._time = line.get("time", translator.time, 0)
+        self._time = line.get("time", translator.time, known.time if known else 0)
+        self._known = known.table.jobs if known else {}
         self._shared = line.get("shared", translator.totals, ())
         self._submitted = line.get("submitted", list_of(_range), ())
         self._translator = translator
@@ -45,7 +49,7 @@ class SnapshotDraft:
             tuple(self._limits.values()),
             self._shared,
             tuple(self._jobs[job] for job in sorted(self._jobs)),
-            merged([*self._submitted, *numbers]),
+            _merged([*self._submitted, *numbers]),
             self.round or 0,
             self._time,
         )
@@ -68,15 +72,20 @@ class SnapshotDraft:
             raise InputError(f"job {job_label(job)} is in this snapshot twice")
         spec = self._translator.spec(line, number_of(job))
         check_queue(spec.queue, self._queues)
+        known = self._known.get(job)
         if spec.submit == UNSTATED:
-            spec = spec._replace(submit=self._time)
+            spec = spec._replace(submit=known.spec.submit if known else self._time)
+        if known and (known.state, state) == (JobState.STARTING, JobState.RUN):
+            state = JobState.STARTING  # a capture need not have acknowledgements
         allocation = None
         if line.unread.get("hosts"):
             if state is JobState.PEND:
                 raise InputError("a pending job cannot have hosts")
             allocation = self._translator.allocation(read_allocation(line))
         line.unread.pop("hosts", None)
-        attempt = line.get("attempt", fields.count, int(state is not JobState.PEND))
+        attempt = line.get(
+            "attempt", fields.count, known.attempt if known else int(state is not JobState.PEND)
+        )
         self._jobs[job] = JobSnapshot(job, spec, state, attempt, allocation)
 
 
@@ -85,7 +94,7 @@ def check_queue(name: str, queues: Collection[str]) -> None:
         raise InputError(f"unknown queue {quoted(name)}; it needs a queue line first", "queue")
 
 
-def merged(ranges: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+def _merged(ranges: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
     """The same numbers, as ascending [from, to) ranges that do not touch."""
     joined: list[tuple[int, int]] = []
     for first, end in sorted(ranges):

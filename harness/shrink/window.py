@@ -6,13 +6,13 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from harness.checker import Checker
-from harness.inputs.verification import verify
+from harness.inputs.verification import SNAPSHOT, verify
 from harness.properties.trial import Frame, encoded
 from harness.properties.verdicts import Finding
 from xce.core.core import make_core
 from xce.model.recordings import RecordedRound
 from xce.sim.replay import Replay
-from xce.wire.reader import RecordingReader
+from xce.wire.reader import RecordingReader, SnapshotFrame
 
 
 class Window(NamedTuple):
@@ -31,7 +31,7 @@ def shortest_window(checker: Checker, path: Path, finding: Finding) -> Window:
     try:
         while best is None or best.first + 1 < too_late:
             first = (best.first + too_late) // 2 if best else max(earliest, too_late - step)
-            window = _window(path, first, last)
+            window = _window(path, first, last, finding.what == SNAPSHOT)
             if first == earliest or _shows(checker, window, finding):
                 best = window
             else:
@@ -43,7 +43,7 @@ def shortest_window(checker: Checker, path: Path, finding: Finding) -> Window:
     return best
 
 
-def _window(path: Path, first: int, last: int) -> Window:
+def _window(path: Path, first: int, last: int, ends_in_snapshot: bool) -> Window:
     """It begins with the state that our own sim reaches by following the earlier rounds."""
     with path.open("rb") as stream:
         reader = RecordingReader(stream, str(path))
@@ -53,6 +53,9 @@ def _window(path: Path, first: int, last: int) -> Window:
             pass
         rounds = (frame for frame in reader if isinstance(frame, RecordedRound))
         frames: list[Frame] = [core.snapshot(), *islice(rounds, last + 1 - first)]
+        if ends_in_snapshot:
+            snapshots = (frame for frame in reader if isinstance(frame, SnapshotFrame))
+            frames.append(next(snapshots).load())
     return Window(first, last, encoded(frames, reader.header))
 
 

@@ -1,7 +1,15 @@
+import io
+
 import pytest
 
+from harness.cli import main as xce
 from tests.running import frames_of, live, recording_of
 from xce.cli import main
+from xce.model.decisions import Allocation, Share
+from xce.model.jobs import JobSpec, JobState
+from xce.model.limits import Limit
+from xce.model.resources import Host
+from xce.workload.resreq import parse_request
 
 TEXT = """
 hosts = [{ name = "n1", slots = 1 }]
@@ -61,3 +69,56 @@ def test_the_output_may_not_be_the_input(path, capsys):
     assert main(["-s", str(path), "--sim-output", str(link)]) == 2
     assert "would overwrite" in capsys.readouterr().err
     assert path.read_bytes() == before
+
+
+def with_snapshot(path, change):
+    """The snapshot after round 1, in which job 1 runs and job 2 pends, is changed."""
+    start, first, snapshot, *rest = frames_of(live(TEXT + "probes = { snapshots = [1] }")[1])
+    path.write_bytes(recording_of([start, first, change(snapshot), *rest]))
+    return ["-s", str(path), "--sim-verify"]
+
+
+def job_1(**changes):
+    return lambda whole: whole._replace(jobs=(whole.jobs[0]._replace(**changes), whole.jobs[1]))
+
+
+@pytest.mark.parametrize(
+    ("change", "what"),
+    [
+        (lambda whole: whole._replace(jobs=whole.jobs[:1]), "job 2"),
+        (job_1(attempt=2), "the attempt of job 1"),
+        (job_1(state=JobState.RUN), "the state of job 1"),
+        (job_1(allocation=Allocation((Share(2, (), 1),))), "the allocation of job 1"),
+        (job_1(spec=JobSpec(1, request=parse_request("span[hosts=1]"))), "the request of job 1"),
+        (lambda whole: whole._replace(hosts=(Host("n1", ()),)), "the attributes of host n1"),
+        (lambda whole: whole._replace(hosts=(Host("n2", ()),)), "the hosts"),
+        (lambda whole: whole._replace(limits=(Limit("cap", (("jobs", 1),)),)), "limit cap"),
+        (lambda whole: whole._replace(shared=(("lic", 1),)), "the shared resources"),
+        (lambda whole: whole._replace(submitted=()), "the job numbers used"),
+        (lambda whole: whole._replace(time=3), "the time"),
+    ],
+)
+def test_a_wrong_snapshot_fails_verification_only(path, capsys, change, what):
+    words = with_snapshot(path, change)
+    assert main(words[:-1]) == 0
+    assert main(words) == 1
+    out = capsys.readouterr().out
+    assert f"the snapshot after round 1 differs in {what}\n" in out
+    assert out.endswith("0 rounds unlike the recording, 1 snapshot unlike the replay\n")
+
+
+def test_a_snapshot_may_lack_allocations(path):
+    assert main(with_snapshot(path, job_1(allocation=None))) == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "status"), [(job_1(attempt=2), 1), (job_1(state=JobState.PEND), 2)]
+)
+def test_every_command_agrees_on_a_wrong_or_senseless_snapshot(path, monkeypatch, change, status):
+    words = with_snapshot(path, change)
+    monkeypatch.chdir(path.parent)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"step 2\n")))
+    assert main(words) == main(["-i", *words]) == xce(["check", str(path)]) == status
+    assert xce(["shrink", str(path), "-o", "window.replay"]) == status
+    if status == 1:
+        assert main(["-s", "window.replay", "--sim-verify"]) == 1

@@ -50,6 +50,8 @@ def arrival(debugger: Debugger) -> Blocks:
         yield [cursor.tally.text()]
         if cursor.first_mismatch:
             yield [f"the first mismatch is in round {cursor.first_mismatch.round}"]
+        if cursor.wrong_snapshots:
+            yield next(iter(cursor.wrong_snapshots.values())).lines()
         # As in a batch run, an output may end as abruptly as its input, but is never made of less.
         cut_short = isinstance(cursor.damage, RecordingCutShort) and cursor.tally.rounds
         if outputs and outputs.sim and (cut_short or not cursor.damage):

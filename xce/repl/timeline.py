@@ -19,6 +19,7 @@ from xce.model.recordings import RecordedRound
 from xce.repl.snapshot_search import SnapshotSearch
 from xce.sim.driver import Replayed, SimDriver
 from xce.sim.replay import Replay, Tally
+from xce.sim.snapshot_check import WrongSnapshot
 from xce.sim.verification import Mismatch
 from xce.wire.errors import RecordingError
 from xce.wire.reader import RecordingReader, SnapshotFrame
@@ -59,9 +60,19 @@ class _Lookahead(RecordingReader):
     def upcoming(self) -> RecordedRound | None:
         with suppress(StopIteration, RecordingError):  # the reader raises it again in its turn
             while not (self._ahead and isinstance(last := self._ahead[-1], RecordedRound)):
-                self._ahead.append(super().__next__())
+                self._ahead.append(self._sound(super().__next__()))
             return last
         return None
+
+    def _sound(self, frame: RecordedRound | SnapshotFrame) -> RecordedRound | SnapshotFrame:
+        """A senseless snapshot must end the recording before the next round is upcoming."""
+        if isinstance(frame, SnapshotFrame):
+            try:
+                frame.load()
+            except RecordingError as error:
+                self._stop = error
+                raise
+        return frame
 
 
 class Cursor:
@@ -71,10 +82,12 @@ class Cursor:
         self.core = replay.driver.core
         self.tally = Tally()
         self.first_mismatch: Mismatch | None = None
+        self.wrong_snapshots: dict[int, WrongSnapshot] = {}  # by round
         self.upcoming: RecordedRound | None = None  # none at the end
         self.damage: RecordingError | None = None  # what the end is, if not the end record
         self._driver = cast(_Pausing, replay.driver)
         self._reader = reader
+        replay.on_wrong_snapshot = self._note_snapshot
         self._rounds = iter(replay)
         self._look_ahead()
 
@@ -87,6 +100,10 @@ class Cursor:
             self.first_mismatch = replayed.mismatch
         self._look_ahead()
         return replayed
+
+    def _note_snapshot(self, wrong: WrongSnapshot) -> None:
+        self.tally.wrong_snapshots += 1
+        self.wrong_snapshots[wrong.round] = wrong
 
     def _look_ahead(self) -> None:
         self.upcoming = self._reader.upcoming()
@@ -159,6 +176,8 @@ class Timeline:
     def _from_snapshot(self, after: int, before: int) -> Cursor | None:
         """A replay from the last good snapshot between two rounds."""
         for frame in self._snapshots.between(after, before):
+            if frame.round in self.through.wrong_snapshots:
+                continue
             with suppress(RecordingError):
                 cursor = self._replay(frame, None)
                 # A replay from further back may know the allocations that this one lacks.

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from xce.command import Exit
@@ -10,6 +11,7 @@ from xce.files import check_outputs, replacing
 from xce.model.wording import printable
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
+from xce.sim.snapshot_check import WrongSnapshot
 from xce.wire.errors import RecordingCutShort, RecordingDamaged
 from xce.wire.reader import RecordingReader
 
@@ -23,7 +25,9 @@ def simulate(path: Path, verify: bool, output: Path | None) -> Exit:
     try:
         with path.open("rb") as stream, replacing(output) if output else nullcontext() as sink:
             try:
-                for replayed in Replay(make_core, RecordingReader(stream, str(path)), sink):
+                replay = Replay(make_core, RecordingReader(stream, str(path)), sink)
+                replay.on_wrong_snapshot = partial(_count_snapshot, tally, verify)
+                for replayed in replay:
                     tally.add(replayed)
                     _show(replayed, tally, verify)
             except RecordingCutShort as error:
@@ -40,6 +44,12 @@ def simulate(path: Path, verify: bool, output: Path | None) -> Exit:
     if cut_short:
         print(printable(str(cut_short)))
     return tally.status(verify, cut_short is not None)
+
+
+def _count_snapshot(tally: Tally, verify: bool, wrong: WrongSnapshot) -> None:
+    tally.wrong_snapshots += 1
+    if verify and tally.wrong_snapshots <= _MISMATCHES_SHOWN:
+        print(*wrong.lines(), sep="\n")
 
 
 def _show(replayed: Replayed, tally: Tally, verify: bool) -> None:

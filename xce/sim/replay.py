@@ -1,6 +1,6 @@
 """A recording run through the sim driver, with the tally and the sim's own recording."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from attrs import define
@@ -11,6 +11,7 @@ from xce.model.decisions import Allocation
 from xce.model.recordings import Header, RecordedRound
 from xce.model.wording import count_text
 from xce.sim.driver import Replayed, SimDriver
+from xce.sim.snapshot_check import WrongSnapshot, wrong_snapshot
 from xce.wire.reader import RecordingReader, SnapshotFrame
 from xce.wire.recorder import Recorder
 
@@ -26,6 +27,7 @@ class Tally:
     inconclusive: int = 0  # mismatches while usage was unavailable
     unavailable: int = 0  # rounds without usage
     errors: int = 0
+    wrong_snapshots: int = 0
 
     def add(self, replayed: Replayed) -> None:
         seen = replayed.observation
@@ -41,7 +43,7 @@ class Tally:
             self.mismatches += 1
 
     def verdict(self) -> Exit:
-        if self.mismatches or self.errors:
+        if self.mismatches or self.errors or self.wrong_snapshots:
             return Exit.FINDING
         return Exit.INCONCLUSIVE if self.unavailable or not self.rounds else Exit.AGREE
 
@@ -62,13 +64,20 @@ class Tally:
                 f"usage unavailable in {count_text(self.unavailable, 'round')}"
                 f" ({self.inconclusive:,} with an inconclusive difference)"
             )
+        if self.wrong_snapshots:
+            parts.append(f"{count_text(self.wrong_snapshots, 'snapshot')} unlike the replay")
         if self.errors:
             parts.append(count_text(self.errors, "error"))
         return ", ".join(parts)
 
 
 class Replay:
-    """Iterate to run one round at a time, from the snapshot that the reader is at."""
+    """Iterate to run one round at a time, from the snapshot that the reader is at.
+
+    Later snapshots are checked only once `on_wrong_snapshot` is set.
+    """
+
+    on_wrong_snapshot: Callable[[WrongSnapshot], None] | None = None
 
     def __init__(
         self,
@@ -93,10 +102,17 @@ class Replay:
                     self._recorder.round(frame._replace(decisions=own, digest=replayed.digest))
                 yield replayed
             else:
+                self._check_snapshot(frame)
                 self._record_snapshot()
         if self._recorder:
             self._recorder.close()
             self._recorder = None
+
+    def _check_snapshot(self, frame: SnapshotFrame) -> None:
+        if self.on_wrong_snapshot and (
+            wrong := wrong_snapshot(frame.load(), self.driver.core.snapshot())
+        ):
+            self.on_wrong_snapshot(wrong)
 
     def _record_snapshot(self) -> None:
         if self._recorder:

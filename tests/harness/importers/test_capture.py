@@ -156,6 +156,17 @@ def test_a_running_job_without_hosts_makes_usage_unavailable(imported):
     assert notes == ("usage is unavailable from 1 line of type snapshot whose jobs lack hosts",)
 
 
+@pytest.mark.parametrize(("stated", "status"), [({}, 0), ({"attempt": 1}, 1), ({"user": "b"}, 1)])
+def test_a_later_snapshot_is_held_only_to_what_it_states(tmp_path, monkeypatch, stated, status):
+    monkeypatch.chdir(tmp_path)
+    first = submit(1), at(1), dispatch(1)
+    again = {"type": "requeue", "job": 1}, at(2), dispatch(1)
+    later = *HEAD[1:], {"type": "job", "job": 1, "state": "RUN", **stated}
+    last = {"type": "finish", "job": 1}, at(3), END
+    (tmp_path / "c.jsonl").write_text(text_of(*HEAD, *first, *again, *later, *last))
+    assert main(["check", "c.jsonl"]) == status
+
+
 def test_what_is_rounded_or_skipped_is_counted_and_named(imported):
     lines = submit(1, cost=3), {"type": "suspend"}, at(1.9, round=4), dispatch(1, mem=0.25)
     recording, notes = imported(text_of(*HEAD, *lines, at(2, round=9), submit(2), END))

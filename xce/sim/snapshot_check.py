@@ -1,0 +1,95 @@
+"""Holding a recording's later snapshots to the state that its replay has reached."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from xce.model.decisions import Allocation
+from xce.model.jobs import job_label
+from xce.model.plain import plain_outcome
+from xce.model.recordings import JobSnapshot, Snapshot
+from xce.model.resreq import Request
+from xce.model.wording import outcome_text, printable
+
+Difference = tuple[str, object, object]  # what, as recorded, and in the sim
+
+_PRESENCE = {True: "present", False: "absent"}
+
+
+class WrongSnapshot(NamedTuple):
+    """The first thing in it that differs."""
+
+    round: int
+    time: int
+    what: str
+    recorded: str
+    own: str
+
+    def lines(self) -> list[str]:
+        return [
+            printable(f"the snapshot after round {self.round} differs in {self.what}"),
+            printable(f"  recorded  {self.recorded}"),
+            printable(f"  sim       {self.own}"),
+        ]
+
+
+def wrong_snapshot(recorded: Snapshot, own: Snapshot) -> WrongSnapshot | None:
+    """Either may lack an allocation, and the order of queues and of limits means nothing."""
+    if recorded != own:
+        hosts = [host.name for host in own.hosts]
+        for what, theirs, ours in _differences(recorded, own):
+            if theirs != ours:
+                return WrongSnapshot(
+                    own.round, own.time, what, _text(theirs, hosts), _text(ours, hosts)
+                )
+    return None
+
+
+def _differences(recorded: Snapshot, own: Snapshot) -> Iterator[Difference]:
+    yield "the hosts", _names_text(recorded), _names_text(own)
+    for kind in "host", "queue", "limit":
+        theirs, ours = (
+            {part.name: part._asdict() for part in getattr(each, f"{kind}s")}
+            for each in (recorded, own)
+        )
+        yield from _by_name(kind, theirs, ours)
+    yield "the shared resources", dict(recorded.shared), dict(own.shared)
+    unknown = {job.id for job in recorded.jobs + own.jobs if job.allocation is None}
+    theirs, ours = (
+        {job_label(job.id): _job_fields(job, job.id in unknown) for job in each.jobs}
+        for each in (recorded, own)
+    )
+    yield from _by_name("job", theirs, ours)
+    yield "the job numbers used", _numbers_text(recorded), _numbers_text(own)
+    yield "the time", recorded.time, own.time
+
+
+def _by_name(
+    kind: str, theirs: Mapping[str, Mapping[str, Any]], ours: Mapping[str, Mapping[str, Any]]
+) -> Iterator[Difference]:
+    for name in {**ours, **theirs}:
+        yield f"{kind} {name}", _PRESENCE[name in theirs], _PRESENCE[name in ours]
+        for field, value in ours.get(name, {}).items():
+            yield f"the {field} of {kind} {name}", theirs[name][field], value
+
+
+def _job_fields(job: JobSnapshot, unknown: bool) -> dict[str, Any]:
+    held = None if unknown else job.allocation
+    return {"state": job.state, "attempt": job.attempt, "allocation": held, **job.spec._asdict()}
+
+
+def _names_text(snapshot: Snapshot) -> str:
+    return " ".join(host.name for host in snapshot.hosts)
+
+
+def _numbers_text(snapshot: Snapshot) -> str:
+    return " ".join(f"{first}-{end - 1}" for first, end in snapshot.submitted)
+
+
+def _text(value: Any, hosts: Sequence[str]) -> str:
+    if isinstance(value, Allocation):
+        return outcome_text(plain_outcome(value, hosts))
+    if isinstance(value, Request):
+        from xce.workload.request_text import request_text  # a replay needs it for nothing else
+
+        value = request_text(value)
+    return str(value) or "none"
