@@ -7,6 +7,7 @@ from harness.faults.build import Build
 from harness.targets.seam import LiveRound, LiveTarget, ReplayRound, ReplayTarget
 from xce.controller.controller import Controller
 from xce.controller.lockstep import play
+from xce.model.decisions import Published
 from xce.model.recordings import Header
 from xce.normal.memory import EncodedTransport, MemoryScheduler
 from xce.sim.replay import Replay
@@ -24,15 +25,19 @@ class BuiltinLive(LiveTarget):
         self.build = build
 
     def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
-        controller = Controller(workload)
+        """Decisions are as the controller heard them, and usage is as the core has it."""
+        controller, transport = Controller(workload), EncodedTransport()
         scheduler = MemoryScheduler(
-            self.build.live_core, controller.initial, EncodedTransport(), self.build.normal_driver
+            self.build.live_core, controller.initial, transport, self.build.normal_driver
         )
         recorder = Recorder(recording, _HEADER)
         scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
         observe = scheduler.driver.observe
         for events in play(controller, scheduler):
-            yield LiveRound(events, observe())
+            seen = observe()
+            if transport.result != seen[: len(Published._fields)]:
+                seen = seen._replace(**transport.result._asdict())
+            yield LiveRound(events, seen)
         recorder.close()
 
 

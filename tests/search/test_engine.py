@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import strategies
 from harness.checker import Checker
 from harness.failures.failure import Standing
+from harness.faults.build import Build
 from harness.search import engine
 from harness.search.engine import search
 from harness.search.given import search_strategy
@@ -18,6 +19,7 @@ from strategies.features import ALL_FEATURES
 from tests.builds import checker_with, late
 from xce.command import Exit
 from xce.model.errors import InputError
+from xce.wire import messages
 from xce.workload.values import Workload
 
 PLAN = Plan(seed=1, examples=12, variations=False)
@@ -90,6 +92,22 @@ def test_a_worker_that_crashes_is_a_finding_with_its_workload(workers_at_once):
 
     (failure,) = search(checker_with(crash), PLAN._replace(workers=2)).failures
     assert (failure.standing, failure.workload) == (Standing.FATAL, seeded_workload(1, 0))
+
+
+@pytest.mark.parametrize(
+    "garbled",
+    [
+        lambda result: result._replace(decisions=result.decisions[: result.reconstructed + 1]),
+        lambda result: result._replace(reconstructed=0),
+        lambda result: result._replace(time=0),
+    ],
+)
+def test_what_the_controller_hears_is_compared(monkeypatch, garbled):
+    encode = messages.encode_published
+    monkeypatch.setattr(messages, "encode_published", lambda result: encode(garbled(result)))
+    checker = Checker(Subject(properties=("equivalence",)), Build())
+    findings = (checker.check(seeded_workload(1, index)).finding for index in range(50))
+    assert not next(filter(None, findings)).crashed
 
 
 def test_a_run_that_checked_nothing_is_no_pass():
