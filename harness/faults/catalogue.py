@@ -18,6 +18,7 @@ _MODULES = (
     "caches",
     "allocation",
     "events",
+    "plugins",
     "recording",
     "tracing",
 )

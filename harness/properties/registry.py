@@ -26,6 +26,7 @@ PROPERTIES = {
     ),
     "degradation": Property("degradation", Needs.OUR_SIM, "unknown usage is never invented"),
     "verification": Property("verification", Needs.OUR_SIM, "an altered decision is reported"),
+    "containment": Property("containment", Needs.OUR_SIM, "a plugin's error leaves no trace"),
     "fixed-point": Property("fixed_point", Needs.OUR_SIM, "the sim's output replays to itself"),
     "non-interference": Property("non_interference", Needs.OUR_SIM, "debugging changes nothing"),
     "trace": Property("trace", Needs.OUR_SIM, "each trace bears out its decision"),

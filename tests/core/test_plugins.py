@@ -52,6 +52,26 @@ def test_an_error_costs_only_that_job_its_decision(hook):
     assert seen.limits == {"limit=cap": {"jobs": 1, "slots": 1}}
 
 
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize("request_text", ["1*{-} + 1*{-}", "2*{-}"])
+def test_a_release_happens_everywhere_whatever_a_plugin_says(first, request_text):
+    class Clinging(Plugin):
+        def charge(self, job_class, allocation, sign):
+            if sign < 0:
+                raise ValueError("boom")
+
+    def factory(snapshot):
+        plugins = standard_plugins()
+        plugins.insert(0 if first else len(plugins), Clinging())
+        return Core(snapshot, plugins)
+
+    jobs = f'jobs = [{{ id = 1, runtime = 1, resreq = "{request_text}" }}]'
+    seen = both(TWO_JOBS.partition("jobs =")[0] + jobs, factory)[-1]
+    assert len(seen.errors) == 1
+    assert seen.res_in_use == {}
+    assert not any(seen.limits.values())
+
+
 def test_an_error_in_begin_round_costs_the_round_its_decisions():
     (seen,) = both(TWO_JOBS, failing_once("begin_round"))
     assert said(seen) == []

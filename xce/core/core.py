@@ -83,11 +83,11 @@ class Core:
         if unfolded:
             for job_class, allocation, sign in unfolded:
                 self.cluster.charge(allocation, sign)
-                try:
-                    for charge in self.hooks.charge:
+                for charge in self.hooks.charge:
+                    try:
                         charge(job_class, allocation, sign)
-                except Exception as error:
-                    self._report("accounting", error)
+                    except Exception as error:
+                        self._report("accounting", error)
             unfolded.clear()
             self.unsatisfiable.clear()
         if self.cluster.changed:
@@ -174,15 +174,19 @@ class Core:
         return None
 
     def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
-        """Charge (1) or release (-1) everywhere, or after a plugin's error nowhere."""
-        for charge in self.hooks.charge:
+        """Charge (1) or release (-1) everywhere. After a plugin's error it is held nowhere."""
+        hooks = self.hooks.charge
+        self.cluster.charge(allocation, sign)
+        for charge in hooks:
             try:
                 charge(job_class, allocation, sign)
             except Exception:
-                for undo in self.hooks.charge[: self.hooks.charge.index(charge)]:
-                    undo(job_class, allocation, -sign)
+                at = hooks.index(charge)
+                if sign > 0:
+                    self.cluster.charge(allocation, -1)
+                for release in hooks[:at] if sign > 0 else hooks[at + 1 :]:
+                    release(job_class, allocation, -1)
                 raise
-        self.cluster.charge(allocation, sign)
 
     def usage(self) -> Usage | None:
         if self.table.unaccounted:

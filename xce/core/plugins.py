@@ -83,15 +83,21 @@ class Allocator(Plugin, ABC):
 
 
 class Hooks:
-    def __init__(self, plugins: Sequence[Plugin]) -> None:
-        def overriding(name: str) -> list[Callable[..., Any]]:
-            default = getattr(Plugin, name)
-            return [getattr(p, name) for p in plugins if getattr(type(p), name) is not default]
+    """For each hook, the methods of the plugins that override it."""
 
-        self.configured = plugins
-        self.begin_round = overriding("begin_round")
-        self.elect = overriding("elect")
-        self.prepare = overriding("prepare")
-        self.commit = overriding("commit")
-        self.charge = overriding("charge")
-        self.end_round = overriding("end_round")
+    def __init__(self, plugins: Sequence[Plugin]) -> None:
+        self.configured: list[Plugin] = []
+        self.begin_round: list[Callable[..., Any]] = []
+        self.elect: list[Callable[..., Any]] = []
+        self.prepare: list[Callable[..., Any]] = []
+        self.commit: list[Callable[..., Any]] = []
+        self.charge: list[Callable[..., Any]] = []
+        self.end_round: list[Callable[..., Any]] = []
+        for plugin in plugins:
+            self.register(plugin)
+
+    def register(self, plugin: Plugin) -> None:
+        self.configured.append(plugin)
+        for name in "begin_round", "elect", "prepare", "commit", "charge", "end_round":
+            if getattr(type(plugin), name) is not getattr(Plugin, name):
+                getattr(self, name).append(getattr(plugin, name))

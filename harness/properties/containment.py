@@ -1,0 +1,108 @@
+"""A plugin's error costs one job or one round its decisions, is reported, and leaves no trace."""
+
+from collections.abc import Iterator
+
+from harness.properties.comparison import compare_round
+from harness.properties.trial import SIM, Trial
+from harness.properties.verdicts import Finding, Verdict
+from harness.targets.seam import ALL_FIELDS, Field
+from xce.core.cluster import Cluster
+from xce.core.jobs import Job, JobClass
+from xce.core.limits import Instance
+from xce.core.parts import Part
+from xce.core.plugins import Plugin
+from xce.model.decisions import Allocation
+from xce.model.jobs import JobId, job_label
+from xce.model.observations import Observation
+from xce.model.recordings import RecordedRound
+
+# `charge` is called from the most places.
+_HOOKS = "charge", "elect", "prepare", "commit", "charge", "begin round", "end round", "configure"
+_CALLS = 6  # it fails on one of the hook's first calls, so that little need be replayed
+_SIDES = "honest replay", "after a plugin's error"
+
+
+class PlantedError(Exception):
+    pass
+
+
+class _FailsOnce(Plugin):
+    def __init__(self, hook: str, spared_calls: int) -> None:
+        self.hook = hook
+        self.spared_calls = spared_calls
+        self.job: JobId | None = None  # the one being tried
+        self.failed: JobId | str | None = None  # the job or the phase that the error fell in
+
+    def configure(self, cluster: Cluster) -> bool:
+        self._called("configure", "reconfiguration")
+        return super().configure(cluster)
+
+    def begin_round(self, time: int) -> None:
+        self.job = None
+        self._called("begin round", "begin round")
+
+    def elect(self, job: Job) -> None:
+        self.job = job.id
+        self._called("elect", job.id)
+
+    def prepare(self, part: Part, matches: tuple[Instance, ...]) -> None:
+        self._called("prepare", self.job)
+
+    def commit(self, job: Job, allocation: Allocation) -> None:
+        self._called("commit", job.id)
+
+    def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
+        self._called("charge", "accounting" if self.job is None else self.job)
+
+    def end_round(self) -> None:
+        self._called("end round", "end round")
+
+    def _called(self, hook: str, subject: JobId | str | None) -> None:
+        if hook == self.hook:
+            self.spared_calls -= 1
+            if self.spared_calls == -1:
+                self.failed = subject
+                raise PlantedError(hook)
+
+
+def check(trial: Trial) -> Verdict:
+    return next(filter(None, trial.watchdog.run(SIM, _verdicts(trial, trial.baseline))), None)
+
+
+def _verdicts(trial: Trial, baseline: list[Observation]) -> Iterator[Verdict]:
+    plugin = _FailsOnce(
+        _HOOKS[trial.probes.alter_how % len(_HOOKS)], trial.probes.alter_decision % _CALLS
+    )
+    first = trial.frames[0]
+    assert not isinstance(first, RecordedRound)
+    driver = trial.driver(first)
+    driver.core.hooks.register(plugin)
+    for recorded, honest in zip(trial.rounds, baseline, strict=False):
+        has_failed = plugin.failed is not None
+        seen = driver.run_round(recorded).observation
+        if has_failed:
+            # The sim has gone back to the recording, which shows in the states.
+            yield compare_round(honest, seen, _SIDES, ALL_FIELDS - {Field.STATES})
+            return
+        yield None if plugin.failed is None else _miscontained(plugin, honest, seen)
+
+
+def _miscontained(plugin: _FailsOnce, honest: Observation, seen: Observation) -> Finding | None:
+    subject, expected, decisions = plugin.failed, honest.decisions, seen.decisions
+    if isinstance(subject, int):
+        # What follows the job in its round may differ, since it takes nothing.
+        before = [job for job, _ in expected].index(subject) if subject in dict(expected) else 0
+        expected = expected[:before]
+        decisions = decisions[:before] + [each for each in decisions[before:] if each[0] == subject]
+        subject = f"job {job_label(subject)}"
+    elif subject == "begin round":
+        expected = expected[: honest.reconstructed]
+    where = f"an error in a plugin's {plugin.hook} hook"
+    if decisions != expected:
+        return Finding("decisions", f"{where} costs the wrong decisions", seen.round, seen.time)
+    report = f"{subject}: plugin error: {PlantedError.__name__}: {plugin.hook}"
+    if list(seen.errors) != [report]:
+        rows = (("errors", report, "; ".join(seen.errors) or "none"),)
+        sides = "expected", "reported"
+        return Finding("report", f"{where} is misreported", seen.round, seen.time, sides, rows)
+    return None
