@@ -60,7 +60,9 @@ class Result:
 
 
 def crash_finding(failure: TargetFailure) -> Finding:
-    return Finding(failure.what, failure.summary, detail=failure.detail, crashed=True)
+    return Finding(
+        failure.what, failure.summary, failure.round, detail=failure.detail, crashed=True
+    )
 
 
 def may_have_started(seen: Seen) -> bool:

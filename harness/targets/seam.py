@@ -46,6 +46,7 @@ class TargetFailure(Exception):
         self.what = what  # a word or two that stay the same as the workload shrinks
         self.summary = summary
         self.detail = detail  # such as a traceback or stderr
+        self.round: int | None = None  # in which it happened, where that is known
 
 
 class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)

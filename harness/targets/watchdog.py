@@ -8,7 +8,7 @@ from itertools import islice
 from types import FrameType
 from typing import Generic, Self, TypeVar
 
-from harness.targets.seam import TargetFailure
+from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
 
 T = TypeVar("T")
 
@@ -79,13 +79,17 @@ class Watchdog:
         except TargetFailure as failure:
             what, summary = f"{actor} {failure.what}", f"the {actor}: {failure.summary}"
             result.failure = TargetFailure(what, summary, failure.detail)
+            return result
         except _Hang as hang:
             summary = f"the {actor} spent {self.seconds:.3g} s of CPU time on one round"
-            result.failure = TargetFailure(f"{actor} hang", summary, _trace(hang))
+            result.failure = TargetFailure(f"{actor} hang", summary, _trace(hang, spare=1))
         except OSError:
             raise  # the machine's trouble, such as a full disk
         except (Exception, SystemExit) as error:
             result.failure = crash(actor, error)
+        last = result.done[-1] if result.failure and result.done else None
+        if result.failure and isinstance(last, LiveRound | ReplayRound):
+            result.failure.round = last.seen.round + 1
         return result
 
     def batches(self, actor: str, rounds: Iterator[T], size: int) -> Iterator[list[T]]:
@@ -112,5 +116,7 @@ def crash(actor: str, error: BaseException) -> TargetFailure:
     return TargetFailure(f"{actor} {name}", f"the {actor} raised {name}: {error}", _trace(error))
 
 
-def _trace(error: BaseException) -> str:
-    return "".join(traceback.format_tb(error.__traceback__, -_FRAMES_SHOWN)).rstrip()
+def _trace(error: BaseException, spare: int = 0) -> str:
+    """The innermost frames, without so many that are the watchdog's own."""
+    frames = traceback.format_tb(error.__traceback__, -_FRAMES_SHOWN - spare)
+    return "".join(frames[: len(frames) - spare]).rstrip()

@@ -30,6 +30,11 @@ def test_a_crash_is_shrunk_and_keeps_its_traceback():
     assert (failure.standing, size_of(failure.workload).jobs) == (Standing.MINIMAL, 1)
 
 
+def test_a_crash_names_its_round():
+    failure = failure_of(checker_with(lambda seen: seen.round == 3 and 1 // 0))
+    assert failure.finding.round == 3
+
+
 def test_a_hang_is_shrunk():
     def hang(seen):
         while seen.decisions:
@@ -37,6 +42,7 @@ def test_a_hang_is_shrunk():
 
     failure = failure_of(checker_with(hang, timeout=0.4), ONE_JOB)
     assert failure.finding.summary == "the sim driver spent 0.4 s of CPU time on one round"
+    assert "_Hang" not in failure.finding.detail
     assert (failure.standing, failure.workload.hosts) == (Standing.MINIMAL, ())
 
 
@@ -51,8 +57,8 @@ def test_a_run_that_never_ends_is_a_finding():
     no_end = workload('hosts = [{ name = "n1", slots = 1 }]\njobs = [{ id = 1 }]')
     job = no_end.jobs[0]
     no_end = no_end._replace(jobs=(job._replace(quirks=job.quirks._replace(ack_delay=1)),))
-    finding = Checker(build=Build(normal_driver=StartsAgain)).check(no_end).finding
-    assert finding.kind == "equivalence: normal driver never ends"
+    finding = Checker(build=Build(normal_driver=StartsAgain)).check(no_end, ["snapshot"]).finding
+    assert finding.kind == "snapshot: normal driver never ends"
 
 
 def test_a_failure_that_does_not_repeat_keeps_its_recording(tmp_path):
