@@ -25,6 +25,8 @@ def error_text(error: InputError | OSError) -> str:
 
 
 def run_command(program: str, command: Callable[[], int]) -> int:
+    if sys.stdout is None:  # it was closed, so only the exit status is wanted
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:
         status = command()
         sys.stdout.flush()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.checker import Checker
 from harness.commands.process import set_up_process
-from harness.failures.wording import headline
+from harness.failures.wording import headline, path_word
 from harness.html.page import Caption, recording_page, workload_page
 from harness.importers.loading import (
     KINDS_BY_SUFFIX,
@@ -100,7 +100,7 @@ def _command(args: argparse.Namespace, checker: Checker) -> str:
     given = [("--hosts", args.hosts), ("--columns", args.columns)]
     given += [("--scontrol", path) for path in args.scontrol]
     words = [str(word) for pair in given if pair[1] is not None for word in pair]
-    return shlex.join(["xce", "check", str(args.file), *words, *checker.subject.words()])
+    return shlex.join(["xce", "check", path_word(str(args.file)), *words, *checker.subject.words()])
 
 
 def _rounds(text: str) -> range:

@@ -13,7 +13,7 @@ from harness.commands.process import set_up_process
 from harness.failures import saving
 from harness.failures.failure import Failure, Standing
 from harness.failures.report import Report
-from harness.failures.wording import finding_lines, headline, step_line
+from harness.failures.wording import finding_lines, headline, path_word, step_line
 from harness.importers.from_recording import workload_from
 from harness.inputs.checking import InputCheck
 from harness.progress import ProgressLine
@@ -90,7 +90,7 @@ def _keep_window(
     if played:
         print("It fails only against the recording: run as a workload, it passes.")
     first, last, recording, interrupted = window
-    saved = str(_save(output, _RECORDING, recording))
+    saved = path_word(str(_save(output, _RECORDING, recording)))
     rounds = f"round {last}" if first == last else f"rounds {first} to {last}"
     best = "shortest window so far" if interrupted else "shortest window that shows it"
     print(f"The {best} is {rounds}, with a snapshot of the state before.\n")

@@ -9,7 +9,7 @@ from typing import Any
 from harness.checker import Checker
 from harness.failures import saving
 from harness.failures.failure import Failure, Standing
-from harness.failures.wording import finding_lines, step_line
+from harness.failures.wording import finding_lines, path_word, step_line
 from harness.shrink.order import size_text
 from harness.targets.second_process import HASH_SEEDS
 from xce.command import print_error
@@ -106,7 +106,8 @@ class Report:
             subject = subject._replace(repeat=max(subject.repeat, _REPEATS_TO_EXPOSE))
         elif failure.finding.kind == _OTHER_HASH_SEED:
             subject = subject._replace(repeat=max(subject.repeat, HASH_SEEDS))
-        return shlex.join(["xce", "check", failure.source or f"{self.stem}.toml", *subject.words()])
+        path = path_word(failure.source or f"{self.stem}.toml")
+        return shlex.join(["xce", "check", path, *subject.words()])
 
     def page(self) -> bytes | None:
         """The HTML, if running the workload once more can show the failure."""
@@ -142,11 +143,12 @@ class Report:
             recordings = recordings or [failure.source]
             words = self.checker.subject.words(with_properties=False)
             steps["Shrink"] = shlex.join(
-                ["xce", "shrink", recordings[0], *words, "-o", "small.toml"]
+                ["xce", "shrink", path_word(recordings[0]), *words, "-o", "small.toml"]
             )
         if recordings:
             goto = ["--goto", str(finding.round)] if finding.round else []
-            steps["Debug"] = shlex.join(["xce_scheduler", "-i", "-s", recordings[-1], *goto])
+            path = path_word(recordings[-1])
+            steps["Debug"] = shlex.join(["xce_scheduler", "-i", "-s", path, *goto])
         elif ".recording" in self.files:
             steps["Recording"] = f"{self.stem}.recording"
         return steps

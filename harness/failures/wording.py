@@ -32,6 +32,11 @@ def finding_lines(finding: Finding) -> list[str]:
     return lines
 
 
+def path_word(path: str) -> str:
+    """For a printed command, which would take a leading dash for an option."""
+    return f"./{path}" if path.startswith("-") else path
+
+
 def step_line(label: str, text: str) -> str:
     return f"{f'{label}:':11}{printable(text)}"
 

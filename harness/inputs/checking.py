@@ -94,8 +94,10 @@ class InputCheck:
                 self.workload(workload)
         except InputError as error:
             self.outcome.error = error
-        except (FileNotFoundError, PermissionError) as error:
-            self.outcome.error = InputError(error.strerror or "", str(error.filename or path))
+        except OSError as error:
+            if error.filename not in (str(path), *map(str, scontrol)):
+                raise  # the machine's trouble, and not this file's
+            self.outcome.error = InputError(error.strerror or "", error.filename)
         return self.outcome
 
     def workload(self, workload: Workload) -> InputOutcome:

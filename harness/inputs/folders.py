@@ -1,5 +1,6 @@
 """The inputs that a command line names."""
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -12,7 +13,7 @@ def files_in(paths: Iterable[Path], note: Callable[[str], None]) -> list[Path]:
     """A folder stands for the files with a suffix of ours below it, hidden ones apart."""
     files: list[Path] = []
     for path in paths:
-        found = _below(path, note) if path.is_dir() else [path]
+        found = _below(path, note) if os.path.isdir(path) else [path]
         if not found:
             raise InputError(f"no file here ends in {', '.join(KINDS_BY_SUFFIX)}", str(path))
         files += found

@@ -139,6 +139,28 @@ def test_a_workload_in_which_nothing_happens_is_no_pass(check):
     assert "nothing was checked" in out
 
 
+def test_a_path_that_cannot_be_opened_stops_no_other(check):
+    Path("good.toml").write_text(TEXT)
+    Path("loop.toml").symlink_to("loop.toml")
+    status, out, _ = check("loop.toml", "good.toml/x", "x" * 300, "gone", "good.toml", *QUICK)
+    assert (status, out.splitlines()[-1]) == (2, "BAD INPUT: 1 of 5 files passed")
+
+
+def test_a_printed_path_is_never_taken_for_an_option(check):
+    Path("good.toml").write_text(TEXT)
+    _, out, _ = check("good.toml", *FAULT, "--out", "./-o")
+    assert main(step(out, "Reproduce")[1:]) == 1
+    assert step(out, "Debug")[3].startswith("./-o/")
+
+
+def test_a_closed_stdout_leaves_the_exit_status(check, monkeypatch):
+    Path("good.toml").write_text(TEXT)
+    with monkeypatch.context() as closed:
+        closed.setattr(sys, "stdout", None)
+        assert main(["check", "good.toml", *QUICK]) == 0
+        sys.stdout.close()
+
+
 def test_a_folder_goes_on_after_a_bad_file_and_can_be_sharded(check):
     Path("in/deep").mkdir(parents=True)
     Path("in/a\x1b.toml").write_text("rubbish")
