@@ -145,6 +145,8 @@ def _not_followed(replayed: Replayed, after: Snapshot) -> Finding | None:
         stands = job.allocation == recorded.get(job.id)
         if job.id in own and not (stands and (job.state is JobState.PEND) != (job.id in recorded)):
             return Finding("not followed", "after a mismatch, the sim keeps its own dispatch")
+        if job.id in recorded and job.state is JobState.PEND:
+            return Finding("not followed", "after a mismatch, the sim ignores a recorded dispatch")
     return None
 
 

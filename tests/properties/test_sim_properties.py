@@ -140,6 +140,17 @@ def test_verification_alters_a_reconstruction_that_only_the_digest_can_tell():
     assert finding_of(Build(sim_driver=IgnoresDigest), played).kind == "verification: missed"
 
 
+def test_verification_wants_a_dispatch_followed_that_only_the_recording_has():
+    class OnlyWithdraws(Core):
+        def overrule(self, decisions):
+            own = {job for job, outcome in self.decisions if isinstance(outcome, Allocation)}
+            super().overrule([each for each in decisions if each[0] in own])
+
+    with Checker(Subject(), with_core(OnlyWithdraws, "sim_core")) as checker:
+        results = [checker.check(altering(1, 8 * way), ["verification"]) for way in range(8)]
+    assert {each.finding.what for each in results if each.finding} == {"not followed"}
+
+
 def test_verification_wants_the_recording_followed():
     with Checker(Subject(), with_core(GoesItsOwnWay, "sim_core")) as checker:
         assert checker.check(WAITING, ["verification"]).finding.what == "not followed"
