@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.shrink.progress import Progress
+from harness.shrink.progress import MOST_IN_DETAIL, Progress
 from harness.shrink.removal import HOSTS, JOBS, KINDS, Kind, without_orphans
 from harness.shrink.spots import Role, edited, spots_of
 from xce.model.resources import SLOTS
@@ -49,7 +49,7 @@ def _scaled_down(workload: Workload, share: int) -> Iterator[Workload]:
         yield without_orphans(JOBS.without(small, jobs[: -(len(jobs) // share) or None]))
         if share > 2:
             yield small  # the same work, crowded
-        else:
+        elif len(small.jobs) <= MOST_IN_DETAIL:
             spots = enumerate(spots_of(small))
             tasks = ((at, s.value) for at, s in spots if s.role is Role.DEMAND and s.topic == SLOTS)
             yield edited(small, {at: -(-count // share) for at, count in tasks})

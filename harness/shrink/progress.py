@@ -11,6 +11,8 @@ from xce.workload.values import Workload
 
 _T = TypeVar("_T")
 
+MOST_IN_DETAIL = 20_000  # jobs: the details of each take kilobytes, so more are only cut down
+
 _FEW_TICKS = 200
 
 
@@ -41,7 +43,7 @@ class Progress:
         if candidate in self._rejected:
             return False
         size, described = size_of(candidate), None
-        if size == self.size:
+        if size == self.size and len(candidate.jobs) <= MOST_IN_DETAIL:
             described = _describe(candidate)
             simpler = described[1] < self._description()[1]
         else:

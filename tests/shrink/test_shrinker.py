@@ -2,18 +2,19 @@
 
 import pytest
 
+from harness.shrink import halving, progress
 from harness.shrink.order import size_of, size_text, sort_key
 from harness.shrink.shrinker import shrink
-from harness.shrink.spots import edited
+from harness.shrink.spots import edited, spots_of
 from strategies.decoder import seeded_workload
 from strategies.features import Feature, features_of
 from tests.running import workload
 from xce.model.events import Kill
-from xce.model.jobs import number_of
-from xce.model.resources import Queue
+from xce.model.jobs import JobSpec, number_of
+from xce.model.resources import Host, Queue
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
-from xce.workload.values import Workload
+from xce.workload.values import Job, Workload
 
 
 def shrunk(text, still_fails, **options):
@@ -147,3 +148,17 @@ def test_ctrl_c_keeps_the_best_so_far():
     result = shrink(start, fails)
     assert (result.workload, result.interrupted) == (failed[-1], True)
     assert sort_key(result.workload) < sort_key(start)
+
+
+def test_a_huge_workload_is_cut_down_before_its_details_are_looked_at(monkeypatch):
+    def few_spots(workload):
+        assert len(workload.jobs) <= 60
+        return spots_of(workload)
+
+    for module in progress, halving:
+        monkeypatch.setattr(module, "MOST_IN_DETAIL", 60)
+        monkeypatch.setattr(module, "spots_of", few_spots)
+    jobs = tuple(Job(JobSpec(number, number), 500) for number in range(1, 201))
+    huge = Workload(hosts=(Host("a", ()), Host("b", ())), jobs=jobs)
+    shrunk = shrink(huge, lambda w: {1, 200} <= {j.spec.number for j in w.jobs}, failed_at=200)
+    assert [job.spec.number for job in shrunk.workload.jobs] == [1, 200]
