@@ -10,7 +10,7 @@ from harness.marks import Mark
 from harness.properties.registry import PROPERTIES
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Inconclusive, Verdict
-from harness.targets.seam import Seen, TargetFailure
+from harness.targets.seam import Seen, TargetFailure, TargetKilled
 from harness.targets.watchdog import crash
 from xce.model.decisions import Allocation
 from xce.model.plain import PlainAllocation
@@ -48,6 +48,8 @@ class Result:
             verdict = check(*arguments)
         except TargetFailure as failure:
             verdict = crash_finding(failure)
+        except TargetKilled as killed:
+            verdict = Inconclusive(str(killed))
         except OSError:
             raise
         except Exception as error:

@@ -12,10 +12,10 @@ from harness.checker import Checker
 from harness.faults.build import Build
 from harness.search.checked import Checked, WorkerLost, checked
 from harness.search.plan import Plan
+from harness.targets.seam import CRASH_SIGNALS
 from harness.targets.subject import Subject
 from xce.model.errors import InputError
 
-_CRASHES = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
 _SECONDS_TO_STOP = 5
 
 
@@ -69,7 +69,7 @@ def _received(worker: BaseProcess, results: Connection, index: int) -> Checked:
         worker.join()
         status = worker.exitcode or 0
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        raise WorkerLost(index, how, crashed=-status in _CRASHES) from None
+        raise WorkerLost(index, how, crashed=-status in CRASH_SIGNALS) from None
     if isinstance(answer, Exception):
         raise answer
     return answer

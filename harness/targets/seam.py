@@ -1,5 +1,6 @@
 """The harness's one seam: a live target plays and records, a replay target replays."""
 
+import signal
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from enum import StrEnum
@@ -27,6 +28,8 @@ class Field(StrEnum):
 
 ALL_FIELDS = frozenset(Field)
 
+CRASH_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
+
 
 class LiveRound(NamedTuple):
     events: Sequence[Event]  # what the round should have applied, as the controller made it
@@ -47,6 +50,10 @@ class TargetFailure(Exception):
         self.summary = summary
         self.detail = detail  # such as a traceback or stderr
         self.round: int | None = None  # in which it happened, where that is known
+
+
+class TargetKilled(Exception):
+    """Something else ended its process. That says nothing of the target, and is no pass."""
 
 
 class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from io import BytesIO
 
-from harness.targets.seam import TargetFailure
+from harness.targets.seam import CRASH_SIGNALS, TargetFailure, TargetKilled
 
 _START = "import sys; sys.path[:] = sys.argv[2:]; import {0}; {0}.serve(sys.argv[1])"
 
@@ -35,7 +35,7 @@ class SecondProcess:
         except (EOFError, BrokenPipeError):
             status = process.wait()
             self.close()
-            raise ChildProcessError(f"the second process ended with status {status}") from None
+            raise _ending(status) from None
         except BaseException:
             self.close()  # or its answer would be taken for the next one
             raise
@@ -62,6 +62,15 @@ class SecondProcess:
                 start_new_session=True,  # Ctrl-C is its parent's business
             )
         return self._processes[seed]
+
+
+def _ending(status: int) -> Exception:
+    if status >= 0:
+        return ChildProcessError(f"the second process ended with status {status}")
+    summary = f"the second process was ended by signal {-status}"
+    if -status in CRASH_SIGNALS:
+        return TargetFailure("second process crash", summary)
+    return TargetKilled(summary)
 
 
 def serve(fault: str) -> None:

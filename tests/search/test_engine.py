@@ -94,6 +94,18 @@ def test_a_worker_that_crashes_is_a_finding_with_its_workload(workers_at_once):
     assert (failure.standing, failure.workload) == (Standing.FATAL, seeded_workload(1, 0))
 
 
+def test_a_second_process_that_is_killed_is_no_pass_and_one_that_crashes_is_a_finding():
+    def ended_by(number):
+        checker.targets.second._started().send_signal(number)
+        return checker.check(seeded_workload(1, 0))
+
+    with Checker(Subject(properties=("fixed-point",))) as checker:
+        killed, crashed = ended_by(signal.SIGKILL), ended_by(signal.SIGFPE)
+    assert killed.finding is None
+    assert killed.doubts == ["fixed-point: the second process was ended by signal 9"]
+    assert crashed.finding.kind == "fixed-point: second process crash"
+
+
 @pytest.mark.parametrize(
     "garbled",
     [
