@@ -44,6 +44,13 @@ def test_late_answers_and_repeats():
     ]
 
 
+def test_a_runtime_counts_from_the_dispatch_however_late_the_answer():
+    assert rounds("jobs = [{ id = 1, runtime = 5, ack_delay = 2 }]")[1:] == [
+        (2, [Acknowledge(ONE, 1)]),
+        (5, [Finish(ONE, 1)]),
+    ]
+
+
 def test_a_requeue_cancels_the_completion():
     seen = rounds("jobs = [{ id = 1, runtime = 5 }]\nevents = [{ at = 3, requeue = 1 }]")
     assert seen[1:] == [
