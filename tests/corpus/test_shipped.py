@@ -37,6 +37,8 @@ def test_it_is_small_and_every_file_is_in_the_index():
 def test_variations_are_valid_repeatable_and_raise_no_alarm():
     drawn = [varied_workload(7, index) for index in range(200)]
     assert drawn[150] == varied_workload(7, 150) != varied_workload(8, 150)
+    drawn = list(filter(None, drawn))  # a variation can be left with no job
+    assert len(drawn) > 190
     assert len({name for name, _ in drawn}) > 15
     with Checker() as checker:
         for index, (_, workload) in enumerate(drawn):

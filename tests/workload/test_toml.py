@@ -1,7 +1,8 @@
 import gzip
+import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from harness.cli import main
@@ -69,6 +70,7 @@ NAMES = st.text(st.sampled_from("n019-.é\"'\\\n\x1b\x7f\u202e🙂=#[ ") | st.ch
 @settings(derandomize=True, max_examples=80, deadline=None, database=None)
 @given(st.lists(st.from_regex(r"n?[019]{1,3}", fullmatch=True), unique=True), NAMES, NAMES)
 def test_any_valid_name_comes_back_and_cannot_drive_a_terminal(hosts, key, text):
+    assume(not re.search("/[uqph]=", f"{key} {text}"))  # no name may hold a limit instance's tag
     attributes = tuple(sorted({"slots": 1, f"_{key}": text}.items()))
     workload = Workload(
         tuple(Host(name, attributes) for name in hosts), (Job(JobSpec(1, user=f"_{text}")),)
