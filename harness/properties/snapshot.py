@@ -1,7 +1,8 @@
-"""A replay from a snapshot equals the rest of the full replay."""
+"""A replay from a snapshot equals the rest of the full replay, and a wrong one is reported."""
 
 from itertools import chain, pairwise
 
+from harness.properties.altered_snapshots import alteration_missed
 from harness.properties.comparison import compare_runs, false_mismatch
 from harness.properties.trial import Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
@@ -27,7 +28,7 @@ def check(trial: Trial) -> Verdict:
                 recording = encoded([snapshot, *trial.rounds[rest]], trial.header)
                 return verdict._replace(recording=recording)
             return verdict
-    return None
+    return None if trial.is_sample else alteration_missed(trial, trial.snapshots[-1])
 
 
 def _flaw(snapshot: Snapshot, before: list[Observation]) -> str | None:

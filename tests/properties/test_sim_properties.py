@@ -48,6 +48,19 @@ def test_the_honest_scheduler_passes_every_property():
             assert (result.finding, result.inconclusive) == (None, {})
 
 
+def test_snapshot_sees_a_verification_that_ignores_later_snapshots(monkeypatch):
+    monkeypatch.setattr("xce.sim.replay.wrong_snapshot", lambda recorded, own: None)
+    assert finding_of(Build()).kind == "snapshot: unreported"
+
+
+def test_containment_sees_an_error_that_is_swallowed():
+    class Silent(Core):
+        def _report(self, subject, error):
+            return ""
+
+    assert finding_of(with_core(Silent, "sim_core")).kind == "containment: report"
+
+
 @pytest.mark.parametrize("snapshots", [(), (1,)])
 def test_snapshot_sees_a_dropped_job_with_or_without_a_recorded_snapshot(snapshots):
     class Forgets(Core):
@@ -163,7 +176,8 @@ def test_fixed_point_sees_state_that_outlives_a_replay():
         def snapshot(self):
             return super().snapshot()._replace(time=next(calls))
 
-    finding = finding_of(with_core(Counts, "sim_core"))
+    with Checker(Subject(), with_core(Counts, "sim_core")) as checker:
+        finding = checker.check(WAITING, ["fixed-point"]).finding
     assert finding.kind == "fixed-point: output"
     assert [row[0] for row in finding.rows] == ["snapshot time"]
 
