@@ -8,7 +8,8 @@ from xce.model.events import AddHost, Event, Reconfigure, SetHostClosed, UpdateH
 from xce.model.recordings import Snapshot
 from xce.model.resources import SLOTS, Value
 
-ON_HOSTS, SHARED, LIMIT, HOST_LIMIT = "on all hosts", "shared", "cluster-wide", "on the fullest host"
+ON_HOSTS, SHARED = "on all hosts", "shared"
+LIMIT, HOST_LIMIT = "cluster-wide", "on the fullest host"
 
 
 class Gauge(NamedTuple):
