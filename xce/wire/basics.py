@@ -13,8 +13,6 @@ Named = TypeVar("Named", bound=tuple[Any, ...])
 
 _AMOUNT = Struct("Amount")
 
-new_tuple = tuple.__new__  # twice as fast as calling a NamedTuple
-
 
 def at_least(least: int, value: int, what: str) -> int:
     if value < least:

@@ -25,7 +25,8 @@ from xce.model.events import (
 )
 from xce.model.jobs import INDEX_BITS, JobId, JobSpec
 from xce.model.resources import Amounts
-from xce.wire.basics import amounts_fields, at_least, new_tuple, read_amounts
+from xce.model.tuples import quickly
+from xce.wire.basics import amounts_fields, at_least, read_amounts
 from xce.wire.cluster import (
     attributes_fields,
     hosts_fields,
@@ -88,7 +89,7 @@ def decode_rows(rows: bytes, parts: Sequence[bytes]) -> list[Event]:
             if job & _INDEX_MASK:
                 raise InputError("a submit names one element of an array")
             fields = (job >> INDEX_BITS, value) + decoded_descriptions[parts[part]]
-            events.append(new_tuple(JobSpec, fields))
+            events.append(quickly(JobSpec, fields))
         elif kind == _KILL:
             events.append(Kill(job))
         elif kind == _TICK:

@@ -7,7 +7,8 @@ from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, S
 from xce.model.errors import InputError
 from xce.model.hostsets import HostSet
 from xce.model.resources import SLOTS, Amounts
-from xce.wire.basics import amounts_fields, at_least, new_tuple, read_amounts
+from xce.model.tuples import quickly
+from xce.wire.basics import amounts_fields, at_least, read_amounts
 from xce.wire.parts import Memo, decodings, encodings
 from xce.wire.schema import Reader, Struct
 
@@ -57,14 +58,14 @@ def _decode_outcome(encoded: Encoded) -> Outcome:
     for before, after in items:
         start = end + 4
         end = start + int.from_bytes(data[end:start], "little")
-        filled.append(new_tuple(kind, (*before, int.from_bytes(data[start:end], "little"), *after)))
+        filled.append(quickly(kind, (*before, int.from_bytes(data[start:end], "little"), *after)))
     if end != len(data):
         raise InputError("an outcome's host sets do not fit its shape")
     if shared is None:
         # Reasons are only ever compared, so an ill-formed one is for verification to report.
-        return new_tuple(Reason, (tuple(filled),))
+        return quickly(Reason, (tuple(filled),))
     if len(filled) == 1 and filled[0].hosts:
-        return new_tuple(Allocation, (tuple(filled), shared))
+        return quickly(Allocation, (tuple(filled), shared))
     _check_disjoint(share.hosts for share in filled)
     return Allocation.of(filled, dict(shared))
 
