@@ -9,11 +9,11 @@ from contextlib import suppress
 from time import process_time
 from typing import NamedTuple
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.plan import Plan
+from harness.check.scores import checker_for
+from harness.check.search import search
 from harness.faults.catalogue import fault_named
-from harness.faults.scores import checker_for
-from harness.search.engine import search
-from harness.search.plan import Plan
 from harness.shrink.order import size_of
 from strategies.decoder import seeded_workload
 from xce.workload.values import Workload

@@ -6,13 +6,13 @@ Nothing here imports Hypothesis, which takes longer to load than most faults tak
 from collections.abc import Sequence
 from hashlib import shake_128
 
-from strategies.caps import draw_limits
-from strategies.dice import Dice
+from strategies.draw.cluster import Site
+from strategies.draw.events import Happenings
+from strategies.draw.jobs import draw_jobs
+from strategies.draw.limits import draw_limits
+from strategies.draw.scripts import draw_script
+from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Feature, Features
-from strategies.happenings import Happenings
-from strategies.scripts import draw_script
-from strategies.site import Site
-from strategies.submissions import draw_jobs
 from xce.model.limits import Limit
 from xce.model.resources import Host
 from xce.workload.values import Job, Probes, Timed, Workload

@@ -5,14 +5,14 @@ from typing import TypeAlias, TypeVar
 
 from hypothesis import strategies as st
 
-from strategies.caps import draw_limits
 from strategies.decoder import BLOCK_SIZE, decode_workload
-from strategies.demands import draw_request, draw_tasks
-from strategies.dice import Dice
+from strategies.draw.cluster import Site
+from strategies.draw.events import Happenings
+from strategies.draw.jobs import draw_jobs
+from strategies.draw.limits import draw_limits
+from strategies.draw.requests import draw_request, draw_tasks
+from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Features
-from strategies.happenings import Happenings
-from strategies.site import Site
-from strategies.submissions import draw_jobs
 from xce.model.limits import Limit
 from xce.model.resources import Host
 from xce.model.resreq import Request

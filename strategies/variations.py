@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from strategies.dice import Dice
+from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Feature, Features, features_of
 from xce.model.events import Kill, Modify, Reconfigure, Requeue
 from xce.model.jobs import job_id, number_of

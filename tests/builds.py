@@ -1,6 +1,6 @@
 """Checkers with a sim driver that misbehaves as a test says."""
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.faults.build import Build
 from harness.targets.subject import Subject
 from xce.sim.driver import SimDriver

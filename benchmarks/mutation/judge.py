@@ -8,7 +8,7 @@ from pathlib import Path
 from coverage import Coverage
 
 from benchmarks.mutation.mutants import Mutant
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.faults.build import Build
 from harness.targets.subject import Subject
 from harness.targets.watchdog import Watchdog

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from harness.importers.loading import add_source_arguments
-from harness.search.options import add_search_options
+from harness.options import add_search_options
 from harness.targets.subject import add_subject_options, positive_count
 from xce.model.errors import InputError
 

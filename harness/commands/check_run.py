@@ -6,13 +6,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.failure import Failure
+from harness.check.plan import plan_from
+from harness.check.search import search
 from harness.commands.process import set_up_process
-from harness.failures.failure import Failure
-from harness.failures.report import Report
-from harness.progress import ProgressLine
-from harness.search.engine import search
-from harness.search.plan import plan_from
+from harness.commands.progress import ProgressLine
+from harness.report.report import Report
 from harness.targets.subject import subject_from
 from xce.command import Exit, print_error
 from xce.model.errors import InputError
@@ -71,8 +71,8 @@ class _Run:
         return outcome.status
 
     def files(self) -> Exit:
-        from harness.inputs.checking import InputCheck
-        from harness.inputs.folders import files_in
+        from harness.check.files import InputCheck
+        from harness.corpus.folders import files_in
 
         args = self.args
         number, shards = args.shard or (1, 1)

@@ -92,7 +92,7 @@ def _add(args: argparse.Namespace) -> Exit:
 
 
 def _check(args: argparse.Namespace) -> Exit:
-    from harness.checker import Checker
+    from harness.check.checker import Checker
     from harness.corpus.checking import EntryCheck
 
     corpus = read_corpus(args.corpus)
@@ -125,7 +125,7 @@ def _check(args: argparse.Namespace) -> Exit:
 
 
 def _accept(args: argparse.Namespace) -> Exit:
-    from harness.checker import Checker
+    from harness.check.checker import Checker
     from harness.corpus.accepting import accept
 
     with Checker() as checker:

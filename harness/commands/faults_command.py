@@ -15,8 +15,8 @@ from xce.model.errors import InputError
 from xce.model.wording import count_text
 
 if TYPE_CHECKING:
+    from harness.check.scores import Score
     from harness.faults.planting import Fault
-    from harness.faults.scores import Score
 
 _DEFAULT_SEEDS = 3
 _COLUMNS = {
@@ -64,9 +64,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None) -> Exit:
+    from harness.check.scores import middle, score_of
     from harness.commands.process import set_up_process
-    from harness.faults.scores import middle, score_of
-    from harness.progress import ProgressLine
+    from harness.commands.progress import ProgressLine
 
     if out:
         out.mkdir(parents=True, exist_ok=True)

@@ -6,10 +6,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.recordings import Verified, verify
 from harness.commands.process import set_up_process
-from harness.failures.wording import headline, path_word
-from harness.html.page import Caption, recording_page, workload_page
 from harness.importers.loading import (
     KINDS_BY_SUFFIX,
     InputKind,
@@ -18,7 +17,8 @@ from harness.importers.loading import (
     imported_capture,
     load_source,
 )
-from harness.inputs.verification import Verified, verify
+from harness.report.html.page import Caption, recording_page, workload_page
+from harness.report.text import headline, path_word
 from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
 from xce.files import check_outputs, replacing

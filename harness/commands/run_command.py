@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from harness.importers.loading import add_source_arguments, load_source
-from harness.schedule import Schedule
+from harness.report.schedule import Schedule
 from xce.command import Exit
 from xce.controller.controller import Controller
 from xce.controller.lockstep import play

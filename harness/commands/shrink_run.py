@@ -8,16 +8,16 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.failure import Failure, Standing
+from harness.check.files import InputCheck
 from harness.commands.process import set_up_process
-from harness.failures import saving
-from harness.failures.failure import Failure, Standing
-from harness.failures.report import Report
-from harness.failures.wording import finding_lines, headline, path_word, step_line
+from harness.commands.progress import ProgressLine
 from harness.importers.from_recording import workload_from
-from harness.inputs.checking import InputCheck
-from harness.progress import ProgressLine
-from harness.search.options import DEFAULT_OUT
+from harness.options import DEFAULT_OUT
+from harness.report import saving
+from harness.report.report import Report
+from harness.report.text import finding_lines, headline, path_word, step_line
 from harness.shrink.window import Window, shortest_window
 from harness.targets.subject import subject_from
 from xce.command import Exit

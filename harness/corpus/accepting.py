@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.recordings import verify
 from harness.corpus.checking import verdict_of
 from harness.corpus.editing import locked, save
 from harness.corpus.expectation import Expectation
 from harness.corpus.index import Expect
-from harness.failures.wording import finding_lines
-from harness.inputs.verification import verify
 from harness.properties.verdicts import Finding
+from harness.report.text import finding_lines
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.wording import count_text

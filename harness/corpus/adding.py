@@ -4,14 +4,14 @@ import shlex
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.recordings import verify
 from harness.corpus import anonymous
 from harness.corpus.checking import EntryCheck, verdict_of
 from harness.corpus.editing import is_free, locked, save
 from harness.corpus.index import INDEX, Corpus, Entry, Expect
-from harness.failures.wording import headline
 from harness.importers.loading import InputKind, input_kind, load_any
-from harness.inputs.verification import verify
+from harness.report.text import headline
 from xce.files import same_file
 from xce.model.errors import InputError
 from xce.model.wording import count_text, printable

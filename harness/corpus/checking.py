@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.checker import Checker, Result
+from harness.check.checker import Checker, Result
+from harness.check.recordings import Verified, verify
 from harness.corpus.expectation import Expectation
 from harness.corpus.index import Corpus, Entry, Expect, shipped_folder
-from harness.failures.wording import finding_lines
 from harness.importers.loading import load_any
-from harness.inputs.verification import Verified, verify
 from harness.properties.verdicts import Finding
+from harness.report.text import finding_lines
 from strategies.variations import within
 from xce.command import Exit
 from xce.model.errors import InputError

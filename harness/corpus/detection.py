@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.corpus.checking import EntryCheck
 from harness.faults.planting import Fault
 from harness.properties.verdicts import Finding

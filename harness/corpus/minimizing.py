@@ -5,13 +5,14 @@ from tempfile import TemporaryFile
 
 from tqdm import tqdm
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.marks import Mark
+from harness.check.tracking import marks_of
 from harness.corpus.checking import EntryCheck
 from harness.corpus.cover import smallest_cover
 from harness.corpus.detection import catchers
 from harness.corpus.editing import DROPPED, drop, locked
 from harness.faults.catalogue import all_faults
-from harness.marks import Mark, marks_of
 from xce.model.wording import count_text, printable
 
 

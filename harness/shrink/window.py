@@ -5,8 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from harness.checker import Checker
-from harness.inputs.verification import SNAPSHOT, verify
+from harness.check.checker import Checker
+from harness.check.recordings import SNAPSHOT, verify
 from harness.properties.trial import Frame, encoded
 from harness.properties.verdicts import Finding
 from xce.core.core import make_core

@@ -5,9 +5,9 @@ from typing import Any
 
 import pytest
 
-from harness.failures import saving
-from harness.failures.wording import step_line
-from harness.search.coverage import Coverage
+from harness.check.coverage import Coverage
+from harness.report import saving
+from harness.report.text import step_line
 
 
 class Gathered:

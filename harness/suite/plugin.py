@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.search.options import add_search_options, new_seed
+from harness.options import add_search_options, new_seed
 from harness.targets.subject import add_subject_options
 
 if TYPE_CHECKING:

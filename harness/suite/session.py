@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
-from harness.checker import Checker
-from harness.failures.failure import Failure
-from harness.failures.report import Report
-from harness.inputs.checking import InputCheck
-from harness.search.engine import search
-from harness.search.outcome import Outcome
-from harness.search.plan import Plan, plan_from
+from harness.check.checker import Checker
+from harness.check.failure import Failure
+from harness.check.files import InputCheck
+from harness.check.outcome import Outcome
+from harness.check.plan import Plan, plan_from
+from harness.check.search import search
+from harness.report.report import Report
 from harness.suite.plugin import LONG_EXAMPLES, PARCEL, PREFIX
 from harness.targets.subject import subject_from
 from xce.model.errors import InputError
@@ -73,7 +73,7 @@ class Session:
             if strategy is None:
                 outcome = search(self.checker, plan or self.plan)
             else:
-                from harness.search.given import search_strategy
+                from harness.check.given import search_strategy
 
                 outcome = search_strategy(self.checker, plan or self.plan, strategy)
         self._send(outcome)

@@ -3,7 +3,7 @@
 import pytest
 
 import strategies
-from harness.search.plan import Plan
+from harness.check.plan import Plan
 from harness.suite.session import Session, plan_of
 from xce.model.errors import InputError
 

@@ -1,8 +1,8 @@
 from benchmarks.baseline import Match, summary
 from benchmarks.contestant import SEARCHING, SHRUNK, Go, ours, peer
 from benchmarks.state_machine import run_machine
+from harness.check.scores import checker_for
 from harness.faults.catalogue import fault_named
-from harness.faults.scores import checker_for
 from strategies.features import ALL_FEATURES, features_of
 from xce.workload.validation import validate
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.check.marks import Mark
 from harness.cli import main
-from harness.marks import Mark
 from tests.running import frames_of, live, recording_of
 from xce.workload.loading import load_workload
 

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from harness.check import plan
 from harness.cli import main
 from harness.faults import sim_driver
 from harness.faults.build import Build
 from harness.faults.catalogue import all_faults
 from harness.faults.planting import Fault
-from harness.search import plan
 from tests.running import workload
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.recordings import verify
 from harness.cli import main
 from harness.faults.catalogue import fault_named
 from harness.faults.planting import Side, build_with
-from harness.inputs.verification import verify
 from harness.shrink.order import size_of, size_text
 from harness.shrink.window import shortest_window
 from tests.docs import ROOT

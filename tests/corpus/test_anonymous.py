@@ -2,12 +2,12 @@ from io import BytesIO
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
+from harness.check.recordings import verify
 from harness.cli import main
 from harness.corpus import anonymous
 from harness.corpus.index import shipped_folder
 from harness.corpus.renaming import Renaming
-from harness.inputs.verification import verify
 from harness.properties.trial import decoded, encoded
 from strategies.decoder import seeded_workload
 from xce.model.decisions import Cause, CauseKind, Reason

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.cli import main
 from harness.corpus import editing
 from harness.corpus.accepting import accept
@@ -48,7 +48,7 @@ def xce(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(autouse=True)
 def no_second_process(monkeypatch):
-    monkeypatch.setattr("harness.checker.properties_for", lambda subject: ("equivalence",))
+    monkeypatch.setattr("harness.check.checker.properties_for", lambda subject: ("equivalence",))
 
 
 def contents(folder):

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.corpus import variations
 from harness.corpus.checking import EntryCheck
 from harness.corpus.detection import catchers

@@ -1,10 +1,10 @@
 import pytest
 
-from harness.checker import Checker
-from harness.failures.failure import Standing
+from harness.check.checker import Checker
+from harness.check.failure import Standing
+from harness.check.scores import checker_for, score_of
 from harness.faults.catalogue import all_faults, fault_named
 from harness.faults.planting import Side, build_with
-from harness.faults.scores import checker_for, score_of
 from harness.properties.registry import PROPERTIES
 from harness.targets.subject import Subject
 from tests.docs import ROOT

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.faults.build import Build
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from strategies.decoder import seeded_workload
 from tests.repl.driving import QUEUE, opened, tell
 from tests.running import workload

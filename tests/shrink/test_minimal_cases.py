@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.failures.investigation import investigate
+from harness.check.investigation import investigate
+from harness.check.scores import checker_for
 from harness.faults.catalogue import fault_named
-from harness.faults.scores import checker_for
 from tests.running import workload
 
 BUSY = workload("""

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from strategies.decoder import BLOCK_SIZE, decode_workload, seeded_workload
-from strategies.dice import Dice
+from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Feature, features_of
 from tests.running import workload
 from xce.model.resreq import Op, choices_of, members_of

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from harness.checker import Checker
-from harness.search.engine import search
-from harness.search.plan import Plan
+from harness.check.checker import Checker
+from harness.check.plan import Plan
+from harness.check.search import search
 from harness.targets.subject import Subject
 
 SUITE = "--pyargs", "harness.suite.test_properties"
@@ -25,7 +25,7 @@ def test_an_unrelated_run_loads_little_and_says_nothing(tmp_path):
         "import sys\n"
         "def test_other():\n"
         "    assert 'harness.suite.plugin' in sys.modules\n"
-        "    assert not {'xce', 'strategies', 'capnp', 'harness.checker'} & set(sys.modules)\n"
+        "    assert not {'xce', 'strategies', 'capnp', 'harness.check'} & set(sys.modules)\n"
     )
     done = pytest_in(tmp_path, "-q")
     assert done.returncode == 0, done.stdout

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.cli import main
-from harness.failures.wording import finding_lines
+from harness.report.text import finding_lines
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from tests.docs import blocks

@@ -7,7 +7,7 @@ from io import BytesIO
 
 import pytest
 
-from harness.checker import Checker
+from harness.check.checker import Checker
 from harness.cli import main
 from harness.targets.outside.declaration import OBSERVATIONS
 from harness.targets.outside.drivers import OutsideLive

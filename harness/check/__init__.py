@@ -1,0 +1,1 @@
+"""Checking one workload, many generated ones, and the files that users give."""

@@ -1,0 +1,88 @@
+"""What a search covered."""
+
+from collections import Counter
+from typing import Any, NamedTuple, Self
+
+from attrs import Factory, asdict, define
+
+from harness.check.checker import Result
+from harness.check.marks import SHARES, Mark
+from harness.check.plan import Drawn
+from harness.check.playing import job_count
+from xce.model.wording import count_text
+
+
+class Counted(NamedTuple):
+    """One workload's part, small enough to send from a worker."""
+
+    rounds: int
+    jobs: int
+    started: bool
+    is_variation: bool
+    marks: list[str]
+    inconclusive: list[str]
+
+    @classmethod
+    def of(cls, drawn: Drawn, result: Result) -> Self:
+        return cls(
+            result.rounds,
+            job_count(drawn.workload),
+            result.started,
+            drawn.is_variation,
+            [] if result.finding else list(map(str, result.marks)),
+            [f"{name}: {why}" for name, why in result.inconclusive.items()],
+        )
+
+
+@define
+class Coverage:
+    workloads: int = 0
+    variations: int = 0
+    started: int = 0  # workloads in which a job did
+    rounds: int = 0
+    jobs: int = 0
+    marks: Counter[str] = Factory(Counter)  # in how many workloads each was hit
+    inconclusive: Counter[str] = Factory(Counter)
+
+    def add(self, counted: Counted) -> None:
+        self.workloads += 1
+        self.variations += counted.is_variation
+        self.started += counted.started
+        self.rounds += counted.rounds
+        self.jobs += counted.jobs
+        self.marks.update(counted.marks)
+        self.inconclusive.update(counted.inconclusive)
+
+    def as_json(self) -> dict[str, Any]:
+        marks = {str(mark): self.marks[mark] for mark in Mark}
+        return asdict(self, recurse=False) | {"marks": marks, "inconclusive": {**self.inconclusive}}
+
+    def absorb(self, other: dict[str, Any]) -> None:
+        """Add what `as_json` gave of another."""
+        for name, value in other.items():
+            addition = Counter(value) if isinstance(value, dict) else value
+            setattr(self, name, getattr(self, name) + addition)
+
+    def totals(self) -> str:
+        varied = f" ({self.variations:,} varied from the corpus)" if self.variations else ""
+        counts = count_text(self.rounds, "round"), count_text(self.jobs, "job")
+        return f"{count_text(self.workloads, 'workload')}{varied}, {', '.join(counts)}"
+
+    def shares(self, only_hit: bool) -> list[str]:
+        """Of an outside scheduler, a mark that was never hit may be one that cannot be seen."""
+        marks = [mark for mark in SHARES if self.marks[mark] or not only_hit]
+        lines = [self._share(mark, mark.description) for mark in marks]
+        return lines and ["Workloads in which", *lines]
+
+    def marks_table(self, only_hit: bool) -> list[str]:
+        marks = [mark for mark in Mark if self.marks[mark] or not only_hit]
+        cells = [self._share(mark, mark) for mark in marks if mark not in SHARES]
+        half, width = -(-len(cells) // 2), max(map(len, cells), default=0)
+        pairs = zip(cells[:half], [*cells[half:], ""], strict=False)
+        lines = [f"{left:{width}}{right}".rstrip() for left, right in pairs]
+        return lines and ["Workloads that hit each mark", *lines]
+
+    def _share(self, mark: Mark, label: str) -> str:
+        share = self.marks[mark] / self.workloads
+        text = "never" if not share else f"{share:.0%}" if share >= 0.01 else "<1%"
+        return f"{text:>7}  {label}"

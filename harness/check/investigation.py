@@ -1,0 +1,90 @@
+"""Confirming a finding, and shrinking its workload."""
+
+from collections.abc import Callable
+from time import perf_counter
+
+from harness.check.checker import Checker, Result
+from harness.check.failure import Failure, Standing
+from harness.properties.verdicts import Finding
+from xce.workload.values import Workload
+
+_CHANCES = 3  # to fail again, each of `--repeat` runs
+
+
+def investigate(
+    checker: Checker,
+    workload: Workload,
+    result: Result,
+    origin: str,
+    on_progress: Callable[[Workload], None] | None = None,
+) -> Failure:
+    """`result` has a finding. Ctrl-C ends it with the best so far."""
+    began = perf_counter()
+    case = _Case(checker, workload, result)
+    try:
+        standing = case.reduce(on_progress)
+    except KeyboardInterrupt:
+        standing = Standing.INTERRUPTED
+    best, result = case.best
+    assert result.finding
+    return Failure(
+        best,
+        result.finding,
+        result.recording,
+        origin,
+        standing,
+        original=workload,
+        shrink_seconds=perf_counter() - began,
+        checks=case.checks,
+        alone=case.alone,
+    )
+
+
+class _Case:
+    def __init__(self, checker: Checker, workload: Workload, result: Result) -> None:
+        assert result.finding
+        self.checker = checker
+        self.like: Finding = result.finding
+        self.best = workload, result
+        self.checks = 0
+        self.alone = False
+        # A hang costs its whole time-out, and shrinking meets it a hundred times.
+        self.hasty = self.like.crashed and self.like.what.endswith("hang")
+
+    def reduce(self, on_progress: Callable[[Workload], None] | None) -> Standing:
+        from harness.shrink.shrinker import shrink
+
+        first = self.best
+        misses = self._confirm(self.hasty)
+        if misses == _CHANCES:
+            return Standing.NON_DETERMINISTIC
+        shrunk = shrink(first[0], self._fails, failed_at=self.like.time, on_progress=on_progress)
+        if shrunk.interrupted:
+            return Standing.INTERRUPTED
+        # The command in the report checks every property, in a new process and without haste.
+        self.checker.targets.restart()
+        last = self.checker.check(self.best[0], may_wait=self.like.property_name == "fixed-point")
+        if last.finding and last.finding.kind == self.like.kind:
+            self.best = self.best[0], last
+            return Standing.INTERMITTENT if misses else Standing.MINIMAL
+        self.alone = bool(last.finding)
+        more = self._confirm(hasty=False)
+        if more == _CHANCES and self.hasty:
+            self.best = first  # what was reached is only slow
+        return Standing.MINIMAL if self.alone and not misses + more else Standing.INTERMITTENT
+
+    def _confirm(self, hasty: bool) -> int:
+        """How many chances the best workload needed to fail again, on fresh targets."""
+        for misses in range(_CHANCES):
+            self.checker.targets.restart()
+            if result := self.checker.like(self.best[0], self.like, hasty):
+                self.best = self.best[0], result
+                return misses
+        return _CHANCES
+
+    def _fails(self, candidate: Workload) -> bool:
+        self.checks += 1
+        result = self.checker.like(candidate, self.like, self.hasty)
+        if result:
+            self.best = candidate, result
+        return result is not None

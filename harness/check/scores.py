@@ -1,0 +1,64 @@
+"""How soon the search finds a fault, and how small it shrinks."""
+
+from collections.abc import Iterable
+from statistics import median
+from typing import Any, NamedTuple
+
+from harness.check.checker import Checker
+from harness.check.failure import Failure
+from harness.check.plan import Plan
+from harness.check.search import search
+from harness.faults.planting import Fault
+from harness.shrink.order import size_of
+from harness.targets.subject import Subject
+
+
+class Score(NamedTuple):
+    fault: Fault
+    seeds: int
+    caught: list[Failure]  # one for each seed that found it
+    crashed: int  # seeds on which it first showed as a crash, which does not count
+
+    def figures(self) -> dict[str, Any]:
+        """Medians are of the seeds that found it."""
+        fault, caught = self.fault, self.caught
+        sizes = [size_of(failure.workload) for failure in caught if failure.workload]
+        return {
+            "name": fault.name,
+            "property": fault.caught_by,
+            "deep": fault.deep,
+            "seeds": self.seeds,
+            "found": len(caught),
+            "crashed": self.crashed,
+            "median_examples": middle(failure.examples for failure in caught),
+            "max_examples": max((failure.examples for failure in caught), default=None),
+            "median_search_seconds": middle(failure.search_seconds for failure in caught),
+            "median_shrink_seconds": middle(failure.shrink_seconds for failure in caught),
+            "median_jobs": middle(size.jobs for size in sizes),
+            "median_hosts": middle(size.hosts for size in sizes),
+            "median_limits": middle(size.limits for size in sizes),
+            "median_events": middle(size.events for size in sizes),
+        }
+
+
+def checker_for(fault: Fault) -> Checker:
+    """With only the property that must catch it, so that no other can get there first."""
+    return Checker(Subject(fault=fault.name, properties=(fault.caught_by,)))
+
+
+def score_of(fault: Fault, seeds: range) -> Score:
+    """From generation alone: the corpus holds every fault's own case."""
+    failures: list[Failure] = []
+    with checker_for(fault) as checker:
+        for seed in seeds:
+            outcome = search(checker, Plan(seed, variations=False))
+            if outcome.interrupted:
+                raise KeyboardInterrupt
+            failures += outcome.failures
+    caught = [failure for failure in failures if not failure.finding.crashed]
+    return Score(fault, len(seeds), caught, len(failures) - len(caught))
+
+
+def middle(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(median(known), 3) if known else None

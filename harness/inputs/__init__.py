@@ -1,1 +1,0 @@
-"""Checking the files that a user gives."""

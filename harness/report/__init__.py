@@ -1,0 +1,1 @@
+"""A failure as text, JSON, saved files and a page."""

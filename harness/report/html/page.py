@@ -1,0 +1,149 @@
+"""Running the targets once more, for a page."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple, TypeVar
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from harness.properties.trial import LIVE, SIM
+from harness.properties.verdicts import Finding
+from harness.report.html.chart import Chart
+from harness.report.html.track import RECORDING
+from harness.targets.pair import Targets
+from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
+from harness.targets.watchdog import Watchdog
+from xce.controller.controller import initial_snapshot
+from xce.model.errors import InputError
+from xce.model.events import AddHost
+from xce.model.observations import Observation
+from xce.model.recordings import RecordedRound, Snapshot
+from xce.model.wording import count_text, printable
+from xce.wire.errors import RecordingCutShort
+from xce.wire.reader import RecordingReader, SnapshotFrame
+from xce.workload.toml_writer import workload_text
+from xce.workload.values import Workload
+
+_Round = TypeVar("_Round", LiveRound, ReplayRound)
+
+_HERE = Path(__file__).parent
+_MAX_QUOTED = 200  # jobs and events of a workload that is shown whole
+_PATIENCE = 30  # CPU seconds for a round, unless a hang is already known
+
+
+class Caption(NamedTuple):
+    title: str
+    command: str  # that reproduces the verdict
+    finding: Finding | None = None
+    doubts: tuple[str, ...] = ()  # why the verdict is inconclusive
+    notes: tuple[str, ...] = ()
+
+
+def workload_page(
+    targets: Targets, workload: Workload, caption: Caption, rounds: range | None = None
+) -> str:
+    finding = caption.finding
+    chart = Chart(initial_snapshot(workload), ("live", "replay"), _round_of(finding), rounds)
+    with TemporaryFile() as recording, _watchdog(finding) as watchdog:
+        with closing(targets.live.play(workload, recording)) as played:
+            stops = [watchdog.run(LIVE, chart.first_side(_comparable(targets, played))).failure]
+            if not targets.live.streams:
+                watchdog.run(LIVE, (None for _ in played))  # until then, there is no recording
+        recording.seek(0)
+        if targets.live.streams or not stops[0]:
+            with closing(targets.replay.replay(recording)) as replayed:
+                stops.append(
+                    watchdog.run(SIM, chart.replay_side(_comparable(targets, replayed))).failure
+                )
+    small = len(workload.jobs) + len(workload.events) <= _MAX_QUOTED
+    return _rendered(chart, targets, caption, stops, workload_text(workload) if small else "")
+
+
+def recording_page(
+    targets: Targets, path: Path, caption: Caption, rounds: range | None = None
+) -> str:
+    """What was recorded, beside what the replay target makes of it."""
+    with path.open("rb") as stream, _watchdog(caption.finding) as watchdog:
+        reader = RecordingReader(stream, str(path))
+        first = next(reader)
+        assert isinstance(first, SnapshotFrame)
+        initial = first.load()
+        chart = Chart(initial, (RECORDING, "replay"), _round_of(caption.finding), rounds)
+        with suppress(RecordingCutShort):
+            for _ in chart.first_side(_as_recorded(reader, initial)):
+                pass
+        stream.seek(0)
+        with closing(targets.replay.replay(stream)) as replayed:
+            stop = watchdog.run(SIM, chart.replay_side(_comparable(targets, replayed))).failure
+    origin = [f"Recorded by: {reader.header.origin}"] if reader.header.origin else []
+    return _rendered(chart, targets, caption._replace(notes=(*origin, *caption.notes)), [stop], "")
+
+
+def _as_recorded(reader: RecordingReader, initial: Snapshot) -> Iterator[LiveRound]:
+    """A recording holds decisions, and neither usage nor states."""
+    hosts = tuple(host.name for host in initial.hosts)
+    for frame in reader:
+        if isinstance(frame, RecordedRound):
+            if added := [event.host.name for event in frame.events if isinstance(event, AddHost)]:
+                hosts = tuple(dict.fromkeys([*hosts, *added]))
+            seen = Observation(frame.round, frame.time, frame.decisions, 0, None, {}, (), hosts)
+            yield LiveRound(frame.events, seen)
+
+
+def _comparable(targets: Targets, rounds: Iterable[_Round]) -> Iterator[_Round]:
+    return (each._replace(seen=targets.comparable(each.seen)) for each in rounds)
+
+
+def _round_of(finding: Finding | None) -> int | None:
+    return finding.round if finding else None
+
+
+def _watchdog(finding: Finding | None) -> Watchdog:
+    return Watchdog(1 if finding and finding.what.endswith("hang") else _PATIENCE)
+
+
+def _rendered(
+    chart: Chart,
+    targets: Targets,
+    caption: Caption,
+    stops: list[TargetFailure | None],
+    workload: str,
+) -> str:
+    drawn = range(chart.rounds.start, chart.rounds.start + len(chart.times))
+    total = chart.last_round - chart.before
+    if not drawn and (total or chart.goes_on):
+        edge = f"first is {chart.before + 1}" if chart.goes_on else f"last is {chart.last_round}"
+        raise InputError(f"there are no such rounds; the {edge}", "--rounds")
+    notes = [*caption.notes]
+    notes += [f"The drawing ends early: {stop.summary}" for stop in stops if stop]
+    if len(drawn) < total or chart.goes_on:
+        notes.append(f"Rounds {drawn[0]:,} to {drawn[-1]:,} are drawn; --rounds picks others.")
+    script = (_HERE / "page.js").read_text("utf-8")
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["printable"] = _printable_lines
+    data = chart.data(targets.observed)
+    size = [count_text(chart.tracks[0].jobs, "job"), count_text(len(data["hosts"]), "host")]
+    size.append("the first " * chart.goes_on + count_text(total, "round"))
+    return environment.from_string((_HERE / "page.html").read_text("utf-8")).render(
+        caption._asdict(),
+        notes=notes,
+        size=size,
+        told=chart.told.values(),
+        data=data,
+        workload=workload,
+        style=Markup((_HERE / "page.css").read_text("utf-8")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

@@ -1,0 +1,162 @@
+"""A failure's report: what differs, the workload whole, and the commands to go on with."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness.check.checker import Checker
+from harness.check.failure import Failure, Standing
+from harness.report import saving
+from harness.report.text import finding_lines, path_word, step_line
+from harness.shrink.order import size_text
+from harness.targets.second_process import HASH_SEEDS
+from xce.command import print_error
+from xce.model.wording import printable
+from xce.workload.toml_writer import workload_text
+
+# A minimal workload is always printed. One that could not be reduced may have a million lines.
+_MOST_LINES = 1000
+
+_REMARKS = {
+    Standing.INTERRUPTED: "Shrinking was interrupted. This is the best so far.",
+    Standing.INTERMITTENT: "It is intermittent: it does not fail on every run.",
+    Standing.NON_DETERMINISTIC: (
+        "It is non-deterministic: it did not fail again, so it was not shrunk."
+        " The recording is of the run that failed, and --repeat may pin it down."
+    ),
+    Standing.FATAL: "It was not shrunk, because it ends the process that checks it.",
+}
+_REPEATS_TO_EXPOSE = 20
+_OTHER_HASH_SEED = "fixed-point: second process"
+
+
+class Report:
+    """`stem` is the path of its files without their suffixes, once they are saved."""
+
+    def __init__(self, failure: Failure, checker: Checker, folder: Path) -> None:
+        self.failure = failure
+        self.checker = checker
+        self.toml = "" if failure.workload is None else workload_text(failure.workload)
+        self.files: dict[str, bytes] = {}
+        if self.toml:
+            self.files[".toml"] = self.toml.encode()
+        native = checker.targets.live.native or failure.standing is Standing.RECORDED
+        if failure.recording:
+            self.files[".replay" if native else ".recording"] = failure.recording
+        if native and failure.finding.recording not in (None, failure.recording):
+            self.files[".derived.replay"] = failure.finding.recording or b""
+        self.stem = folder / saving.name_for(failure.finding.kind, self.files)
+
+    def publish(self, quiet: bool = False) -> None:
+        """Save it and print it. Where it cannot be saved, the printed workload is still enough."""
+        saved, page = False, None
+        with _trouble_printed():
+            if self.files:
+                self.stem = saving.save(self.stem.parent, self.stem.name, self.files)
+            saved = True
+        if not quiet:
+            print(self.text(), flush=True)
+        with _trouble_printed():
+            if saved and (html := self.page()):
+                page = saving.add(self.stem, ".html", html)
+        if page and not quiet:
+            print(step_line("Page", str(page)), flush=True)
+
+    def text(self) -> str:
+        failure = self.failure
+        lines = [*finding_lines(failure.finding), "", *self._history()]
+        if remark := _REMARKS.get(failure.standing):
+            lines.append(remark)
+        if failure.standing is Standing.MINIMAL or 0 < self.toml.count("\n") <= _MOST_LINES:
+            lines += ["", self.toml.rstrip()]
+        lines.append("")
+        lines += (step_line(key, value) for key, value in self._next_steps().items())
+        return "\n".join(lines)
+
+    def as_json(self) -> dict[str, Any]:
+        failure, finding = self.failure, self.failure.finding
+        paths = (Path(f"{self.stem}{suffix}") for suffix in (*self.files, ".html"))
+        return {
+            "property": finding.property_name,
+            "kind": finding.kind,
+            "summary": finding.summary,
+            "round": finding.round,
+            "time": finding.time,
+            "sides": finding.sides,
+            "differences": finding.rows,
+            "detail": finding.detail,
+            "origin": failure.origin,
+            "standing": failure.standing,
+            "examples": failure.examples,
+            "search_seconds": round(failure.search_seconds, 3),
+            "shrink_seconds": round(failure.shrink_seconds, 3),
+            "workload": self.toml or None,
+            "files": [str(path) for path in paths if path.exists()],
+            "reproduce": self.command(),
+        }
+
+    def command(self) -> str:
+        """The one that reproduces it."""
+        failure, subject = self.failure, self.checker.subject
+        if failure.alone:
+            subject = subject._replace(properties=(failure.finding.property_name,))
+        if failure.standing in (Standing.INTERMITTENT, Standing.NON_DETERMINISTIC):
+            subject = subject._replace(repeat=max(subject.repeat, _REPEATS_TO_EXPOSE))
+        elif failure.finding.kind == _OTHER_HASH_SEED:
+            subject = subject._replace(repeat=max(subject.repeat, HASH_SEEDS))
+        path = path_word(failure.source or f"{self.stem}.toml")
+        return shlex.join(["xce", "check", path, *subject.words()])
+
+    def page(self) -> bytes | None:
+        """The HTML, if running the workload once more can show the failure."""
+        failure = self.failure
+        if not failure.workload or failure.standing not in (
+            Standing.MINIMAL,
+            Standing.INTERMITTENT,
+        ):
+            return None
+        from harness.report.html.page import Caption, workload_page
+
+        caption = Caption(
+            title=failure.finding.kind, command=self.command(), finding=failure.finding
+        )
+        return workload_page(self.checker.targets, failure.workload, caption).encode()
+
+    def _history(self) -> list[str]:
+        failure = self.failure
+        found = f"Found in {printable(failure.origin)}"
+        if failure.examples:
+            found += f", after {failure.search_seconds:.2f} s"
+        lines = [f"{found}."]
+        if failure.original and failure.workload and failure.original != failure.workload:
+            sizes = f"{size_text(failure.original)} to {size_text(failure.workload)}"
+            lines.append(f"Shrunk from {sizes} in {failure.shrink_seconds:.2f} s.")
+        return lines
+
+    def _next_steps(self) -> dict[str, str]:
+        failure, finding = self.failure, self.failure.finding
+        steps = {"Reproduce": self.command()}
+        recordings = [f"{self.stem}{suffix}" for suffix in self.files if suffix.endswith(".replay")]
+        if failure.standing is Standing.RECORDED:
+            recordings = recordings or [failure.source]
+            words = self.checker.subject.words(with_properties=False)
+            steps["Shrink"] = shlex.join(
+                ["xce", "shrink", path_word(recordings[0]), *words, "-o", "small.toml"]
+            )
+        if recordings:
+            goto = ["--goto", str(finding.round)] if finding.round else []
+            path = path_word(recordings[-1])
+            steps["Debug"] = shlex.join(["xce_scheduler", "-i", "-s", path, *goto])
+        elif ".recording" in self.files:
+            steps["Recording"] = f"{self.stem}.recording"
+        return steps
+
+
+@contextmanager
+def _trouble_printed() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        print_error("xce", saving.trouble(error))

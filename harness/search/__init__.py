@@ -1,1 +1,0 @@
-"""Looking for failures among generated workloads."""

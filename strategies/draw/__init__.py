@@ -1,0 +1,1 @@
+"""Drawing each part of a workload from a source of choices."""
