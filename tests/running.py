@@ -5,10 +5,10 @@ import io
 from xce.controller.controller import Controller
 from xce.controller.lockstep import play
 from xce.core.core import make_core
+from xce.model.formatting import outcome_text
 from xce.model.jobs import job_label
 from xce.model.plain import plain
 from xce.model.recordings import Header, RecordedRound
-from xce.model.wording import outcome_text
 from xce.normal.memory import EncodedTransport, MemoryScheduler
 from xce.sim.replay import Replay
 from xce.wire.reader import RecordingReader

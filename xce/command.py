@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import IntEnum
 
 from xce.model.errors import InputError
-from xce.model.wording import printable
+from xce.model.formatting import printable
 
 
 class Exit(IntEnum):

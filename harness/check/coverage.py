@@ -9,7 +9,7 @@ from harness.check.checker import Result
 from harness.check.marks import SHARES, Mark
 from harness.check.plan import Drawn
 from harness.check.playing import job_count
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 
 
 class Counted(NamedTuple):

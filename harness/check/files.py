@@ -13,7 +13,7 @@ from harness.check.playing import job_count
 from harness.importers.loading import InputKind, checked_kind, imported_capture, load_any
 from xce.command import Exit
 from xce.model.errors import InputError
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 from xce.workload.sources import without_cuts
 from xce.workload.values import Workload
 

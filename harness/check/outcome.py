@@ -5,7 +5,7 @@ from attrs import Factory, define
 from harness.check.coverage import Coverage
 from harness.check.failure import Failure, status_of
 from xce.command import Exit
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 
 
 @define

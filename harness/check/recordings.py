@@ -12,8 +12,8 @@ from harness.properties.verdicts import Finding
 from harness.targets.seam import TargetFailure
 from harness.targets.watchdog import Watchdog
 from xce.model.decisions import Decision
+from xce.model.formatting import count_text
 from xce.model.plain import plain_outcome
-from xce.model.wording import count_text
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot

@@ -16,7 +16,7 @@ from harness.report.report import Report
 from harness.targets.subject import subject_from
 from xce.command import Exit, print_error
 from xce.model.errors import InputError
-from xce.model.wording import count_text, printable
+from xce.model.formatting import count_text, printable
 
 # From the worst, for a run over several files.
 _VERDICTS = {

@@ -10,7 +10,7 @@ from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_f
 from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
 from xce.model.errors import InputError
-from xce.model.wording import printable
+from xce.model.formatting import printable
 from xce.workload.sources import placed
 
 _WORDS = {Exit.AGREE: "ok", Exit.FINDING: "failed", Exit.INCONCLUSIVE: "inconclusive"}

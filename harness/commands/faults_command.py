@@ -12,7 +12,7 @@ from harness.targets.subject import positive_count
 from xce.command import Exit
 from xce.files import replacing
 from xce.model.errors import InputError
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 
 if TYPE_CHECKING:
     from harness.check.scores import Score

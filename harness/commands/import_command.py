@@ -9,7 +9,7 @@ from harness.importers.loading import InputKind, add_source_arguments, checked_k
 from xce.command import Exit
 from xce.files import check_outputs, replacing
 from xce.model.errors import InputError
-from xce.model.wording import count_text, printable
+from xce.model.formatting import count_text, printable
 from xce.workload.bounds import MAX_TOML
 from xce.workload.sources import cuts_in, without_cuts
 

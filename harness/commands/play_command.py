@@ -11,7 +11,7 @@ from xce.command import Exit
 from xce.controller.controller import Controller
 from xce.controller.lockstep import play
 from xce.controller.remote import RemoteScheduler
-from xce.model.wording import count_text, printable
+from xce.model.formatting import count_text, printable
 from xce.wire.messages import check_speed
 from xce.workload.sources import cuts_in
 

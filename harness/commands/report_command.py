@@ -23,7 +23,7 @@ from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
 from xce.files import check_outputs, replacing
 from xce.model.errors import InputError
-from xce.model.wording import printable
+from xce.model.formatting import printable
 from xce.workload.loading import format_suffix
 from xce.workload.sources import cuts_in, without_cuts
 from xce.workload.values import Workload

@@ -13,8 +13,8 @@ from xce.controller.controller import Controller
 from xce.controller.lockstep import play
 from xce.core.core import make_core
 from xce.files import check_outputs, replacing
+from xce.model.formatting import printable
 from xce.model.recordings import Header
-from xce.model.wording import printable
 from xce.normal.memory import MemoryScheduler, MemoryTransport
 from xce.workload.sources import collector_paused, cuts_in
 from xce.workload.values import Workload

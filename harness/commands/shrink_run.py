@@ -22,7 +22,7 @@ from harness.shrink.window import Window, shortest_window
 from harness.targets.subject import subject_from
 from xce.command import Exit
 from xce.files import replacing
-from xce.model.wording import printable
+from xce.model.formatting import printable
 
 _WORKLOAD, _RECORDING = ".toml", ".replay"
 

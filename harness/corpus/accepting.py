@@ -12,7 +12,7 @@ from harness.properties.verdicts import Finding
 from harness.report.text import finding_lines
 from xce.command import Exit
 from xce.model.errors import InputError
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 from xce.sim.driver import Replayed
 from xce.workload.sources import cuts_in
 

@@ -14,7 +14,7 @@ from harness.importers.loading import InputKind, input_kind, load_any
 from harness.report.text import headline
 from xce.files import same_file
 from xce.model.errors import InputError
-from xce.model.wording import count_text, printable
+from xce.model.formatting import count_text, printable
 from xce.wire.reader import RecordingReader
 from xce.workload.sources import placed, quoted
 

@@ -14,7 +14,7 @@ from harness.report.text import finding_lines
 from strategies.variations import within
 from xce.command import Exit
 from xce.model.errors import InputError
-from xce.model.wording import printable
+from xce.model.formatting import printable
 from xce.workload.pruning import without_unknown_names
 from xce.workload.sources import cuts_in
 

@@ -13,7 +13,7 @@ from harness.corpus.cover import smallest_cover
 from harness.corpus.detection import catchers
 from harness.corpus.editing import DROPPED, drop, locked
 from harness.faults.catalogue import all_faults
-from xce.model.wording import count_text, printable
+from xce.model.formatting import count_text, printable
 
 
 def minimize(folder: Path, dry_run: bool) -> None:

@@ -16,9 +16,9 @@ from harness.jsonl.snapshots import PARTS, SnapshotDraft, check_queue
 from xce.model.decisions import Decision
 from xce.model.errors import InputError
 from xce.model.events import Event, Modify
+from xce.model.formatting import printable
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import Header, RecordedRound, Snapshot
-from xce.model.wording import printable
 from xce.wire.recorder import Recorder
 from xce.workload.sources import (
     CutShort,

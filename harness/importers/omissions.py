@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 
 _EXAMPLES = 3
 

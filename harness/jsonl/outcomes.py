@@ -8,6 +8,7 @@ from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
 from xce.model.decisions import CauseKind
 from xce.model.errors import InputError
+from xce.model.formatting import printable
 from xce.model.jobs import JobState
 from xce.model.plain import (
     Held,
@@ -17,7 +18,6 @@ from xce.model.plain import (
     PlainReason,
 )
 from xce.model.resources import SLOTS
-from xce.model.wording import printable
 from xce.workload.bounds import MAX_INTEGER
 
 _amounts = table_of(fields.number)

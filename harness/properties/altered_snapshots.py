@@ -8,12 +8,12 @@ from typing import TypeAlias
 from harness.properties.trial import SIM, Trial, encoded
 from harness.properties.verdicts import Finding
 from xce.model.decisions import Allocation, Outcome
+from xce.model.formatting import outcome_text
 from xce.model.jobs import MAX_NUMBER, JobState, job_label
 from xce.model.plain import plain_outcome
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import Host
 from xce.model.resreq import NO_REQUEST
-from xce.model.wording import outcome_text
 from xce.sim.replay import Replay
 from xce.sim.snapshot_check import WrongSnapshot
 from xce.wire.reader import RecordingReader

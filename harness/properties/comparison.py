@@ -6,10 +6,10 @@ from math import isclose
 
 from harness.properties.verdicts import Finding, Inconclusive, Row, Verdict
 from harness.targets.seam import ALL_FIELDS, Field, Seen
+from xce.model.formatting import hosts_text, outcome_text
 from xce.model.jobs import job_label
 from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainObservation, plain
-from xce.model.wording import hosts_text, outcome_text
 from xce.sim.driver import Replayed
 from xce.sim.verification import Mismatch
 

@@ -13,7 +13,7 @@ from harness.report.text import finding_lines, path_word, step_line
 from harness.shrink.order import size_text
 from harness.targets.second_process import HASH_SEEDS
 from xce.command import print_error
-from xce.model.wording import printable
+from xce.model.formatting import printable
 from xce.workload.toml_writer import workload_text
 
 # A minimal workload is always printed. One that could not be reduced may have a million lines.

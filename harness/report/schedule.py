@@ -9,10 +9,10 @@ from xce.controller.controller import Controller
 from xce.controller.runs import Ending, Run
 from xce.core.core import Core
 from xce.model.decisions import Allocation, Reason
+from xce.model.formatting import count_text, jobs_text, outcome_text
 from xce.model.hostsets import indexes_of
 from xce.model.jobs import job_label
 from xce.model.plain import plain_outcome
-from xce.model.wording import count_text, jobs_text, outcome_text
 
 COLUMNS = (
     "job_id",

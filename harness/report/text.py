@@ -4,7 +4,7 @@ from itertools import zip_longest
 from textwrap import wrap
 
 from harness.properties.verdicts import Finding, Row
-from xce.model.wording import printable
+from xce.model.formatting import printable
 
 _ROWS_SHOWN = 20
 _DETAIL_LINES = 60

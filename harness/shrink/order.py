@@ -6,7 +6,7 @@ from typing import NamedTuple
 from harness.shrink.names import misnamed
 from harness.shrink.spots import Role, Spot, spots_of
 from xce.model.events import AddHost, Reconfigure, Tick
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 from xce.workload.values import Workload
 
 ARRAY_ENTRIES = 4  # an array is as hard to read as this many plain jobs

@@ -19,7 +19,7 @@ from harness.report.report import Report
 from harness.suite.plugin import LONG_EXAMPLES, PARCEL, PREFIX
 from harness.targets.subject import subject_from
 from xce.model.errors import InputError
-from xce.model.wording import printable
+from xce.model.formatting import printable
 from xce.workload.validation import validate
 from xce.workload.values import Workload
 

@@ -15,8 +15,8 @@ from xce.files import check_outputs
 from xce.model.decisions import Published
 from xce.model.errors import InputError
 from xce.model.events import Event
+from xce.model.formatting import count_text, printable
 from xce.model.recordings import Header, Snapshot
-from xce.model.wording import count_text, printable
 from xce.normal.capture import Capture, check_new
 from xce.normal.connection import Connection
 from xce.normal.driver import NormalDriver

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from xce.model.errors import InputError
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 from xce.repl import info, running, trace_commands
 from xce.repl.breakpoints import parse_breakpoint
 from xce.repl.debugger import Blocks, Debugger

@@ -9,13 +9,13 @@ from itertools import chain, groupby
 from xce.core.core import Core
 from xce.core.jobs import Job
 from xce.model.errors import InputError
+from xce.model.formatting import count_text, hosts_text
 from xce.model.hostsets import HostSet, Planes, amount_on
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
 from xce.model.limits import Limit
 from xce.model.observations import Usage
 from xce.model.plain import by_host
 from xce.model.resources import JOBS, SLOTS, Host
-from xce.model.wording import count_text, hosts_text
 from xce.repl.debugger import Debugger
 from xce.repl.lineup import count_ahead, pending_count
 from xce.repl.selection import JobSelection

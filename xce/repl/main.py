@@ -9,7 +9,7 @@ from pathlib import Path
 
 from xce.command import Exit, error_text
 from xce.model.errors import InputError
-from xce.model.wording import printable
+from xce.model.formatting import printable
 from xce.repl import running
 from xce.repl.commands import execute
 from xce.repl.debugger import Blocks, Debugger

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from xce.core.capture import RoundCapture
 from xce.core.jobs import Job
 from xce.model.decisions import Allocation
+from xce.model.formatting import printable
 from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation
 from xce.model.traces import Trace
-from xce.model.wording import printable
 from xce.repl.debugger import Debugger
 from xce.repl.event_text import events_text
 from xce.repl.lineup import Echo, Lineup, pending_count

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from xce.model.decisions import Allocation, Outcome
+from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, amount_on
 from xce.model.resreq import SpanKind
 from xce.model.traces import Attempt, Claim, HostCheck, PartSearch, Plan, SharedCheck
-from xce.model.wording import count_text
 from xce.repl.style import Page, Style, alike_hosts, demand_text, first_host, path_text, subject
 
 _FOLD_ABOVE = 3  # more plans than this in a row, with the same verdicts, are told as one

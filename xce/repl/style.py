@@ -5,12 +5,12 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Share
+from xce.model.formatting import cause_text, count_text, hosts_text, jobs_text, printable
 from xce.model.hostsets import HostSet, Planes, groups_of, names_of
 from xce.model.jobs import JobId, JobSpec
 from xce.model.plain import PlainCause
 from xce.model.resources import MEM, SLOTS, Amounts
 from xce.model.resreq import Request
-from xce.model.wording import cause_text, count_text, hosts_text, jobs_text, printable
 from xce.workload.request_text import request_text
 
 KILOBYTES = {"k": 1, "m": 1 << 10, "g": 1 << 20, "t": 1 << 30}

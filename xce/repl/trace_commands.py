@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from xce.model.errors import InputError
+from xce.model.formatting import count_text, number_runs
 from xce.model.jobs import job_label
-from xce.model.wording import count_text, number_runs
 from xce.repl.debugger import Debugger
 from xce.repl.outputs import path_of
 from xce.repl.selection import JobSelection, Watchlist

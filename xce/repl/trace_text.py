@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from xce.core.planes import first_hosts
 from xce.model.decisions import Allocation, CauseKind, Reason
+from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet
 from xce.model.jobs import job_label
 from xce.model.traces import Trace
-from xce.model.wording import count_text
 from xce.repl.search_text import SearchText
 from xce.repl.style import (
     Page,

@@ -8,12 +8,12 @@ from xce.core.core import Core
 from xce.core.jobs import Job
 from xce.core.planes import remaining, total_of
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
+from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, groups_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import JOBS, SLOTS
 from xce.model.traces import Attempt, HostCheck, PartSearch, SharedCheck
-from xce.model.wording import count_text
 from xce.repl.debugger import Debugger
 from xce.repl.info import absent, standing, unavailable_note
 from xce.repl.search_text import room_text

@@ -8,7 +8,7 @@ from pathlib import Path
 from xce.command import Exit
 from xce.core.core import make_core
 from xce.files import check_outputs, replacing
-from xce.model.wording import printable
+from xce.model.formatting import printable
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot

@@ -8,8 +8,8 @@ from attrs import define
 from xce.command import Exit
 from xce.core.core import CoreFactory
 from xce.model.decisions import Allocation
+from xce.model.formatting import count_text
 from xce.model.recordings import Header, RecordedRound
-from xce.model.wording import count_text
 from xce.sim.driver import Replayed, SimDriver
 from xce.sim.snapshot_check import WrongSnapshot, wrong_snapshot
 from xce.wire.reader import RecordingReader, SnapshotFrame

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from xce.model.decisions import Allocation
+from xce.model.formatting import outcome_text, printable
 from xce.model.jobs import job_label
 from xce.model.plain import plain_outcome
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resreq import Request
-from xce.model.wording import outcome_text, printable
 
 Difference = tuple[str, object, object]  # what, as recorded, and in the sim
 

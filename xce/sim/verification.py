@@ -5,9 +5,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from xce.model.decisions import Allocation, CauseKind, Decision, Reason
+from xce.model.formatting import outcome_text
 from xce.model.jobs import job_label
 from xce.model.plain import plain_outcome
-from xce.model.wording import outcome_text
 
 
 class Mismatch(NamedTuple):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from xce.model.errors import InputError
-from xce.model.wording import count_text
+from xce.model.formatting import count_text
 from xce.workload.bounds import MAX_LINE
 from xce.workload.values import Workload
 

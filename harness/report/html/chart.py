@@ -12,12 +12,12 @@ from harness.report.html.usage import drawn_gauges, unknown_series
 from harness.targets.seam import Field, LiveRound, ReplayRound
 from xce.model.decisions import Allocation
 from xce.model.events import Event
+from xce.model.formatting import held_text, printable
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import job_label
 from xce.model.plain import PlainAllocation
 from xce.model.recordings import Snapshot
 from xce.model.resources import SLOTS
-from xce.model.wording import held_text, printable
 from xce.workload.request_text import request_text
 
 MAX_ROUNDS = 50_000

@@ -6,8 +6,8 @@ from harness.properties.comparison import decision_text
 from harness.report.html.track import plain_decisions
 from harness.targets.seam import Seen
 from xce.model import events
+from xce.model.formatting import printable
 from xce.model.jobs import JobSpec, job_label
-from xce.model.wording import printable
 
 _MAX_LINES = 12
 _MAX_WIDTH = 300

@@ -21,9 +21,9 @@ from harness.targets.watchdog import Watchdog
 from xce.controller.controller import initial_snapshot
 from xce.model.errors import InputError
 from xce.model.events import AddHost
+from xce.model.formatting import count_text, printable
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
-from xce.model.wording import count_text, printable
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader, SnapshotFrame
 from xce.workload.toml_writer import workload_text

@@ -10,11 +10,11 @@ from harness.report.html.usage import PENDING, amounts_in
 from harness.targets.seam import Seen
 from xce.model.decisions import Allocation
 from xce.model.events import Event, Finish, Kill, Modify, Refuse, Requeue
+from xce.model.formatting import outcome_text
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, number_of
 from xce.model.observations import Observation
 from xce.model.plain import PlainAllocation, PlainDecision, PlainReason, plain_outcome
 from xce.model.recordings import Snapshot
-from xce.model.wording import outcome_text
 
 RECORDING = "recording"  # as a side, which has no states of its own
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from harness.report.html.capacity import HOST_LIMIT, LIMIT, ON_HOSTS, SHARED, Gauge, Levels
 from harness.targets.seam import Field, Seen
+from xce.model.formatting import printable
 from xce.model.hostsets import groups_of
 from xce.model.observations import Observation
 from xce.model.plain import Held
-from xce.model.wording import printable
 
 PENDING = Gauge("", "pending jobs")
 UNKNOWN = Gauge("", "unknown")  # 1 while usage is unavailable

@@ -13,8 +13,8 @@ from harness.targets.outside.declaration import Declaration, read_declaration
 from harness.targets.outside.process import Keeper, Process
 from harness.targets.seam import TargetFailure
 from xce.model.errors import InputError
+from xce.model.formatting import printable
 from xce.model.plain import PlainDecision, PlainObservation
-from xce.model.wording import printable
 
 ROUND_SECONDS = 5.0
 START_SECONDS = 10.0

@@ -2,7 +2,7 @@
 
 import re
 
-from xce.model.wording import printable
+from xce.model.formatting import printable
 
 _KEPT_BYTES = 8192
 _REPORT = re.compile(

@@ -13,11 +13,11 @@ from harness.importers.scontrol import Site
 from tests.running import frames_of, replayed
 from xce.model.errors import InputError
 from xce.model.events import Acknowledge, Kill, Requeue
+from xce.model.formatting import outcome_text
 from xce.model.jobs import job_id, job_label
 from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.model.resources import Host, Queue
-from xce.model.wording import outcome_text
 from xce.workload.clusters import parse_hosts
 from xce.workload.request_text import request_text
 from xce.workload.values import Timed
