@@ -1,23 +1,19 @@
-"""What tracing costs when it is off, how soon `goto` arrives, and the debugger on large inputs.
+"""How soon `goto` arrives, and the debugger on large inputs.
 
-`python -m benchmarks.debugger [SECTION ...]`; the `hooks` section needs valgrind.
+`python -m benchmarks.debugger [SECTION ...]`.
 """
 
 import argparse
 import io
 import re
-import shutil
 import sys
 import tempfile
 import time
 from collections import deque
-from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
-from benchmarks.hookless import copy_product
 from benchmarks.processes import SCHEDULER, XCE, cost_of, logs_folder, median_cost
-from benchmarks.speed import SLICES
 from xce.core.core import Core
 from xce.model.jobs import job_label
 from xce.repl.commands import execute
@@ -28,32 +24,6 @@ from xce.repl.timeline import Timeline
 from xce.wire.reader import RecordingReader
 
 _ROUNDS = 1000
-
-
-def hooks(scratch: Path) -> None:
-    """Instructions are counted, because clocks are noisier than the difference."""
-    if not shutil.which("valgrind"):
-        raise SystemExit("the hooks section needs valgrind")
-    copies = scratch / "with", scratch / "sans"
-    for folder, with_hooks in zip(copies, (True, False), strict=True):
-        copy_product(folder, with_hooks)
-    inputs = [
-        (name, logs_folder() / "expected" / f"{name}.swf.gz", "--hosts", hosts)
-        for name, hosts, *_ in SLICES
-    ]
-    print("| `xce run` | instructions with hooks | without | more (target: under 2%) |")
-    for name, *arguments in [*inputs, ("uneven hosts", _uneven_workload(scratch, 256, 200))]:
-        run = "env", "PYTHONHASHSEED=0", *XCE, "run", *arguments
-        counter = "valgrind", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes"
-        counts, results = [], set()
-        for folder in copies:
-            with chdir(folder):
-                results.add(cost_of(*run).output)  # and the bytecode is cached
-                report = cost_of(*counter, *run).output
-            counts.append(int(re.findall(r"I +refs: +([\d,]+)", report)[-1].replace(",", "")))
-        if len(results) > 1:
-            raise SystemExit(f"the two cores disagree on {name}")
-        print(f"| {name} | {counts[0]:,} | {counts[1]:,} | {counts[0] / counts[1] - 1:.2%} |")
 
 
 def goto(scratch: Path) -> None:
@@ -163,7 +133,7 @@ def _uneven_workload(scratch: Path, hosts: int, rounds: int) -> Path:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (hooks, goto, trace, commands)}
+    sections = {section.__name__: section for section in (goto, trace, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     chosen = parser.parse_args().sections or sections

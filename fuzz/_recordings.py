@@ -7,8 +7,7 @@ from itertools import islice
 from random import Random
 
 from strategies.decoder import seeded_workload
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.model.events import Event
 from xce.model.recordings import Header, Snapshot

@@ -1,7 +1,7 @@
 """Checkers with a sim driver that misbehaves as a test says."""
 
 from harness.check.checker import Checker
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.targets.subject import Subject
 from xce.sim.driver import SimDriver
 

@@ -2,8 +2,7 @@
 
 import io
 
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.model.formatting import outcome_text
 from xce.model.jobs import job_label

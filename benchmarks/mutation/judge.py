@@ -9,12 +9,11 @@ from coverage import Coverage
 
 from benchmarks.mutation.mutants import Mutant
 from harness.check.checker import Checker
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.targets.subject import Subject
 from harness.targets.watchdog import Watchdog
 from strategies.decoder import seeded_workload
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.model.observations import Observation
 from xce.normal.memory import MemoryScheduler, MemoryTransport

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from harness.check.playing import job_count, played
 from harness.check.result import Result, may_have_started
 from harness.check.tracking import marks_of
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.trial import LIVE, Trial
 from harness.properties.verdicts import Finding

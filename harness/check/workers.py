@@ -11,7 +11,7 @@ from multiprocessing.process import BaseProcess
 from harness.check.checked import Checked, WorkerLost, checked
 from harness.check.checker import Checker
 from harness.check.plan import Plan
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.targets.seam import CRASH_SIGNALS
 from harness.targets.subject import Subject
 from xce.model.errors import InputError

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from harness.importers.loading import add_source_arguments, load_source
 from xce.command import Exit
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.controller.remote import RemoteScheduler
 from xce.model.formatting import count_text, printable
 from xce.wire.messages import check_speed

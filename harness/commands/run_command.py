@@ -9,8 +9,7 @@ from typing import BinaryIO
 from harness.importers.loading import add_source_arguments, load_source
 from harness.report.schedule import Schedule
 from xce.command import Exit
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.files import check_outputs, replacing
 from xce.model.formatting import printable

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from harness.corpus.renaming import Renaming
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.model.decisions import Decision
 from xce.model.errors import InputError

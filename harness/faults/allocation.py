@@ -11,8 +11,8 @@ from xce.core.jobs import Job, JobClass
 from xce.core.limits import Instance, Limits
 from xce.core.parts import Part
 from xce.core.picker import FcfsPicker
+from xce.core.placement import NoFit, Placer
 from xce.core.planes import Buckets, first_hosts
-from xce.core.search import Failure, Search
 from xce.core.tracing import SearchTrace
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
 from xce.model.hostsets import HostSet
@@ -35,16 +35,16 @@ class SharedCheckStopsEarly(Part):
     "a class that fails again keeps the reason of its earlier failure",
     "policy",
 )
-class StaleReason(Search):
+class StaleReason(Placer):
     def __init__(self, charge: Callable[[JobClass, Allocation, int], None]) -> None:
         super().__init__(charge)
         self._reasons: dict[JobClass, Reason] = {}
 
     def place(
         self, job_class: JobClass, demand: Demand, trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         outcome = super().place(job_class, demand, trace)
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, NoFit):
             return evolve(outcome, reason=self._reasons.setdefault(job_class, outcome.reason))
         self._reasons.pop(job_class, None)
         return outcome
@@ -77,10 +77,10 @@ class DuplicatedReason(Part):
     "each choice of an alternative overwrites the reason of the one before",
     "policy",
 )
-class AlternativeOverwrites(Search):
+class AlternativeOverwrites(Placer):
     def place(
         self, job_class: JobClass, demand: Demand, trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         outcome = super().place(job_class, demand, trace)
         if isinstance(outcome, Allocation):
             return outcome
@@ -116,12 +116,12 @@ class PlanLeaksClaims(ParallelAllocator):
     "when a later member of a compound fails, the first one's claims are not given back",
     "accounting",
 )
-class MemberLeaksClaims(Search):
+class MemberLeaksClaims(Placer):
     def place_members(
         self, job_class: JobClass, parts: list[Part], trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         outcome = super().place_members(job_class, parts, trace)
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, NoFit):
             first = self.place_part(parts[0], 0, None)
             if isinstance(first, Allocation):
                 self._charge(job_class, first, 1)

@@ -8,7 +8,7 @@ from xce.core.core import Core
 from xce.core.jobs import ClassKey, Job, JobClass
 from xce.core.limits import Limits
 from xce.core.parts import Part
-from xce.core.search import Failure, Search
+from xce.core.placement import NoFit, Placer
 from xce.core.table import JobTable
 from xce.core.tracing import SearchTrace
 from xce.model.decisions import Allocation, Reason
@@ -26,11 +26,13 @@ FAULTS = Faults()
     "policy",
 )
 class TruncatesReason(Core):
-    def attempt(self, job: Job) -> Failure | None:
-        failure = super().attempt(job)
-        family = job.job_class.family
-        if failure and family in self.unsatisfiable:
-            self.unsatisfiable[family] = evolve(failure, reason=Reason(failure.reason.causes[:1]))
+    def try_job(self, job: Job) -> NoFit | None:
+        failure = super().try_job(job)
+        cache_key = job.job_class.cache_key
+        if failure and cache_key in self.unsatisfiable:
+            self.unsatisfiable[cache_key] = evolve(
+                failure, reason=Reason(failure.reason.causes[:1])
+            )
         return failure
 
 
@@ -50,12 +52,12 @@ class KeyOmitsUser(JobTable):
     "policy",
     deep=True,
 )
-class SkipsCompound(Search):
+class SkipsCompound(Placer):
     def place_members(
         self, job_class: JobClass, parts: list[Part], trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         outcome = super().place_members(job_class, parts, trace)
-        if isinstance(outcome, Failure) and len(parts) > 1:
+        if isinstance(outcome, NoFit) and len(parts) > 1:
             return evolve(outcome, final=True)
         return outcome
 

@@ -18,7 +18,6 @@ _MODULES = (
     "caches",
     "allocation",
     "events",
-    "plugins",
     "recording",
     "tracing",
 )

@@ -1,4 +1,4 @@
-"""Faults in how the core applies what its controller says."""
+"""Faults in how the core applies what its controller says, and contains a plugin's error."""
 
 from collections.abc import Sequence
 
@@ -29,10 +29,10 @@ class FinishReleasesTwice(JobTable):
         self._releases: dict[AttemptEvent, list[tuple[JobClass, Allocation, int]]] = {}
 
     def finish(self, event: AttemptEvent) -> None:
-        before = len(self.unfolded)
-        self.unfolded += self._releases.get(event, ())
+        before = len(self.pending_charges)
+        self.pending_charges += self._releases.get(event, ())
         super().finish(event)
-        self._releases[event] = self.unfolded[before:]
+        self._releases[event] = self.pending_charges[before:]
 
 
 @FAULTS.add(
@@ -42,9 +42,9 @@ class FinishReleasesTwice(JobTable):
 )
 class RefusalKeepsCharge(JobTable):
     def refuse(self, event: AttemptEvent) -> None:
-        before = len(self.unfolded)
+        before = len(self.pending_charges)
         super().refuse(event)
-        del self.unfolded[before:]
+        del self.pending_charges[before:]
 
 
 @FAULTS.add(
@@ -82,3 +82,15 @@ class NewLimitsMissStarting(Core):
             self.table.jobs = {n: j for n, j in jobs.items() if j.state is not JobState.STARTING}
         super().account()
         self.table.jobs = jobs
+
+
+@FAULTS.add(
+    "plugin-error-keeps-charge",
+    "a job that loses its decision to a plugin's error keeps what it was charged",
+    "containment",
+)
+class KeepsCharge(Core):
+    def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
+        self.cluster.charge(allocation, sign)
+        for charge in self.hooks.charge:
+            charge(job_class, allocation, sign)

@@ -6,9 +6,8 @@ from enum import Flag, auto
 from inspect import isfunction, signature
 from typing import Any, NamedTuple, TypeVar
 
-from harness.faults.build import Build
 from xce.core import core as core_module
-from xce.core.core import Core, CoreFactory
+from xce.core.core import Core, CoreFactory, make_core
 from xce.core.limits import Instance
 from xce.core.parts import Part
 from xce.core.plugins import Plugin
@@ -18,6 +17,15 @@ from xce.normal.driver import NormalDriver
 from xce.sim.driver import SimDriver
 
 _Class = TypeVar("_Class", bound=type)
+
+
+class Build(NamedTuple):
+    """`Build()` is the honest scheduler."""
+
+    live_core: CoreFactory = make_core
+    sim_core: CoreFactory = make_core
+    normal_driver: type[NormalDriver] = NormalDriver
+    sim_driver: type[SimDriver] = SimDriver
 
 
 class Fault(NamedTuple):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from harness.faults.planting import Faults, Side
 from xce.core.core import Core
-from xce.core.ranges import RangeSet
+from xce.core.jobs import RangeSet
 from xce.model.events import Event
 from xce.model.recordings import Snapshot
 from xce.normal.driver import NormalDriver

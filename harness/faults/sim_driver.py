@@ -5,15 +5,14 @@ from heapq import nsmallest
 from itertools import islice, takewhile
 from time import time as wall_clock
 
-from harness.faults.build import Build
-from harness.faults.planting import Fault, Faults, Side
+from harness.faults.planting import Build, Fault, Faults, Side
 from xce.core.core import Core, standard_plugins
 from xce.core.demands import Demand
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import HostInstances, Instance, Limits
 from xce.core.parts import Part
 from xce.core.picker import FcfsPicker
-from xce.core.search import Failure, Search
+from xce.core.placement import NoFit, Placer
 from xce.core.tracing import SearchTrace
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
 from xce.model.recordings import Snapshot
@@ -31,7 +30,7 @@ BACKLOG = 20
 )
 class SkipsAccounting(Core):
     def account(self) -> None:
-        self.table.unfolded.clear()
+        self.table.pending_charges.clear()
         super().account()
 
 
@@ -57,11 +56,11 @@ class AccountsLate(Core):
     "equivalence",
     Side.SIM,
 )
-class PendsEveryJob(Search):
+class PendsEveryJob(Placer):
     def place(
         self, job_class: JobClass, demand: Demand, trace: SearchTrace | None
-    ) -> Allocation | Failure:
-        return Failure(Reason((Cause(CauseKind.TOO_FEW_HOSTS),)), job_class.tasks, final=True)
+    ) -> Allocation | NoFit:
+        return NoFit(Reason((Cause(CauseKind.TOO_FEW_HOSTS),)), job_class.tasks, final=True)
 
 
 def _core_without_limits(snapshot: Snapshot) -> Core:
@@ -108,10 +107,10 @@ class ReadsWallClock(Core):
     deep=True,
 )
 class StopsInBacklog(FcfsPicker):
-    def turn(self) -> Iterator[Job]:
+    def begin_pass(self) -> Iterator[Job]:
         ranks = (job.rank for each in self.classes() for job in islice(each.pending, BACKLOG))
         window = nsmallest(BACKLOG, ranks)
-        return takewhile(lambda job: job.rank <= window[-1], super().turn())
+        return takewhile(lambda job: job.rank <= window[-1], super().begin_pass())
 
 
 @FAULTS.add(

@@ -5,8 +5,8 @@ from xce.core.allocators import ParallelAllocator, split_evenly
 from xce.core.core import Core
 from xce.core.jobs import Job, JobClass
 from xce.core.parts import Part
+from xce.core.placement import NoFit, Placer
 from xce.core.planes import Buckets
-from xce.core.search import Failure, Search
 from xce.core.tracing import SearchTrace
 from xce.model.decisions import Allocation, Decision, Reason
 from xce.model.hostsets import HostSet
@@ -77,9 +77,9 @@ class ReordersJobs(Core):
     Side.SIM,
 )
 class MissesCacheHit(Core):
-    def attempt(self, job: Job) -> Failure | None:
-        known = self.unsatisfiable.get(job.job_class.family)
-        return known if known and job.job_class.tasks >= known.tasks else super().attempt(job)
+    def try_job(self, job: Job) -> NoFit | None:
+        known = self.unsatisfiable.get(job.job_class.cache_key)
+        return known if known and job.job_class.tasks >= known.tasks else super().try_job(job)
 
 
 @FAULTS.add(
@@ -88,10 +88,10 @@ class MissesCacheHit(Core):
     "trace",
     Side.SIM,
 )
-class SkipsFailedChoices(Search):
+class SkipsFailedChoices(Placer):
     def place_members(
         self, job_class: JobClass, parts: list[Part], trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         is_last = job_class.demand and parts is job_class.demand.choices[-1]
         outcome = super().place_members(job_class, parts, None)
         if trace and (is_last or isinstance(outcome, Allocation)):

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.importers.job_history import Attempt, Ending, History, Moment, Teller
 from harness.importers.opening import force_onto, opening_events
-from xce.core.ranges import RangeSet
+from xce.core.jobs import RangeSet
 from xce.model import events
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError

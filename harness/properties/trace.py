@@ -11,7 +11,7 @@ from xce.model.decisions import Allocation, CauseKind, Outcome, Reason
 from xce.model.jobs import JobId, JobState, job_label
 from xce.model.observations import Observation
 from xce.model.resources import SLOTS
-from xce.model.traces import Attempt, Trace
+from xce.model.traces import JobSearch, Trace
 from xce.repl.trace_text import trace_lines
 
 
@@ -88,7 +88,7 @@ def _flaws_of_outcome(
         yield "shows an attempt that it does not repeat"
 
 
-def _miscounts_usage(attempt: Attempt, seen: Observation) -> bool:
+def _miscounts_usage(attempt: JobSearch, seen: Observation) -> bool:
     """What it saw in use, and the dispatches from its own on, make the usage at the round's end."""
     if seen.usage is None:
         return False

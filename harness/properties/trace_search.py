@@ -7,10 +7,10 @@ from operator import or_
 from xce.model.decisions import Allocation, CauseKind, Reason
 from xce.model.hostsets import HostSet, amount_on
 from xce.model.resreq import SpanKind
-from xce.model.traces import Attempt, Claim, HostCheck, PartSearch
+from xce.model.traces import Claim, HostCheck, JobSearch, PartSearch
 
 
-def flaws_of_attempt(attempt: Attempt) -> Iterator[str]:
+def flaws_of_attempt(attempt: JobSearch) -> Iterator[str]:
     outcome, parts = attempt.outcome, attempt.parts
     held = 0  # by the earlier members
     for part in parts:

@@ -5,8 +5,7 @@ import io
 from operator import attrgetter
 from typing import BinaryIO
 
-from xce.controller.controller import Controller
-from xce.controller.runs import Ending, Run
+from xce.controller.controller import Controller, Ending, Run
 from xce.core.core import Core
 from xce.model.decisions import Allocation, Reason
 from xce.model.formatting import count_text, jobs_text, outcome_text

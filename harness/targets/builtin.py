@@ -3,10 +3,9 @@
 from collections.abc import Generator
 from typing import BinaryIO
 
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.targets.seam import LiveRound, LiveTarget, ReplayRound, ReplayTarget
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.model.decisions import Published
 from xce.model.recordings import Header
 from xce.normal.memory import EncodedTransport, MemoryScheduler

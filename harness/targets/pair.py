@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from importlib import import_module
 
-from harness.faults.build import Build
 from harness.faults.catalogue import fault_named
+from harness.faults.planting import Build
 from harness.targets.builtin import BuiltinLive, BuiltinReplay
 from harness.targets.seam import Field, LiveTarget, ReplayTarget, Seen
 from harness.targets.second_process import SecondProcess

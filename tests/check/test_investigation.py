@@ -3,7 +3,7 @@ from itertools import count
 from harness.check.checker import Checker
 from harness.check.failure import Standing
 from harness.check.investigation import investigate
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.properties.verdicts import Finding
 from harness.report import saving
 from harness.report.report import Report

@@ -7,8 +7,7 @@ from harness.check.tracking import marks_of
 from harness.reference.model import ReferenceModel
 from strategies.decoder import seeded_workload
 from tests.running import workload
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.model.plain import plain
 from xce.normal.memory import MemoryScheduler, MemoryTransport

@@ -12,7 +12,7 @@ from harness.check.failure import Standing
 from harness.check.given import search_strategy
 from harness.check.plan import Plan
 from harness.check.search import search
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from strategies.features import ALL_FEATURES

@@ -3,8 +3,7 @@ import pytest
 from harness.check import windows as stretches
 from harness.check.checker import Checker
 from harness.check.windows import Stretches
-from harness.faults.build import Build
-from harness.faults.planting import build_with
+from harness.faults.planting import Build, build_with
 from harness.targets.subject import Subject
 from tests.builds import checker_with, late
 from tests.running import workload

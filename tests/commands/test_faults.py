@@ -5,9 +5,8 @@ import pytest
 from harness.check import plan
 from harness.cli import main
 from harness.faults import sim_driver
-from harness.faults.build import Build
 from harness.faults.catalogue import all_faults
-from harness.faults.planting import Fault
+from harness.faults.planting import Build, Fault
 from tests.running import workload
 
 

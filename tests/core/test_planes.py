@@ -2,8 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xce.core.gauges import HostGauge
+from xce.core.jobs import RangeSet
 from xce.core.planes import add, at_least, first_units, remaining, take, total_of
-from xce.core.ranges import RangeSet
 from xce.model.hostsets import amount_on, groups_of, host_set, indexes_of, planes_of
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)

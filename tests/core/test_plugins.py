@@ -80,7 +80,7 @@ def test_an_error_in_begin_round_costs_the_round_its_decisions():
 
 def test_the_cache_changes_no_decision():
     class Forgetful(dict):
-        def __setitem__(self, family, failure):
+        def __setitem__(self, cache_key, failure):
             pass
 
     def uncached(snapshot):

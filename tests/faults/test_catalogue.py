@@ -11,7 +11,7 @@ from tests.docs import ROOT
 from tests.running import workload
 from xce.core.core import Core, make_core
 from xce.core.gauges import Gauge
-from xce.core.search import Search
+from xce.core.placement import Placer
 from xce.model.errors import InputError
 from xce.model.events import Reconfigure
 from xce.model.recordings import Snapshot
@@ -76,9 +76,9 @@ def test_the_scheduler_names_no_fault():
 
 def test_a_fault_reaches_only_the_cores_that_it_makes():
     build, empty = fault_named("sim-pends-every-job").build(), Snapshot((), ())
-    assert type(build.sim_core(empty).search) is not Search
-    assert type(build.live_core(empty).search) is Search
-    assert type(make_core(empty).search) is Search
+    assert type(build.sim_core(empty).placer) is not Placer
+    assert type(build.live_core(empty).placer) is Placer
+    assert type(make_core(empty).placer) is Placer
 
 
 class Renamed(Core):

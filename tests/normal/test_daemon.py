@@ -17,9 +17,9 @@ from xce.model.jobs import JobSpec, JobState, job_id
 from xce.model.recordings import Snapshot
 from xce.model.resources import Host, Queue
 from xce.normal import connection, inbox
-from xce.normal.capture import check_new
+from xce.normal.connection import listening
 from xce.normal.daemon import MAX_CONNECTIONS, Daemon
-from xce.normal.listener import listening
+from xce.normal.durable import check_new
 from xce.wire.frames import Tag, frame
 from xce.wire.messages import (
     Hello,

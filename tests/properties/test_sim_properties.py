@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from harness.check.checker import Checker
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from tests.running import frames_of, replayed, workload

@@ -8,7 +8,7 @@ from harness.check.checker import Checker
 from strategies.decoder import seeded_workload
 from tests.repl.driving import QUEUE, opened, tell
 from tests.running import workload
-from xce.core.capture import SearchCapture
+from xce.core.trace_builder import JobTracer
 from xce.model.errors import InputError
 from xce.repl.commands import COMMANDS, command_named
 from xce.repl.selection import Watchlist
@@ -48,8 +48,8 @@ def test_an_honest_debugger_passes():
 @pytest.mark.parametrize(
     ("owner", "method", "stub", "kind"),
     [
-        (SearchCapture, "rollback", None, "trace: misses a rollback"),
-        (SearchCapture, "_shared_checks", (), "trace: has a shared check that belies the outcome"),
+        (JobTracer, "rollback", None, "trace: misses a rollback"),
+        (JobTracer, "_shared_checks", (), "trace: has a shared check that belies the outcome"),
         (Watchlist, "expect", False, "trace: missing"),
         (Timeline, "finish", (), "non-interference: output"),
     ],

@@ -7,8 +7,7 @@ import pytest
 from strategies.decoder import seeded_workload
 from tests.running import frames_of, recording_of
 from tests.wire import samples
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.model.decisions import Cause, CauseKind, Reason
 from xce.model.errors import InputError

@@ -1,12 +1,12 @@
 """The reference controller. It does no I/O and has no randomness: the workload says it all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from enum import StrEnum
 from heapq import heappop, heappush
 from itertools import count
 from operator import attrgetter
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
-from xce.controller.runs import Ending, Run
 from xce.model.decisions import Allocation, Published, Share
 from xce.model.events import (
     Acknowledge,
@@ -24,6 +24,45 @@ from xce.model.jobs import JobId, job_id
 from xce.model.recordings import Snapshot
 from xce.model.resources import DEFAULT_QUEUE, Queue
 from xce.workload.values import Action, Force, Job, Timed, Workload
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    KILLED = "killed"
+
+
+class Run:
+    """What the controller knows of one job."""
+
+    __slots__ = (
+        "allocation",
+        "attempts",
+        "dispatches",
+        "ended",
+        "ending",
+        "id",
+        "job",
+        "running",
+        "spec",
+        "started",
+    )
+
+    def __init__(self, name: JobId, job: Job) -> None:
+        self.id = name
+        self.job = job
+        self.spec = job.spec  # as modified since
+        self.attempts = 0
+        self.dispatches = 0  # the attempts that were not forced
+        self.running = 0  # the attempt that is running, if any
+        self.started: int | None = None
+        self.allocation: Allocation | None = None
+        self.ended: int | None = None
+        self.ending: Ending | None = None
+
+    def stop(self) -> None:
+        """Go back to waiting."""
+        self.running, self.started, self.allocation = 0, None, None
+
 
 # An instant's order, after its late answers, completions and submissions.
 _ACTION, _REPEAT, _MID_ROUND = range(3)
@@ -252,3 +291,18 @@ def _first_time(timers: list[_Timer]) -> int:
             return time
         heappop(timers)
     return _NEVER
+
+
+class Scheduler(Protocol):
+    def round(self, now: int, before: list[Event], during: list[Event]) -> Published:
+        """Run a round. `during` arrives while it runs, and is for the next one."""
+
+
+def play(controller: Controller, scheduler: Scheduler) -> Iterator[list[Event]]:
+    """Run one round for each item, which is the events that the round should have applied."""
+    late: list[Event] = []
+    while (now := controller.next_time()) is not None:
+        before, during = controller.messages(now)
+        controller.published(now, scheduler.round(now, before, during))
+        yield late + before if late else before
+        late = during

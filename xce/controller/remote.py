@@ -26,7 +26,7 @@ _READ_BYTES = 1 << 18
 
 
 class RemoteScheduler:
-    """A `lockstep.Scheduler` that waits for the wall clock to reach each round's time."""
+    """A `controller.Scheduler` that waits for the wall clock to reach each round's time."""
 
     def __init__(self, path: Path, wait_seconds: float = 0) -> None:
         self._place = str(path)

@@ -9,8 +9,8 @@ from xce.core.demands import Demand, Demands
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import Limits
 from xce.core.picker import FcfsPicker
+from xce.core.placement import NoFit, Placer
 from xce.core.plugins import Allocator, Hooks, Picker, Plugin
-from xce.core.search import Failure, Search
 from xce.core.table import JobTable
 from xce.core.tracing import Tracer
 from xce.model import events
@@ -21,6 +21,8 @@ from xce.model.recordings import JobSnapshot, Snapshot
 
 
 class Core:
+    """The scheduler's state, with one method for each phase of a round."""
+
     def __init__(self, snapshot: Snapshot, plugins: Sequence[Plugin]) -> None:
         self.round = snapshot.round
         self.time = snapshot.time
@@ -36,8 +38,8 @@ class Core:
         self.table = JobTable(snapshot, self.cluster, self.picker)
         allocators = [plugin for plugin in plugins if isinstance(plugin, Allocator)]
         self.demands = Demands(self.cluster, self.hooks, allocators)
-        self.search = Search(self.charge)
-        self.unsatisfiable: dict[object, Failure] = {}  # by family, until anything changes
+        self.placer = Placer(self.charge)
+        self.unsatisfiable: dict[object, NoFit] = {}  # by cache key, until anything changes
         self._may_decide = True
         self.handlers: dict[type, Callable[[Any], object]] = {
             JobSpec: self.table.submit,
@@ -79,36 +81,36 @@ class Core:
 
     def account(self) -> None:
         """Fold ends, adopted starts and changes to the cluster into usage."""
-        unfolded = self.table.unfolded
-        if unfolded:
-            for job_class, allocation, sign in unfolded:
+        pending_charges = self.table.pending_charges
+        if pending_charges:
+            for job_class, allocation, sign in pending_charges:
                 self.cluster.charge(allocation, sign)
                 for charge in self.hooks.charge:
                     try:
                         charge(job_class, allocation, sign)
                     except Exception as error:
                         self._report("accounting", error)
-            unfolded.clear()
+            pending_charges.clear()
             self.unsatisfiable.clear()
         if self.cluster.changed:
             self._reconfigure()
 
     def decide(self) -> None:
-        """Pick and allocate. A class stays in the turn until one of its jobs fails."""
+        """Pick and allocate. A class stays in the pass until one of its jobs fails."""
         if not self._may_decide:
             return
         decisions = self.decisions
-        turn = self.picker.turn()
+        jobs = self.picker.begin_pass()
         known = self.unsatisfiable
         if self.tracer:
-            turn, known = self.tracer.watch(turn), {}
+            jobs, known = self.tracer.watch(jobs), {}
         waiting: list[JobClass] = []  # failed, but worth another try after a dispatch
         pended: set[JobClass] = set()
-        for job in turn:
+        for job in jobs:
             job_class = job.job_class
-            failure = known.get(job_class.family)
+            failure = known.get(job_class.cache_key)
             if failure is None or job_class.tasks < failure.tasks:
-                failure = self.attempt(job)
+                failure = self.try_job(job)
                 if failure is None:
                     self.picker.offer_next(job_class, job.rank)
                     while waiting:
@@ -141,18 +143,18 @@ class Core:
                 table.dispatch(job, allocation)
                 table.adopt(job, allocation)
 
-    def attempt(self, job: Job) -> Failure | None:
+    def try_job(self, job: Job) -> NoFit | None:
         """Try one job. Without a failure it was dispatched, or lost its decision to an error."""
         job_class = job.job_class
-        trace = self.tracer.attempt(job) if self.tracer else None
+        trace = self.tracer.try_job(job) if self.tracer else None
         try:
             for elect in self.hooks.elect:
                 elect(job)
             demand = job_class.demand or self._demand_of(job_class)
             if demand is None:
-                outcome: Allocation | Failure = _closed(job_class.queue)
+                outcome: Allocation | NoFit = _closed(job_class.queue)
             else:
-                outcome = self.search.place(job_class, demand, trace)
+                outcome = self.placer.place(job_class, demand, trace)
             if isinstance(outcome, Allocation):
                 for commit in self.hooks.commit:
                     commit(job, outcome)
@@ -163,10 +165,10 @@ class Core:
                 trace.decided(message)
             return None
         if trace:
-            trace.decided(outcome.reason if isinstance(outcome, Failure) else outcome)
-        if isinstance(outcome, Failure):
+            trace.decided(outcome.reason if isinstance(outcome, NoFit) else outcome)
+        if isinstance(outcome, NoFit):
             if demand:
-                self.unsatisfiable[demand.family] = outcome
+                self.unsatisfiable[demand.cache_key] = outcome
             return outcome
         self.unsatisfiable.clear()
         self.table.dispatch(job, outcome)
@@ -228,7 +230,7 @@ class Core:
         """A class has none while its queue is closed."""
         if not self.cluster.queues[job_class.queue].closed:
             job_class.demand = self.demands.of(job_class)
-            job_class.family = job_class.demand.family
+            job_class.cache_key = job_class.demand.cache_key
         return job_class.demand
 
     def _reconfigure(self) -> None:
@@ -236,7 +238,7 @@ class Core:
         self.unsatisfiable.clear()
         self.demands.forget()
         for job_class in self.table.classes.values():
-            job_class.demand = job_class.family = None
+            job_class.demand = job_class.cache_key = None
         for plugin in self.hooks.configured:
             try:
                 if plugin.configure(self.cluster):
@@ -261,8 +263,8 @@ class Core:
         return message
 
 
-def _closed(queue: str) -> Failure:
-    return Failure(Reason((Cause(CauseKind.QUEUE_CLOSED, queue),)), 1, True)
+def _closed(queue: str) -> NoFit:
+    return NoFit(Reason((Cause(CauseKind.QUEUE_CLOSED, queue),)), 1, True)
 
 
 CoreFactory: TypeAlias = Callable[[Snapshot], Core]

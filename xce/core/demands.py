@@ -12,11 +12,12 @@ _MAX_DEMANDS = 8192
 
 
 class Demand:
-    __slots__ = ("choices", "family", "only_part")
+    __slots__ = ("cache_key", "choices", "only_part")
 
-    def __init__(self, choices: list[list[Part]], family: object) -> None:
+    def __init__(self, choices: list[list[Part]], cache_key: object) -> None:
         self.choices = choices
-        self.family = family  # demands that differ only in tasks, and fail alike from some count on
+        # Shared by demands that differ only in tasks, and fail alike from some count on.
+        self.cache_key = cache_key
         self.only_part = choices[0][0] if len(choices) == 1 == len(choices[0]) else None
 
 
@@ -26,7 +27,7 @@ class Demands:
         self._hooks = hooks
         self._allocators = allocators
         self._demands: dict[Hashable, Demand] = {}
-        self._families: dict[Hashable, object] = {}
+        self._cache_keys: dict[Hashable, object] = {}
 
     def of(self, job_class: JobClass) -> Demand:
         kind = job_class.request, job_class.matches
@@ -35,15 +36,15 @@ class Demands:
             if len(self._demands) >= _MAX_DEMANDS:
                 self.forget()
             choices = self._prepare(job_class)
-            family = object()
+            cache_key = object()
             if _fails_alike_at_any_count(choices[0][0]):
-                family = self._families.setdefault(kind, family)
-            demand = self._demands[kind, job_class.tasks] = Demand(choices, family)
+                cache_key = self._cache_keys.setdefault(kind, cache_key)
+            demand = self._demands[kind, job_class.tasks] = Demand(choices, cache_key)
         return demand
 
     def forget(self) -> None:
         self._demands.clear()
-        self._families.clear()
+        self._cache_keys.clear()
 
     def _prepare(self, job_class: JobClass) -> list[list[Part]]:
         request = job_class.request

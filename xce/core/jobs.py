@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import deque
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
 from xce.model.decisions import Allocation
@@ -21,8 +23,8 @@ class JobClass:
     """Jobs with the same request, task count, user, queue and project."""
 
     __slots__ = (
+        "cache_key",
         "demand",
-        "family",
         "matched",
         "matches",
         "pending",
@@ -43,7 +45,7 @@ class JobClass:
         self.matches: tuple[Instance, ...] = ()  # the limit instances that apply
         self.matched = -1  # the version of the limits that they were matched under
         self.demand: Demand | None = None
-        self.family: object = None  # its demand's key in the cache
+        self.cache_key: object = None  # its demand's key in the cache
 
 
 class Job:
@@ -59,3 +61,32 @@ class Job:
         self.attempt = 0
         self.allocation: Allocation | None = None
         self.forced_onto: Allocation | None = None  # until a driver adopts it
+
+
+class RangeSet:
+    """A set of job numbers that stays small when most of them are consecutive."""
+
+    def __init__(self, ranges: Iterable[tuple[int, int]]) -> None:
+        self._bounds = [bound for pair in ranges for bound in pair]
+
+    def ranges(self) -> tuple[tuple[int, int], ...]:
+        """Ascending [from, to) pairs."""
+        return tuple(zip(self._bounds[::2], self._bounds[1::2], strict=True))
+
+    def add(self, number: int) -> bool:
+        """Whether the number is new."""
+        bounds = self._bounds
+        if bounds and bounds[-1] == number:  # as nearly always
+            bounds[-1] += 1
+            return True
+        at = bisect_right(bounds, number)
+        if at & 1:
+            return False
+        if at and bounds[at - 1] == number:
+            bounds[at - 1] += 1
+        else:
+            bounds[at:at] = number, number + 1
+            at += 2
+        if at < len(bounds) and bounds[at] == number + 1:
+            del bounds[at - 1 : at + 1]
+        return True

@@ -58,7 +58,7 @@ class SharedNeed:
 
 
 class Part:
-    """It has no need of a zero amount, which always fits."""
+    """What a primary request or member needs of the cluster. A zero amount is no need."""
 
     allocator: Allocator
 

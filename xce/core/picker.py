@@ -13,7 +13,7 @@ _rank = attrgetter("rank")
 class FcfsPicker(Picker):
     def __init__(self) -> None:
         self._firsts: list[Job] = []  # of each class, by rank
-        self._turn: list[Job] = []
+        self._pass: list[Job] = []
 
     def add(self, job: Job) -> None:
         pending = job.job_class.pending
@@ -43,13 +43,13 @@ class FcfsPicker(Picker):
     def classes(self) -> list[JobClass]:
         return [job.job_class for job in self._firsts]
 
-    def turn(self) -> Iterator[Job]:
+    def begin_pass(self) -> Iterator[Job]:
         # Offers land behind the job in hand, so the list's own iterator comes to them.
-        self._turn = self._firsts.copy()
-        return iter(self._turn)
+        self._pass = self._firsts.copy()
+        return iter(self._pass)
 
     def offer_next(self, job_class: JobClass, after: Rank) -> None:
         pending = job_class.pending
         if pending and pending[-1].rank > after:
             at = 0 if pending[0].rank > after else bisect_right(pending, after, key=_rank)
-            insort(self._turn, pending[at], key=_rank)
+            insort(self._pass, pending[at], key=_rank)

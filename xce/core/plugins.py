@@ -60,12 +60,12 @@ class Picker(Plugin, ABC):
         """The classes that have a pending job."""
 
     @abstractmethod
-    def turn(self) -> Iterator[Job]:
+    def begin_pass(self) -> Iterator[Job]:
         """The first job of each class, and those offered meanwhile, in order."""
 
     @abstractmethod
     def offer_next(self, job_class: JobClass, after: Rank) -> None:
-        """Let the class's first job behind this rank into the turn."""
+        """Let the class's first job behind this rank into the pass."""
 
 
 class Allocator(Plugin, ABC):

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from xce.core.cluster import Cluster
-from xce.core.jobs import ClassKey, Job, JobClass
+from xce.core.jobs import ClassKey, Job, JobClass, RangeSet
 from xce.core.plugins import Picker
-from xce.core.ranges import RangeSet
 from xce.model.decisions import Allocation
 from xce.model.events import AttemptEvent, Forced, ForceStart, Kill, Modify
 from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, job_label, number_of
@@ -18,11 +17,13 @@ _SPARE_CLASSES = 4096
 
 
 class JobTable:
+    """The live jobs by id and by class, with one method for each event about a job."""
+
     def __init__(self, snapshot: Snapshot, cluster: Cluster, picker: Picker) -> None:
         self.jobs: dict[JobId, Job] = {}
         self.classes: dict[ClassKey, JobClass] = {}
         self.unaccounted: dict[JobId, Job] = {}  # running, on an allocation that we do not know
-        self.unfolded: list[tuple[JobClass, Allocation, int]] = []  # starts (1) and ends (-1)
+        self.pending_charges: list[tuple[JobClass, Allocation, int]] = []  # starts 1, ends -1
         self.changes: dict[JobId, JobState] = {}
         self.errors: list[str] = []
         self.submitted = RangeSet(snapshot.submitted)
@@ -125,7 +126,7 @@ class JobTable:
         """Learn where a running job runs. The next accounting step charges it."""
         self.unaccounted.pop(job.id, None)
         job.allocation, job.forced_onto = allocation, None
-        self.unfolded.append((job.job_class, allocation, 1))
+        self.pending_charges.append((job.job_class, allocation, 1))
 
     def _force(self, job: Job, attempt: int, allocation: Allocation | None) -> None:
         if attempt == job.attempt + 1:
@@ -144,7 +145,7 @@ class JobTable:
         if job.allocation is None:
             del self.unaccounted[job.id]
         else:
-            self.unfolded.append((job.job_class, job.allocation, -1))
+            self.pending_charges.append((job.job_class, job.allocation, -1))
             job.allocation = None
 
     def _drop(self, job: Job) -> None:

@@ -40,8 +40,8 @@ class SearchTrace(Protocol):
 class Tracer(Protocol):
     """While a core has a tracer it takes no failure from another class or an earlier round."""
 
-    def watch(self, turn: Iterator[Job]) -> Iterator[Job]:
+    def watch(self, jobs: Iterator[Job]) -> Iterator[Job]:
         """Pass on the round's jobs. One that never comes pends with its class."""
 
-    def attempt(self, job: Job) -> SearchTrace | None:
+    def try_job(self, job: Job) -> SearchTrace | None:
         """The job is about to be elected and tried."""

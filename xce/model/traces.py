@@ -80,7 +80,9 @@ class PartSearch(NamedTuple):
     abandoned: HostSet = 0  # what the earlier members gave up when this one failed
 
 
-class Attempt(NamedTuple):
+class JobSearch(NamedTuple):
+    """One try at placing a job: every choice and member that was searched, and the outcome."""
+
     job: JobId
     limits: tuple[str, ...]  # the cluster-wide instances matched
     host_limits: tuple[str, ...]  # the host-scoped ones, without their `/h=`
@@ -98,6 +100,6 @@ class Trace(NamedTuple):
     queue_priority: int
     outcome: Outcome | str  # as decided, or the plugin error that left the job without a decision
     reconstructed: bool
-    attempt: Attempt | None  # its own, else the one that it repeats; none if nothing was tried
+    attempt: JobSearch | None  # its own, else the one that it repeats; none if nothing was tried
     pends_with: JobId | None  # the earlier job of its class whose reason it carries
     charged: tuple[str, ...] = ()  # the limit instances of a dispatch, without their `/h=`

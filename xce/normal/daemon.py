@@ -17,11 +17,10 @@ from xce.model.errors import InputError
 from xce.model.events import Event
 from xce.model.formatting import count_text, printable
 from xce.model.recordings import Header, Snapshot
-from xce.normal.capture import Capture, check_new
-from xce.normal.connection import Connection
+from xce.normal.connection import Connection, listening
 from xce.normal.driver import NormalDriver
+from xce.normal.durable import DurableRecording, check_new
 from xce.normal.inbox import Inbox
-from xce.normal.listener import listening
 from xce.wire.messages import Hello, decode_hello, encode_hello, encode_published
 
 MAX_CONNECTIONS = 16
@@ -88,7 +87,7 @@ class Daemon:
         self._connections: list[Connection] = []
         self._controller: Connection | None = None
         self._session: Session | None = None
-        self._capture: Capture | None = None
+        self._recording: DurableRecording | None = None
 
     def __enter__(self) -> "Daemon":
         return self
@@ -101,10 +100,10 @@ class Daemon:
             error = failure
             raise
         finally:
-            if self._capture:
-                self._capture.abandon()
+            if self._recording:
+                self._recording.abandon()
                 if isinstance(error, OSError) and not error.filename:
-                    error.filename = str(self._capture.path)
+                    error.filename = str(self._recording.path)
             why = f"it failed: {getattr(error, 'strerror', error)}" if error else "stopping"
             for connection in self._connections:
                 connection.close(why)
@@ -130,16 +129,17 @@ class Daemon:
             return
         self._end_recording()
         header = Header(f"the daemon, its clock at {self._session.speed:g} times the wall clock")
-        self._capture = Capture(self._record, header)
-        self._session.driver.record_to(self._capture.recorder)
-        self._capture.sync()
-        _note(f"recording to {self._capture.path} from round {self._session.driver.core.round + 1}")
+        self._recording = DurableRecording(self._record, header)
+        self._session.driver.record_to(self._recording.recorder)
+        self._recording.sync()
+        first = self._session.driver.core.round + 1
+        _note(f"recording to {self._recording.path} from round {first}")
 
     def _end_recording(self) -> None:
-        if self._capture:
-            self._capture.finish()
-            _note(f"closed {self._capture.path}")
-            self._capture = None
+        if self._recording:
+            self._recording.finish()
+            _note(f"closed {self._recording.path}")
+            self._recording = None
 
     def _accept(self) -> None:
         with suppress(BlockingIOError, ConnectionError):
@@ -184,8 +184,8 @@ class Daemon:
     def _publish(self, result: Published) -> None:
         assert self._session
         assert self._controller
-        if self._capture:
-            self._capture.sync()
+        if self._recording:
+            self._recording.sync()
         self._controller.send(encode_published(result))
         for error in self._session.driver.core.errors:
             _note(f"round {result.round}: {error}")

@@ -42,7 +42,7 @@ class Debugger:
         """The core to read. After a mismatch it is a copy that has accounted for the recording."""
         core = self.timeline.core
         self.style.learn_hosts(core.cluster.names())
-        return self.timeline.make_core(core.snapshot()) if core.table.unfolded else core
+        return self.timeline.make_core(core.snapshot()) if core.table.pending_charges else core
 
     def place(self) -> str:
         upcoming = self.timeline.cursor.upcoming

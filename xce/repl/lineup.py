@@ -11,7 +11,7 @@ from xce.core.limits import HostInstances
 from xce.model.decisions import Allocation, Outcome, Reason
 from xce.model.jobs import JobId, job_label
 from xce.model.observations import Observation
-from xce.model.traces import Attempt, Trace
+from xce.model.traces import JobSearch, Trace
 
 FOLD_ABOVE = 5  # more jobs of a class than this share a line
 
@@ -29,7 +29,7 @@ class Echo(NamedTuple):
 class Lineup:
     """It reads the core as the round leaves it, and so is good only until that changes."""
 
-    def __init__(self, core: Core, seen: Observation, attempts: Mapping[JobId, Attempt]) -> None:
+    def __init__(self, core: Core, seen: Observation, attempts: Mapping[JobId, JobSearch]) -> None:
         self.seen = seen
         self._core = core
         self._attempts = attempts

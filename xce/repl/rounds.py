@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from xce.core.capture import RoundCapture
 from xce.core.jobs import Job
+from xce.core.trace_builder import RoundTracer
 from xce.model.decisions import Allocation
 from xce.model.formatting import printable
 from xce.model.jobs import JobId, JobState
@@ -35,7 +35,7 @@ class Round:
         }
         traced = debugger.traced
         tracing = debugger.tracing and (not traced or traced.expect(core.table, upcoming))
-        self._capture = RoundCapture(self._chosen) if tracing else None
+        self._capture = RoundTracer(self._chosen) if tracing else None
         watched = echo or tracing or self._armed
         self.replayed = timeline.advance(self._capture, self._decided if watched else None)
         self._capture = None  # it refers back to this round, which would then linger

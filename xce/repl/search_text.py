@@ -7,7 +7,7 @@ from xce.model.decisions import Allocation, Outcome
 from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, amount_on
 from xce.model.resreq import SpanKind
-from xce.model.traces import Attempt, Claim, HostCheck, PartSearch, Plan, SharedCheck
+from xce.model.traces import Claim, HostCheck, JobSearch, PartSearch, Plan, SharedCheck
 from xce.repl.style import Page, Style, alike_hosts, demand_text, first_host, path_text, subject
 
 _FOLD_ABOVE = 3  # more plans than this in a row, with the same verdicts, are told as one
@@ -20,7 +20,7 @@ class SearchText:
         self._full = full
         self._alike: dict[HostCheck, list[HostSet]] = {}
 
-    def attempt(self, attempt: Attempt) -> None:
+    def attempt(self, attempt: JobSearch) -> None:
         add, style = self._page.add, self._style
         add(1, f"cluster-wide limits matched: {', '.join(attempt.limits) or 'none'}")
         if attempt.host_limits:

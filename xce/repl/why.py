@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from xce.core.capture import RoundCapture
 from xce.core.core import Core
 from xce.core.jobs import Job
 from xce.core.planes import remaining, total_of
+from xce.core.trace_builder import RoundTracer
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
 from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, groups_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import JOBS, SLOTS
-from xce.model.traces import Attempt, HostCheck, PartSearch, SharedCheck
+from xce.model.traces import HostCheck, JobSearch, PartSearch, SharedCheck
 from xce.repl.debugger import Debugger
 from xce.repl.info import absent, standing, unavailable_note
 from xce.repl.search_text import room_text
@@ -79,16 +79,16 @@ class _Inquiry:
                 yield from (f"{path}: {x}" if path else x for x in self._obstacles(part, reason))
             yield self._prospect()
 
-    def _try(self, cluster: Snapshot, spec: JobSpec) -> Attempt:
+    def _try(self, cluster: Snapshot, spec: JobSpec) -> JobSearch:
         name = self._job.id
         pending = JobSnapshot(name, spec, JobState.PEND, 0, None)
         core = self._make_core(cluster._replace(jobs=(*cluster.jobs, pending)))
-        core.tracer = capture = RoundCapture(lambda: [core.table.jobs[name]])
+        core.tracer = capture = RoundTracer(lambda: [core.table.jobs[name]])
         core.begin_round(cluster.time)
         core.account()
         core.decide()
         core.end_round()
-        return capture.attempts.get(name) or Attempt(name, (), (), (), "; ".join(core.errors))
+        return capture.attempts.get(name) or JobSearch(name, (), (), (), "; ".join(core.errors))
 
     def _obstacles(self, part: PartSearch, reason: Reason) -> Iterator[str]:
         for check in (*part.shared_checks, *part.rechecks):
@@ -174,7 +174,7 @@ class _Inquiry:
             return f"it can never fit as the cluster is configured; even when idle: {causes}"
         return f"it could fit only if other jobs shifted it to other hosts; when idle: {causes}"
 
-    def _is_hopeless(self, idle: Snapshot, attempt: Attempt) -> bool:
+    def _is_hopeless(self, idle: Snapshot, attempt: JobSearch) -> bool:
         """Where hosts are taken first come, first served, a busier cluster can suit it better."""
         failed = (self._must_fail(idle, part) for part, _ in _failures(attempt))
         return isinstance(attempt.outcome, Reason) and all(failed)
@@ -196,11 +196,11 @@ def _is_same_anywhere(check: SharedCheck) -> bool:
     return check.kind is CauseKind.SHARED or check.resource == SLOTS
 
 
-def _failures(attempt: Attempt) -> list[tuple[PartSearch, Reason]]:
+def _failures(attempt: JobSearch) -> list[tuple[PartSearch, Reason]]:
     return [(part, part.outcome) for part in attempt.parts if isinstance(part.outcome, Reason)]
 
 
-def _idle_causes(attempt: Attempt, style: Style) -> str:
+def _idle_causes(attempt: JobSearch, style: Style) -> str:
     failures = _failures(attempt)
     causes = style.causes([cause for _, reason in failures for cause in reason.causes])
     part, reason = failures[-1]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from xce.model.decisions import Allocation, CauseKind, Decision, Reason
+from xce.model.decisions import CauseKind, Decision, Reason
 from xce.model.formatting import outcome_text
 from xce.model.jobs import job_label
 from xce.model.plain import plain_outcome
@@ -37,7 +37,7 @@ def first_difference(
 ) -> tuple[int, Decision | None, Decision | None] | None:
     """Compare by position, as far as the recording has something to compare with."""
     if not has_pends:
-        own = [decision for decision in own if isinstance(decision[1], Allocation)]
+        own = [decision for decision in own if not isinstance(decision[1], Reason)]
     if own != recorded:
         for position, (ours, theirs) in enumerate(zip_longest(own, recorded), 1):
             if ours != theirs and not _pend_alike(ours, theirs):

@@ -19,8 +19,7 @@ from harness.targets.seam import (
     Target,
     TargetFailure,
 )
-from xce.controller.controller import Controller
-from xce.controller.lockstep import play
+from xce.controller.controller import Controller, play
 from xce.model.decisions import Allocation, CauseKind, Decision, Published
 from xce.model.errors import InputError
 from xce.model.events import Event

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.jsonl.fields import Fields, Message
 from harness.jsonl.reading import Translator
 from harness.jsonl.serving import serve

@@ -8,7 +8,7 @@ import capnp
 import pytest
 
 from harness.cli import main
-from harness.faults.build import Build
+from harness.faults.planting import Build
 from harness.importers import capture
 from harness.importers.capture import import_capture
 from harness.importers.capture_export import export_capture

@@ -1,4 +1,4 @@
-"""Keeping what the search does, as values. Masks and planes are immutable, so nothing is copied."""
+"""The debugger's tracer, which turns what the search does into `xce.model.traces` values."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -11,32 +11,32 @@ from xce.model.decisions import Allocation, Outcome
 from xce.model.hostsets import HostSet, Planes, groups_of
 from xce.model.jobs import JobId
 from xce.model.resreq import SpanKind
-from xce.model.traces import Attempt, Claim, HostCheck, PartSearch, Plan, SharedCheck
+from xce.model.traces import Claim, HostCheck, JobSearch, PartSearch, Plan, SharedCheck
 
 
-class RoundCapture:
+class RoundTracer:
     """A tracer for one round. It keeps every attempt of the classes that `chosen` jobs are in."""
 
     def __init__(self, chosen: Callable[[], Iterable[Job]]) -> None:
-        self.attempts: dict[JobId, Attempt] = {}
+        self.attempts: dict[JobId, JobSearch] = {}
         self._chosen = chosen
         self._classes: set[JobClass] = set()
 
-    def watch(self, turn: Iterator[Job]) -> Iterator[Job]:
+    def watch(self, jobs: Iterator[Job]) -> Iterator[Job]:
         self._classes = {job.job_class for job in self._chosen()}
-        return turn
+        return jobs
 
-    def attempt(self, job: Job) -> "SearchCapture | None":
-        return SearchCapture(job, self.attempts) if job.job_class in self._classes else None
+    def try_job(self, job: Job) -> "JobTracer | None":
+        return JobTracer(job, self.attempts) if job.job_class in self._classes else None
 
 
-class SearchCapture:
+class JobTracer:
     """One job's attempt, which goes into `attempts` once it is decided."""
 
     part: Part  # the one entered last
     held: HostSet
 
-    def __init__(self, job: Job, attempts: dict[JobId, Attempt]) -> None:
+    def __init__(self, job: Job, attempts: dict[JobId, JobSearch]) -> None:
         self.job = job
         self.parts: list[PartSearch] = []
         self.plans: list[Plan] = []
@@ -102,7 +102,7 @@ class SearchCapture:
         if self.parts and self.parts[-1].outcome is None:
             self.parts[-1] = self.parts[-1]._replace(plans=tuple(self.plans))
         matches = self.job.job_class.matches
-        self._attempts[self.job.id] = Attempt(
+        self._attempts[self.job.id] = JobSearch(
             self.job.id,
             tuple(match.name for match in matches if isinstance(match, ClusterInstance)),
             tuple(match.name for match in matches if isinstance(match, HostInstances)),

@@ -15,21 +15,23 @@ from xce.model.tuples import quickly
 
 
 @define(eq=False)
-class Failure:
+class NoFit:
+    """Why a demand cannot be placed now. It is a result, not an error."""
+
     reason: Reason
-    tasks: int  # the demand's family fails so from this count on, while nothing changes
+    tasks: int  # demands with this cache key fail so from this count on, while nothing changes
     final: bool  # no dispatch can make it fit, so the class need not be tried again this round
 
 
-class Search:
-    """It leaves every gauge as it found it."""
+class Placer:
+    """Places a demand's choices and members in order. It leaves every gauge as it found it."""
 
     def __init__(self, charge: Callable[[JobClass, Allocation, int], None]) -> None:
         self._charge = charge
 
     def place(
         self, job_class: JobClass, demand: Demand, trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         if demand.only_part:
             return self.place_part(demand.only_part, 0, trace)
         causes: list[Cause] = []
@@ -40,47 +42,47 @@ class Search:
                 return outcome
             causes += outcome.reason.causes
             final = final and outcome.final
-        return Failure(Reason(tuple(causes)), job_class.tasks, final)
+        return NoFit(Reason(tuple(causes)), job_class.tasks, final)
 
     def place_members(
         self, job_class: JobClass, parts: list[Part], trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         placed = self.place_part(parts[0], 0, trace)
         for part in parts[1:]:
-            if isinstance(placed, Failure):
+            if isinstance(placed, NoFit):
                 break
             self._charge(job_class, placed, 1)
             try:
                 outcome = self.place_part(part, placed.hosts, trace)
             finally:
                 self._charge(job_class, placed, -1)
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, NoFit):
                 if trace:
                     trace.abandon(placed)
                 # Another dispatch can move an earlier member out of this one's way.
-                return Failure(outcome.reason, job_class.tasks, final=False)
+                return NoFit(outcome.reason, job_class.tasks, final=False)
             placed = merged(placed, outcome)
         return placed
 
     def place_part(
         self, part: Part, held: HostSet, trace: SearchTrace | None
-    ) -> Allocation | Failure:
+    ) -> Allocation | NoFit:
         if trace:
             trace.enter(part, held)
-        outcome: Allocation | Failure
+        outcome: Allocation | NoFit
         if part.shared_needs and (short := part.shared_causes(1)):
-            outcome = Failure(Reason(tuple(short)), part.tasks, True)
+            outcome = NoFit(Reason(tuple(short)), part.tasks, True)
         elif isinstance(found := part.allocator.allocate(part, held, trace), int):
-            outcome = Failure(quickly(Reason, (tuple(part.host_causes(held)),)), found, True)
+            outcome = NoFit(quickly(Reason, (tuple(part.host_causes(held)),)), found, True)
         elif part.shared_needs and (
             short := part.shared_causes(sum(hosts.bit_count() for _, hosts in found))
         ):
             # Another dispatch can fill a fragment, so that `block` takes fewer hosts.
-            outcome = Failure(Reason(tuple(short)), part.tasks, final=False)
+            outcome = NoFit(Reason(tuple(short)), part.tasks, final=False)
         else:
             outcome = part.allocation(found)
         if trace:
-            trace.leave(outcome.reason if isinstance(outcome, Failure) else outcome)
+            trace.leave(outcome.reason if isinstance(outcome, NoFit) else outcome)
         return outcome
 
 

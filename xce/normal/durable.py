@@ -20,7 +20,7 @@ def check_new(path: Path) -> None:
     path.unlink()
 
 
-class Capture:
+class DurableRecording:
     """One recording, at the first free name of `OUT.replay`, `OUT.2.replay`, `OUT.3.replay`..."""
 
     def __init__(self, first: Path, header: Header) -> None:
