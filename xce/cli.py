@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from xce.command import run_command
+from xce.files import add_force_option
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--sim-output", type=Path, metavar="FILE", help="write the sim's own recording"
     )
+    add_force_option(parser.add_argument)
     parser.add_argument("-i", "--interactive", action="store_true", help="replay in the debugger")
     parser.add_argument(
         "--goto", type=int, metavar="ROUND", help="open the debugger just before this round"
@@ -35,8 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--goto goes with -i")
     if args.sim and args.record:
         parser.error("--record goes with --controller; in sim mode use --sim-output")
-    if args.controller and (args.sim_verify or args.sim_output or args.interactive):
-        parser.error("-i, --sim-verify and --sim-output go with --sim")
+    if args.controller and (args.sim_verify or args.sim_output or args.interactive or args.force):
+        parser.error("-i, --sim-verify, --sim-output and --force go with --sim")
     return run_command("xce_scheduler", lambda: _run(args))
 
 
@@ -48,10 +50,10 @@ def _run(args: argparse.Namespace) -> int:
     if args.interactive:
         from xce.repl.main import debug
 
-        return debug(args.sim, args.sim_verify, args.sim_output, args.goto)
+        return debug(args.sim, args.sim_verify, args.sim_output, args.goto, args.force)
     from xce.sim.batch import simulate
 
-    return simulate(args.sim, args.sim_verify, args.sim_output)
+    return simulate(args.sim, args.sim_verify, args.sim_output, args.force)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,83 @@
-"""Writing results without harming inputs or earlier results."""
+"""Writing results without harming inputs, captures or other files.
+
+A command writes over a file only if the file's content is of the kind that it is about to write,
+and is not a daemon's capture, which nobody could make again. `--force` lifts that rule, but never
+lets an output be one of the command's own inputs.
+"""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from enum import Enum
 from pathlib import Path
 from typing import BinaryIO
 
 from xce.model.errors import InputError
+
+DAEMON_ORIGIN = "the daemon"
+"""How the origin of a daemon's capture begins."""
+
+_HEAD_BYTES = 1 << 16
+
+
+class Content(Enum):
+    """What our commands write: its name in messages, and how such a file begins."""
+
+    RECORDING = "a recording", rb"\x89XCE\r\n\x1a\n"
+    WORKLOAD = (
+        "a workload",
+        rb"(\xef\xbb\xbf)?(\s|#.*)*+format *= *\d+(\s|#.*)*+"
+        rb"(\Z|\[* *(shared|hosts|queues|limits|jobs|events|probes)\b)",
+    )
+    # To the letter, since a capture that is spelt otherwise was written by another scheduler.
+    EXPORT = (
+        "a capture that `xce import` wrote",
+        rb'\{"type":"capture","format":\d+,"origin":".*","pends":(true|false)\}\n',
+    )
+    JOB_TABLE = "a table of jobs", rb"job_id,submission_time,"
+    PAGE = "a page of `xce report`", rb"(?s)<!doctype html>.* xce report</title>"
+    TRACES = "a file of traces", rb"trace of job "
+
+    def __init__(self, noun: str, beginning: bytes) -> None:
+        self.noun = noun
+        self.beginning = beginning
+
+
+def add_force_option(add: Callable[..., object]) -> None:
+    add(
+        "--force",
+        action="store_true",
+        help="write even over a daemon's capture, or a file of another kind",
+    )
+
+
+def check_writable(path: Path, *contents: Content, force: bool = False) -> None:
+    """Refuse to replace or append to a file, unless it holds nothing or one of `contents`."""
+    if force or not path.is_file():
+        return
+    with path.open("rb") as stream:
+        head = stream.read(_HEAD_BYTES)
+    held = next((content for content in Content if re.match(content.beginning, head)), None)
+    if held is Content.RECORDING and (what := _irreplaceable(path)):
+        cause = f"this is {what}"
+    elif head and held not in contents:
+        wanted = " or ".join(content.noun for content in contents)
+        cause = f"this is {held.noun}, not {wanted}" if held else f"this is not {wanted}"
+    else:
+        return
+    raise InputError(f"{cause}; choose another file, or give --force", str(path))
+
+
+def _irreplaceable(recording: Path) -> str | None:
+    from xce.wire.reader import RecordingReader  # slow to load
+
+    try:
+        with recording.open("rb") as stream:
+            origin = RecordingReader(stream, str(recording)).header.origin
+    except InputError:
+        return "a recording whose header cannot be read, so it may be a daemon's capture"
+    return "a daemon's capture" if origin.startswith(DAEMON_ORIGIN) else None
 
 
 def same_file(one: Path, other: Path) -> bool:
@@ -28,8 +99,15 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes become `path` if the block ends well, and vanish if it does not."""
+def replacing(
+    path: Path, content: Content | None = None, force: bool = False
+) -> Iterator[BinaryIO]:
+    """A stream whose bytes become `path` if the block ends well, and vanish if it does not.
+
+    Leave out `content` only for a name that the caller chose itself and knows to be its own.
+    """
+    if content:
+        check_writable(path, content, force=force)
     target = path.resolve()
     draft = target.with_name(f".xce-{os.urandom(6).hex()}.part")
     try:
@@ -42,6 +120,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
             yield stream
+        if content:  # a daemon may have begun to record here in the meantime
+            check_writable(path, content, force=force)
         draft.replace(target)
     except OSError as error:
         if error.filename in (None, str(draft)):

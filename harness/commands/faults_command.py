@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from harness.faults.catalogue import all_faults, fault_named
 from harness.targets.subject import positive_count
 from xce.command import Exit
-from xce.files import replacing
+from xce.files import Content, add_force_option, check_writable, replacing
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
 
@@ -44,12 +44,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="save each fault's simplest case as DIR/NAME.toml"
     )
+    add_force_option(parser.add_argument)
 
 
 def run(args: argparse.Namespace) -> int:
     faults = [fault_named(name) for name in dict.fromkeys(args.names)] or all_faults()
     if not args.list:
-        return _measure(faults, args.seeds or _DEFAULT_SEEDS, args.json, args.out)
+        return _measure(faults, args.seeds or _DEFAULT_SEEDS, args.json, args.out, args.force)
     if args.seeds or args.out:
         raise InputError("this measures nothing, so --seeds and --out do not apply", "--list")
     if args.json:
@@ -63,13 +64,15 @@ def run(args: argparse.Namespace) -> int:
     return Exit.AGREE
 
 
-def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None) -> Exit:
+def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None, force: bool) -> Exit:
     from harness.check.scores import middle, score_of
     from harness.commands.process import set_up_process
     from harness.commands.progress import ProgressLine
 
     if out:
         out.mkdir(parents=True, exist_ok=True)
+        for fault in faults:
+            check_writable(out / f"{fault.name}.toml", Content.WORKLOAD, force=force)
     progress = ProgressLine(len(faults))
 
     def show(name: str, caught_by: str, found: str, cells: list[str]) -> None:
@@ -87,7 +90,7 @@ def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None) -
             show(fault.name, fault.caught_by, f"{len(score.caught)}/{seeds}", _cells(rows[-1]))
             progress.checked()
             if out:
-                _save_simplest(score, out / f"{fault.name}.toml")
+                _save_simplest(score, out / f"{fault.name}.toml", force)
     progress.clear()
     missed = [row for row in rows if row["found"] < seeds]
     if as_json:
@@ -117,10 +120,10 @@ def _cells(row: dict[str, Any]) -> list[str]:
     ]
 
 
-def _save_simplest(score: Score, path: Path) -> None:
+def _save_simplest(score: Score, path: Path, force: bool) -> None:
     from harness.shrink.order import sort_key
     from xce.workload.toml_writer import workload_text
 
     if cases := [failure.workload for failure in score.caught if failure.workload]:
-        with replacing(path) as stream:
+        with replacing(path, Content.WORKLOAD, force) as stream:
             stream.write(workload_text(min(cases, key=sort_key)).encode())

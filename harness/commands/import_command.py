@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from harness.importers.loading import InputKind, add_source_arguments, checked_kind, load_source
 from xce.command import Exit
-from xce.files import check_outputs, replacing
+from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.errors import InputError
 from xce.model.formatting import count_text, printable
 from xce.workload.bounds import MAX_TOML
@@ -27,17 +27,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="OUT.toml for the workload, OUT.replay for a recording of the log's own dispatches,"
         " or OUT.jsonl for that recording as a capture",
     )
+    add_force_option(parser.add_argument)
     add_source_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    writers = {".toml": _write_workload, ".replay": _write_recording, ".jsonl": _write_capture}
-    write = writers.get(args.output.suffix.lower())
-    if write is None:
+    writers = {
+        ".toml": (Content.WORKLOAD, _write_workload),
+        ".replay": (Content.RECORDING, _write_recording),
+        ".jsonl": (Content.EXPORT, _write_capture),
+    }
+    if args.output.suffix.lower() not in writers:
         raise InputError("the output's name must end in .toml, .replay or .jsonl", str(args.output))
+    content, write = writers[args.output.suffix.lower()]
     check_outputs([args.output], [args.file, *args.scontrol])
     kind = checked_kind(args.file, args.hosts, args.scontrol, args.columns)
-    with replacing(args.output) as out:
+    with replacing(args.output, content, args.force) as out:
         summary, notes = write(args, kind, out)
     for note in notes:
         print(printable(note), file=sys.stderr)

@@ -21,7 +21,7 @@ from harness.report.html.page import Caption, recording_page, workload_page
 from harness.report.text import headline, path_word
 from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
-from xce.files import check_outputs, replacing
+from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.workload.loading import format_suffix
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rounds", type=_rounds, metavar="FIRST-LAST", help="draw only this stretch of the run"
     )
+    add_force_option(parser.add_argument)
     add_source_arguments(parser)
     add_subject_options(parser.add_argument_group("what is under test").add_argument)
 
@@ -44,7 +45,11 @@ def run(args: argparse.Namespace) -> int:
     if format_suffix(args.output) in KINDS_BY_SUFFIX:
         raise InputError("this is the name of an input; a page is OUT.html", str(args.output))
     kind = checked_kind(args.file, args.hosts, args.scontrol, args.columns)
-    with set_up_process(), Checker(subject_from(args)) as checker, replacing(args.output) as output:
+    with (
+        set_up_process(),
+        Checker(subject_from(args)) as checker,
+        replacing(args.output, Content.PAGE, args.force) as output,
+    ):
         # Another scheduler's sim driver is not held to recorded decisions.
         if checker.subject.replay or kind not in (InputKind.RECORDING, InputKind.CAPTURE):
             caption, workload = _played(args, checker)

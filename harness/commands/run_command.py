@@ -11,7 +11,7 @@ from harness.report.schedule import Schedule
 from xce.command import Exit
 from xce.controller.controller import Controller, play
 from xce.core.core import make_core
-from xce.files import check_outputs, replacing
+from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.formatting import printable
 from xce.model.recordings import Header
 from xce.normal.memory import MemoryScheduler, MemoryTransport
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
     parser.add_argument("--record", type=Path, metavar="OUT.replay", help="write a recording")
     parser.add_argument("--jobs-csv", type=Path, metavar="OUT.csv", help="write a row for each job")
+    add_force_option(parser.add_argument)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -35,8 +36,13 @@ def run(args: argparse.Namespace) -> int:
         workload, notes = load_source(args.file, args)
         for note in notes:
             print(printable(note), file=sys.stderr)
-        recording = outputs.enter_context(replacing(args.record)) if args.record else None
-        table = outputs.enter_context(replacing(args.jobs_csv)) if args.jobs_csv else None
+        recording, table = (
+            outputs.enter_context(replacing(path, content, args.force)) if path else None
+            for path, content in [
+                (args.record, Content.RECORDING),
+                (args.jobs_csv, Content.JOB_TABLE),
+            ]
+        )
         schedule = schedule_of(workload, recording, keep_jobs=table is not None)
         if table:
             schedule.write_csv(table)

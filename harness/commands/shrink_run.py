@@ -21,7 +21,7 @@ from harness.report.text import finding_lines, headline, path_word, step_line
 from harness.shrink.window import Window, shortest_window
 from harness.targets.subject import subject_from
 from xce.command import Exit
-from xce.files import replacing
+from xce.files import Content, replacing
 from xce.model.formatting import printable
 
 _WORKLOAD, _RECORDING = ".toml", ".replay"
@@ -55,20 +55,21 @@ def run_shrink(args: argparse.Namespace) -> int:
         for other in others:
             print(f"The recording has a mismatch too: {headline(other.finding)}", file=sys.stderr)
         if failure.standing is Standing.RECORDED:
-            _keep_window(checker, failure, window, args.output, played=bool(outcome.rounds))
+            _keep_window(checker, failure, window, args, played=bool(outcome.rounds))
         elif failure.repeats:
-            _keep_workload(checker, failure, args.output)
+            _keep_workload(checker, failure, args)
         else:
             Report(failure, checker, Path(DEFAULT_OUT)).publish()
     return Exit.FINDING
 
 
-def _keep_workload(checker: Checker, failure: Failure, output: Path) -> None:
+def _keep_workload(checker: Checker, failure: Failure, args: argparse.Namespace) -> None:
     """It is printed even where it cannot be saved."""
+    output: Path = args.output
     report = Report(failure._replace(source=str(output)), checker, output.parent)
     report.files.clear()
     try:
-        saved = _save(output, _WORKLOAD, report.toml.encode())
+        saved = _save(args, _WORKLOAD, report.toml.encode())
         report.failure = failure._replace(source=str(saved))
     finally:
         print(report.text())
@@ -84,13 +85,13 @@ def _window_of(checker: Checker, failure: Failure) -> Window:
 
 
 def _keep_window(
-    checker: Checker, failure: Failure, window: Window, output: Path, played: bool
+    checker: Checker, failure: Failure, window: Window, args: argparse.Namespace, played: bool
 ) -> None:
     print(*finding_lines(failure.finding), "", sep="\n")
     if played:
         print("It fails only against the recording: run as a workload, it passes.")
     first, last, recording, interrupted = window
-    saved = path_word(str(_save(output, _RECORDING, recording)))
+    saved = path_word(str(_save(args, _RECORDING, recording)))
     rounds = f"round {last}" if first == last else f"rounds {first} to {last}"
     best = "shortest window so far" if interrupted else "shortest window that shows it"
     print(f"The {best} is {rounds}, with a snapshot of the state before.\n")
@@ -98,10 +99,12 @@ def _keep_window(
     print(step_line("Debug", shlex.join(["xce_scheduler", "-i", "-s", saved])))
 
 
-def _save(output: Path, suffix: str, data: bytes) -> Path:
-    """A result of the other kind goes beside `output`, under a name that replaces nothing."""
+def _save(args: argparse.Namespace, suffix: str, data: bytes) -> Path:
+    """A result of the other kind goes beside the output, under a name that replaces nothing."""
+    output: Path = args.output
     if {output.suffix.lower(), suffix} == {_WORKLOAD, _RECORDING}:
         return Path(f"{saving.save(output.parent, output.stem, {suffix: data})}{suffix}")
-    with replacing(output) as stream:
+    content = Content.WORKLOAD if suffix == _WORKLOAD else Content.RECORDING
+    with replacing(output, content, args.force) as stream:
         stream.write(data)
     return output

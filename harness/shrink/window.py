@@ -56,7 +56,11 @@ def _window(path: Path, first: int, last: int, ends_in_snapshot: bool) -> Window
         if ends_in_snapshot:
             snapshots = (frame for frame in reader if isinstance(frame, SnapshotFrame))
             frames.append(next(snapshots).load())
-    return Window(first, last, encoded(frames, reader.header))
+    # With a daemon's own origin, it would be guarded as a capture and could not be written again.
+    header = reader.header._replace(
+        origin=f"an excerpt from {reader.header.origin or 'a recording'}"
+    )
+    return Window(first, last, encoded(frames, header))
 
 
 def _shows(checker: Checker, window: Window, finding: Finding) -> bool:

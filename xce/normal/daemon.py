@@ -11,7 +11,7 @@ from pathlib import Path
 
 from xce.command import Exit
 from xce.core.core import make_core
-from xce.files import check_outputs
+from xce.files import DAEMON_ORIGIN, check_outputs
 from xce.model.decisions import Published
 from xce.model.errors import InputError
 from xce.model.events import Event
@@ -128,7 +128,8 @@ class Daemon:
         if self._record is None or self._session is None:
             return
         self._end_recording()
-        header = Header(f"the daemon, its clock at {self._session.speed:g} times the wall clock")
+        speed = self._session.speed
+        header = Header(f"{DAEMON_ORIGIN}, its clock at {speed:g} times the wall clock")
         self._recording = DurableRecording(self._record, header)
         self._session.driver.record_to(self._recording.recorder)
         self._recording.sync()

@@ -20,10 +20,10 @@ from xce.repl.words import MAX_COMMAND
 from xce.wire.errors import RecordingCutShort
 
 
-def debug(path: Path, verify: bool, output: Path | None, goto: int | None) -> Exit:
+def debug(path: Path, verify: bool, output: Path | None, goto: int | None, force: bool) -> Exit:
     if sys.stdin is None:
         raise InputError("it is closed, and the debugger reads its commands there", "stdin")
-    with opened_recording(path) as open_recording, closing(Outputs(path)) as outputs:
+    with opened_recording(path) as open_recording, closing(Outputs(path, force)) as outputs:
         sim = outputs.open_sim_output(output)
         try:
             timeline = Timeline(open_recording, str(path), sim.stream if sim else None)

@@ -7,17 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
-from xce.files import replacing, same_file
+from xce.files import Content, check_writable, replacing, same_file
 from xce.model.errors import InputError
 
 
 class SimOutput:
     """Rounds gather in a nameless file, so the path holds a finished output or what it held."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, force: bool) -> None:
         from tempfile import TemporaryFile  # slow to load
 
+        check_writable(path, Content.RECORDING, force=force)
         self.path = path
+        self._force = force
         self._failure: OSError | None = None
         if path.is_dir():
             raise InputError("this is a folder", str(path))
@@ -42,7 +44,7 @@ class SimOutput:
             self._failure = error
 
     def publish(self) -> None:
-        with replacing(self.path) as stream:
+        with replacing(self.path, Content.RECORDING, self._force) as stream:
             if self._failure:
                 raise self._failure
             self._spool.seek(0)
@@ -54,11 +56,12 @@ class SimOutput:
 
 
 class Outputs:
-    def __init__(self, recording: Path) -> None:
+    def __init__(self, recording: Path, force: bool = False) -> None:
         self.sim: SimOutput | None = None
         self.trace_path: Path | None = None
         self._trace_file: TextIO | None = None
         self._recording = recording
+        self._force = force
         self._written: list[Path] = []  # sim outputs
         self._traced_to: list[Path] = []
 
@@ -66,7 +69,7 @@ class Outputs:
         """Replace the sim output. A refusal changes nothing."""
         if path:
             self._refuse(path, [(traced, "the trace file") for traced in self._traced_to])
-        output = SimOutput(path) if path else None
+        output = SimOutput(path, self._force) if path else None
         if self.sim:
             self.sim.close()
         self.sim = output
@@ -80,11 +83,12 @@ class Outputs:
             self.open_sim_output(None)
 
     def open_trace_file(self, path: Path | None) -> None:
-        """Replace the trace file. It is appended to, so a slip of the name destroys nothing."""
+        """Change the file to which traces are appended. A refusal changes nothing."""
         opened = None
         if path:
             outputs = [*self._written, self.sim.path if self.sim else None]
             self._refuse(path, [(output, "the sim output") for output in outputs])
+            check_writable(path, Content.TRACES, force=self._force)
             opened = path.open("a", encoding="utf-8")
             self._traced_to.append(path)
         if self._trace_file:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from xce.command import Exit
 from xce.core.core import make_core
-from xce.files import check_outputs, replacing
+from xce.files import Content, check_outputs, replacing
 from xce.model.formatting import printable
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
@@ -18,12 +18,13 @@ from xce.wire.reader import RecordingReader
 _MISMATCHES_SHOWN = 10
 
 
-def simulate(path: Path, verify: bool, output: Path | None) -> Exit:
+def simulate(path: Path, verify: bool, output: Path | None, force: bool = False) -> Exit:
     check_outputs([output], [path])
+    writing = replacing(output, Content.RECORDING, force) if output else nullcontext()
     tally = Tally()
     cut_short = None
     try:
-        with path.open("rb") as stream, replacing(output) if output else nullcontext() as sink:
+        with path.open("rb") as stream, writing as sink:
             try:
                 replay = Replay(make_core, RecordingReader(stream, str(path)), sink)
                 replay.on_wrong_snapshot = partial(_count_snapshot, tally, verify)

@@ -167,19 +167,29 @@ class RecordingReader:
             where = "in the middle of a frame" if head else "before its end record"
             raise self._error(RecordingCutShort, where)
         tag, length, number, checksum = parse_head(head, offset)
-        payload = self._stream.read(length)
+        payload = self._read_payload(length)
         self._consumed += len(payload)
         if len(payload) < length:
             raise self._error(RecordingCutShort, "in the middle of a frame")
         check_payload(payload, checksum)
         return tag, number, payload
 
+    def _read_payload(self, length: int) -> bytes:
+        """Memory goes by the bytes that are there, not by the length that a frame claims."""
+        if length <= _SCAN_BYTES:
+            return self._stream.read(length)
+        blocks = []
+        while block := self._stream.read(min(length, _SCAN_BYTES)):
+            blocks.append(block)
+            length -= len(block)
+        return b"".join(blocks)
+
     def _load(self, frame: SnapshotFrame, payload: bytes | None) -> Snapshot:
         try:
             if payload is None:
                 with self._detour(frame.offset):
                     _, length, _, checksum = parse_head(self._stream.read(HEAD_BYTES), frame.offset)
-                    payload = self._stream.read(length)
+                    payload = self._read_payload(length)
                 check_payload(payload, checksum)
             return decode_snapshot(payload, frame.round)
         except InputError as error:

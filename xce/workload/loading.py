@@ -1,6 +1,7 @@
 """A workload from a file, be it TOML or an SWF log."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 from xce.model.errors import InputError
@@ -10,6 +11,8 @@ from xce.workload.sources import Loaded, open_text
 from xce.workload.swf import read_swf
 
 __all__ = ["Loaded", "format_suffix", "head_of", "is_swf", "load_workload", "parse_hosts"]
+
+_BLOCK = 1 << 16
 
 
 def format_suffix(path: Path) -> str:
@@ -41,5 +44,7 @@ def load_workload(path: Path, hosts: str | None = None) -> Loaded:
     from xce.workload.toml_reader import parse_workload
 
     with open_text(path) as stream:
-        text = stream.read(MAX_TOML + 1)
+        # One read of the most that is allowed would allocate that much for the smallest file.
+        blocks = iter(lambda: stream.read(_BLOCK), "")
+        text = "".join(islice(blocks, MAX_TOML // _BLOCK + 1))
     return Loaded(parse_workload(text, str(path), cluster))
