@@ -18,7 +18,7 @@ from xce.core.core import Core
 from xce.model.jobs import job_label
 from xce.repl.commands import execute
 from xce.repl.debugger import Debugger
-from xce.repl.lineup import rank_of
+from xce.repl.job_decisions import rank_of
 from xce.repl.recording_file import opened_recording
 from xce.repl.timeline import Timeline
 from xce.wire.reader import RecordingReader

@@ -9,7 +9,7 @@ WORDS = [b"[", b"]", b"-", b":", b",", b"0", b"16777215", b"549755813888"]
 
 def check(data: bytes) -> None:
     selection = JobSelection(data.decode(errors="surrogateescape").split())
-    assert all(job in selection for job in selection.spelt_out())
+    assert all(job in selection for job in selection.listed())
     again = JobSelection(selection.terms[::-1])
     for job in (job_id(number, index) for number in (1, 3, 12, 23) for index in (None, 0, 3)):
         assert (job in selection) == (job in again)

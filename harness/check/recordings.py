@@ -6,13 +6,13 @@ from typing import BinaryIO, NamedTuple
 
 from harness.check.checker import Checker
 from harness.check.result import crash_finding
-from harness.properties.comparison import decision_text, error_in
+from harness.properties.comparison import error_in
 from harness.properties.trial import SIM
 from harness.properties.verdicts import Finding
 from harness.targets.seam import TargetFailure
 from harness.targets.watchdog import Watchdog
 from xce.model.decisions import Decision
-from xce.model.formatting import count_text
+from xce.model.formatting import count_text, decision_text
 from xce.model.plain import plain_outcome
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
@@ -107,7 +107,9 @@ def _finding_in(replayed: Replayed) -> Finding | None:
         return Finding("digest", summary, seen.round, seen.time)
 
     def text(decision: Decision | None) -> str:
-        return decision_text(decision and (decision[0], plain_outcome(decision[1], seen.hosts)))
+        return decision_text(
+            decision and (decision[0], plain_outcome(decision[1], seen.hosts)), "-"
+        )
 
     row = f"decision {mismatch.position}", text(mismatch.recorded), text(mismatch.own)
     summary = "the replay decides otherwise than was recorded"

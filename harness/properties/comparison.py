@@ -6,7 +6,7 @@ from math import isclose
 
 from harness.properties.verdicts import Finding, Inconclusive, Row, Verdict
 from harness.targets.seam import ALL_FIELDS, Field, Seen
-from xce.model.formatting import hosts_text, outcome_text
+from xce.model.formatting import decision_text, hosts_text
 from xce.model.jobs import job_label
 from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainObservation, plain
@@ -103,12 +103,6 @@ def mismatch_text(mismatch: Mismatch, hosts: Sequence[str]) -> str:
     return "\n".join(mismatch.lines(hosts))
 
 
-def decision_text(decision: PlainDecision | None) -> str:
-    if decision is None:
-        return _ABSENT
-    return f"job {job_label(decision[0])} {outcome_text(decision[1])}"
-
-
 def amounts_agree(one: float, other: float) -> bool:
     """Whole amounts are exact. Fractions are summed in some order, which leaves a residue."""
     if isinstance(one, int) and isinstance(other, int):
@@ -157,7 +151,7 @@ def _rows(field: Field, one: PlainObservation, other: PlainObservation) -> list[
 
 def _decision_rows(one: Sequence[PlainDecision], other: Sequence[PlainDecision]) -> list[Row]:
     return [
-        (f"decision {position}", decision_text(ours), decision_text(theirs))
+        (f"decision {position}", decision_text(ours, _ABSENT), decision_text(theirs, _ABSENT))
         for position, (ours, theirs) in enumerate(zip_longest(one, other), 1)
         if not _decisions_agree(ours, theirs)
     ]

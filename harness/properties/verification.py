@@ -5,12 +5,13 @@ from io import BytesIO
 from itertools import zip_longest
 
 from harness.properties.alterations import altered_lists, with_other_outcomes
-from harness.properties.comparison import decision_text, false_mismatch, mismatch_text
+from harness.properties.comparison import false_mismatch, mismatch_text
 from harness.properties.summing import misjudged
 from harness.properties.trial import SIM, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Verdict
 from xce.command import Exit
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
+from xce.model.formatting import decision_text
 from xce.model.jobs import JobState
 from xce.model.observations import Observation
 from xce.model.plain import plain_outcome

@@ -4,7 +4,7 @@ from itertools import zip_longest
 from textwrap import wrap
 
 from harness.properties.verdicts import Finding, Row
-from xce.model.formatting import printable
+from xce.model.formatting import printable, table_lines
 
 _ROWS_SHOWN = 20
 _DETAIL_LINES = 60
@@ -46,5 +46,4 @@ def _table(rows: list[Row]) -> list[str]:
         [wrap(printable(cell), _CELL_WIDTH, break_on_hyphens=False) for cell in row] for row in rows
     ]
     lines = [line for cells in wrapped for line in zip_longest(*cells, fillvalue="")]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    return [f"  {line}".rstrip() for line in table_lines(lines, gap=3)]

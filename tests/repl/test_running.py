@@ -8,7 +8,7 @@ from tests.running import frames_of, live, recording_of
 from xce.model.errors import InputError
 from xce.model.jobs import job_id
 from xce.model.recordings import Snapshot
-from xce.repl import snapshot_search
+from xce.repl import recording_file
 
 
 def test_step_echoes_each_decision():
@@ -139,8 +139,8 @@ def test_goto_replays_only_from_the_nearest_snapshot():
 
 @pytest.mark.parametrize("block_bytes", [1, 19, 300, 1 << 19])
 def test_bisection_finds_the_snapshots_wherever_blocks_end(monkeypatch, block_bytes):
-    monkeypatch.setattr(snapshot_search, "_BLOCK_BYTES", block_bytes)
-    search = snapshot_search.SnapshotSearch(BytesIO(live(QUEUE)[1]), "test")
+    monkeypatch.setattr(recording_file, "_BLOCK_BYTES", block_bytes)
+    search = recording_file.SnapshotSearch(BytesIO(live(QUEUE)[1]), "test")
     for after, before in combinations(range(-1, 9), 2):
         found = [frame.round for frame in search.between(after, before)]
         assert found == [taken for taken in (6, 3, 0) if after < taken < before]

@@ -1,11 +1,16 @@
-"""Decisions, hosts and users' names as short text that is safe on a terminal."""
+"""Decisions, events, hosts and tables as short text that is safe on a terminal.
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+Each has one renderer, which the scheduler, the debugger, the reports and the page all use.
+"""
 
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby, islice
+from typing import assert_never
+
+from xce.model import events
 from xce.model.decisions import CauseKind
-from xce.model.jobs import JobId, index_of, number_of
-from xce.model.plain import Held, PlainAllocation, PlainCause, PlainReason
+from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
+from xce.model.plain import Held, PlainAllocation, PlainCause, PlainDecision, PlainReason
 
 _CAUSES = {
     CauseKind.QUEUE_CLOSED: "queue {} is closed",
@@ -81,14 +86,75 @@ def cause_text(cause: PlainCause) -> str:
     return f"{' '.join(path)}: {text}" if path else text
 
 
-def outcome_text(outcome: PlainAllocation | PlainReason) -> str:
-    """`DISPATCH n[1-2](slots=4) shared(lic=1)` or `PEND n1 short of mem; too few hosts`."""
-    if isinstance(outcome, PlainReason):
-        return "PEND " + "; ".join(map(cause_text, outcome.causes))
-    parts = [
-        f"{hosts_text(hosts)}({held_text(held)})"
-        for held, hosts in groupby(outcome.hosts, outcome.hosts.__getitem__)
-    ]
-    if outcome.shared:
-        parts.append(f"shared({held_text(outcome.shared)})")
-    return " ".join(["DISPATCH", *parts])
+def outcome_text(
+    outcome: PlainAllocation | PlainReason,
+    amounts_text: Callable[[Held], str] = held_text,
+    most: int | None = None,
+) -> str:
+    """`DISPATCH n[1-2](slots=4) shared(lic=1)` or `PEND n1 short of mem; too few hosts`.
+
+    Past `most` groups of hosts, or causes, the rest are counted.
+    """
+    match outcome:
+        case PlainAllocation(hosts, shared):
+            groups = groupby(hosts, hosts.__getitem__)
+            parts = [f"{hosts_text(alike)}({amounts_text(held)})" for held, alike in groups]
+            parts = first_of(parts, len(parts), most or len(parts))
+            if shared:
+                parts.append(f"shared({amounts_text(shared)})")
+            return " ".join(["DISPATCH", *parts])
+        case PlainReason(causes):
+            texts = first_of(map(cause_text, causes), len(causes), most or len(causes))
+            return "PEND " + "; ".join(texts)
+        case _:
+            assert_never(outcome)
+
+
+def decision_text(decision: PlainDecision | None, absent: str = "no decision") -> str:
+    """`job 7 DISPATCH n1(slots=1)`."""
+    return f"job {job_label(decision[0])} {outcome_text(decision[1])}" if decision else absent
+
+
+def event_verb(event: events.Event) -> str:
+    match event:
+        case JobSpec():
+            return "submit"
+        case events.Forced() | events.ForceStart():
+            return "force"
+        case events.AddHost():
+            return "add"
+        case events.UpdateHost():
+            return "update"
+        case events.SetHostClosed() | events.SetQueueClosed():
+            return "close" if event.closed else "open"
+    return type(event).__name__.lower()
+
+
+def event_text(event: events.Event) -> str:
+    """`submit job 7`, `close host n1` or `reconfigure`."""
+    match event:
+        case JobSpec():
+            subject = f"job {event.number}"
+        case events.AddHost(host):
+            subject = f"host {host.name}"
+        case events.UpdateHost(name) | events.SetHostClosed(name):
+            subject = f"host {name}"
+        case events.SetQueueClosed(name):
+            subject = f"queue {name}"
+        case events.Reconfigure():
+            return event_verb(event)
+        case _:
+            subject = f"job {job_label(event.job)}"
+    return printable(f"{event_verb(event)} {subject}")
+
+
+def table_lines(rows: Iterable[Sequence[str]], gap: int = 2) -> list[str]:
+    """Rows of equal length, in left-aligned columns."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [(" " * gap).join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def first_of(texts: Iterable[str], count: int, most: int) -> list[str]:
+    """Up to `most` of `count` texts, and how many more there are."""
+    return [*islice(texts, most), *[f"and {count - most:,} more"] * (count > most)]

@@ -8,7 +8,7 @@ from xce.model.decisions import Reason
 from xce.model.errors import InputError
 from xce.model.jobs import JobId
 from xce.model.recordings import RecordedRound
-from xce.repl.lineup import Lineup
+from xce.repl.job_decisions import JobDecisions
 from xce.repl.selection import JobSelection, Watchlist
 from xce.repl.words import at_most, keyword, leading_jobs, number
 
@@ -42,15 +42,15 @@ class Breakpoint:
     def is_for_dispatch_of(self, job: JobId) -> bool:
         return self.kind in ("job", "dispatch") and (not self.jobs or job in self.jobs.selection)
 
-    def jobs_hit(self, lineup: Lineup, table: JobTable) -> list[Job]:
+    def jobs_hit(self, decisions: JobDecisions, table: JobTable) -> list[Job]:
         if self.jobs:
-            jobs = lineup.took_part(self.jobs.live(table))
+            jobs = decisions.took_part(self.jobs.live(table))
         else:
-            jobs = lineup.everyone() if self.kind == "pend" else lineup.dispatched
+            jobs = decisions.everyone() if self.kind == "pend" else decisions.dispatched
         if self.kind == "reconstructed":
-            return [job for job in jobs if job.id in lineup.reconstructed]
+            return [job for job in jobs if job.id in decisions.reconstructed]
         if self.kind == "pend":
-            return [job for job in jobs if isinstance(lineup.outcome(job), Reason)]
+            return [job for job in jobs if isinstance(decisions.outcome(job), Reason)]
         return [job for job in jobs if self.kind == "job" or job.allocation]
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from xce.model.errors import InputError
-from xce.model.formatting import count_text
+from xce.model.formatting import count_text, table_lines
 from xce.repl import info, running, trace_commands
 from xce.repl.breakpoints import parse_breakpoint
 from xce.repl.debugger import Blocks, Debugger
 from xce.repl.outputs import path_of
-from xce.repl.style import UNITS, table, within
+from xce.repl.style import UNITS, within
 from xce.repl.why import why
 from xce.repl.words import at_most, keyword, number, split
 
@@ -81,7 +81,11 @@ def _delete(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
 def _info_breakpoints(debugger: Debugger, words: Sequence[str]) -> Iterable[str]:
     at_most(0, words)
     rows = [(str(label), str(p.hits), p.text()) for label, p in debugger.breakpoints.items()]
-    return table([("NUMBER", "HITS", "STOPS AT"), *rows]) if rows else ["there are no breakpoints"]
+    return (
+        table_lines([("NUMBER", "HITS", "STOPS AT"), *rows])
+        if rows
+        else ["there are no breakpoints"]
+    )
 
 
 def _info(debugger: Debugger, words: Sequence[str]) -> Iterable[str]:
@@ -114,7 +118,7 @@ def _set(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
 
 def _help(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     names = [command_named(words[0])] if words else COMMANDS
-    yield from table([form for name in names for form in COMMANDS[name].forms.items()])
+    yield from table_lines([form for name in names for form in COMMANDS[name].forms.items()])
     if not words:
         yield ""
         yield "JOBS is a list of 12, 12[3], 12[1-9:2] or 20-29. A word's unique prefix will do."

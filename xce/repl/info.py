@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from xce.core.core import Core
 from xce.core.jobs import Job
 from xce.model.errors import InputError
-from xce.model.formatting import count_text, hosts_text
+from xce.model.formatting import count_text, first_of, hosts_text, table_lines
 from xce.model.hostsets import HostSet, Planes, amount_on
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
 from xce.model.limits import Limit
@@ -17,7 +17,7 @@ from xce.model.observations import Usage
 from xce.model.plain import by_host
 from xce.model.resources import JOBS, SLOTS, Host
 from xce.repl.debugger import Debugger
-from xce.repl.lineup import count_ahead, pending_count
+from xce.repl.job_decisions import count_ahead, pending_count
 from xce.repl.selection import JobSelection
 from xce.repl.style import (
     UNAVAILABLE,
@@ -25,11 +25,9 @@ from xce.repl.style import (
     alike_hosts,
     demand_text,
     first_host,
-    first_of,
     jobs_brief,
     left_out,
     owner_text,
-    table,
 )
 from xce.repl.words import at_most, keyword, leading_jobs
 from xce.workload.sources import quoted
@@ -71,7 +69,7 @@ def info_jobs(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         yield from _job_lines(core, jobs[0], style)
     elif jobs:
         rows = [_job_row(job, style) for job in jobs[: style.lines - 2]]
-        yield from table([_JOB_COLUMNS, *rows])
+        yield from table_lines([_JOB_COLUMNS, *rows])
         if len(jobs) > len(rows):
             yield left_out(len(jobs) - len(rows))
 
@@ -89,7 +87,7 @@ def info_workers(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         alike = list(group)
         described = _host_text(alike[0], held if usage else None, style)
         rows += [(run, described) for run in hosts_text(host.name for host in alike).split()]
-    yield from table(rows)
+    yield from table_lines(rows)
     if not hosts:
         yield "there are no hosts"
     elif words and len(hosts) == 1:
@@ -134,7 +132,7 @@ def info_queues(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         _, priority, closed = queues[name]
         pending, running = jobs[name, True], jobs[name, False]
         rows.append((name, str(priority), _state(closed), str(pending), str(running)))
-    return table(rows)
+    yield from table_lines(rows)
 
 
 def info_shared(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
@@ -163,7 +161,7 @@ def absent(debugger: Debugger, selection: JobSelection, live: Sequence[Job]) -> 
     coming = {event.number for event in events if isinstance(event, JobSpec)}
     bounds = list(chain(*core.table.submitted.ranges()))
     fates: dict[str, list[JobId]] = {}
-    for job in selection.spelt_out():
+    for job in selection.listed():
         if job in present:
             continue
         if bisect_right(bounds, number_of(job)) % 2:  # within a range

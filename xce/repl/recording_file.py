@@ -1,14 +1,19 @@
-"""One open file that several replays read, so that they agree even if its name is reused."""
+"""Going back and forth in a recording: streams that share one open file, and its snapshots."""
 
 import io
 import os
 import stat
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from xce.model.errors import InputError
+from xce.wire.reader import RecordingReader, SnapshotFrame
+
+_BLOCK_BYTES = 1 << 19
 
 
 class _View(io.RawIOBase):
@@ -35,8 +40,35 @@ class _View(io.RawIOBase):
 
 @contextmanager
 def opened_recording(path: Path) -> Iterator[Callable[[], BinaryIO]]:
-    """Gives a way to make streams of the file, each with a position of its own."""
+    """Gives a way to make streams of the file, each with a position of its own.
+
+    It is opened once, so that all replays agree even if its name is reused.
+    """
     if not stat.S_ISREG(path.stat().st_mode):
         raise InputError("the debugger needs a regular file, to go back in it", str(path))
     with path.open("rb") as file:
         yield lambda: io.BufferedReader(_View(file.fileno()))
+
+
+class SnapshotSearch:
+    """Finds snapshots by bisection, so that a `goto` need not read the whole recording."""
+
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        self._blocks = range(0, stream.seek(0, os.SEEK_END), _BLOCK_BYTES)
+        stream.seek(0)
+        reader = RecordingReader(stream, name)
+        self._in_block = cache(lambda start: reader.snapshots(start, start + _BLOCK_BYTES))
+
+    def between(self, after: int, before: int) -> Iterator[SnapshotFrame]:
+        """The snapshots taken between two rounds, latest first."""
+
+        def is_past(start: int) -> bool:
+            ahead = map(self._in_block, self._blocks[start // _BLOCK_BYTES :])
+            return next((frames[0].round >= before for frames in ahead if frames), True)
+
+        for start in reversed(self._blocks[: bisect_left(self._blocks, True, key=is_past)]):
+            for frame in reversed(self._in_block(start)):
+                if frame.round <= after:
+                    return
+                if frame.round < before:
+                    yield frame

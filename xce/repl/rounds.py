@@ -10,9 +10,8 @@ from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation
 from xce.model.traces import Trace
 from xce.repl.debugger import Debugger
-from xce.repl.event_text import events_text
-from xce.repl.lineup import Echo, Lineup, pending_count
-from xce.repl.style import jobs_brief, within
+from xce.repl.job_decisions import Echo, JobDecisions, pending_count
+from xce.repl.style import events_text, jobs_brief, within
 from xce.repl.trace_text import trace_lines
 
 
@@ -117,17 +116,17 @@ class Round:
         return traced.live(table) if traced else list(table.jobs.values())
 
     def _decided(self, seen: Observation) -> None:
-        lineup = Lineup(self._core, seen, self._capture.attempts if self._capture else {})
-        told = lineup.took_part(self._chosen()) if self._capture else []
+        decisions = JobDecisions(self._core, seen, self._capture.attempts if self._capture else {})
+        told = decisions.took_part(self._chosen()) if self._capture else []
         if told:
-            self.traces = lineup.traces(told)
+            self.traces = decisions.traces(told)
         for number, point in self._armed.items():
-            if hit := point.jobs_hit(lineup, self._core.table):
+            if hit := point.jobs_hit(decisions, self._core.table):
                 self.hits[number] = [job.id for job in hit]
                 told += hit
         if self._echo or told:
-            jobs = lineup.everyone() if self._echo else dict.fromkeys(told)
-            self.echoes = lineup.echoes(jobs, self.traces)
+            jobs = decisions.everyone() if self._echo else dict.fromkeys(told)
+            self.echoes = decisions.echoes(jobs, self.traces)
 
     def _copy_to_file(self, lines: Sequence[str]) -> Iterator[str]:
         outputs = self._debugger.outputs

@@ -6,7 +6,7 @@ from itertools import count
 from xce.model.errors import InputError
 from xce.model.observations import Observation
 from xce.repl.debugger import Blocks, Debugger
-from xce.repl.lineup import pending_count
+from xce.repl.job_decisions import pending_count
 from xce.repl.rounds import Round, heading
 from xce.repl.style import jobs_brief
 from xce.repl.words import at_most, number

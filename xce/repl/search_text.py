@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import assert_never
 
-from xce.model.decisions import Allocation, Outcome
+from xce.model.decisions import Allocation, Outcome, Reason
 from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, amount_on
 from xce.model.resreq import SpanKind
@@ -157,8 +158,12 @@ def _shape(plan: Plan, part: PartSearch) -> str:
 
 
 def _part_outcome(outcome: Outcome | None, style: Style) -> str:
-    if outcome is None:
-        return "cut short by the error"
-    if isinstance(outcome, Allocation):
-        return f"placed: {style.placement(outcome)}"
-    return f"fails: {style.causes([c._replace(choice=0, member=0) for c in outcome.causes])}"
+    match outcome:
+        case None:
+            return "cut short by the error"
+        case Allocation():
+            return f"placed: {style.placement(outcome)}"
+        case Reason(causes):
+            return f"fails: {style.causes([c._replace(choice=0, member=0) for c in causes])}"
+        case _:
+            assert_never(outcome)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from xce.core.jobs import Job
 from xce.core.table import JobTable
 from xce.model.errors import InputError
+from xce.model.formatting import first_of
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, JobSpec, index_of, job_id, number_of
 from xce.model.recordings import RecordedRound
-from xce.repl.style import first_of
 from xce.workload.sources import quoted
 from xce.workload.spelling import ranges_in
 
@@ -50,7 +50,7 @@ class JobSelection:
     def text(self) -> str:
         return f"job {' '.join(first_of(self.terms, len(self.terms), 10))}"
 
-    def spelt_out(self) -> list[JobId]:
+    def listed(self) -> list[JobId]:
         """The ids that were given one by one, as opposed to in a range."""
         return sorted({*map(job_id, self._whole), *self._elements})
 

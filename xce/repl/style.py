@@ -1,14 +1,25 @@
 """Amounts, hosts, jobs and outcomes as the debugger words them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice
+from typing import assert_never
 
-from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Share
-from xce.model.formatting import cause_text, count_text, hosts_text, jobs_text, printable
+from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share
+from xce.model.events import ClusterEvent, Event
+from xce.model.formatting import (
+    cause_text,
+    count_text,
+    event_text,
+    event_verb,
+    first_of,
+    hosts_text,
+    jobs_text,
+    outcome_text,
+)
 from xce.model.hostsets import HostSet, Planes, groups_of, names_of
 from xce.model.jobs import JobId, JobSpec
-from xce.model.plain import PlainCause
+from xce.model.plain import Held, PlainAllocation, PlainCause, PlainReason
 from xce.model.resources import MEM, SLOTS, Amounts
 from xce.model.resreq import Request
 from xce.workload.request_text import request_text
@@ -18,6 +29,7 @@ UNITS = ("auto", "kb", "mb", "gb", "tb")
 UNAVAILABLE = "unavailable"
 
 _RUNS_SHOWN = 6
+_CAUSES_SHOWN = 12
 _REQUEST_CHARACTERS = 200
 
 
@@ -64,24 +76,27 @@ class Style:
         return self.amounts(amounts_of(share))
 
     def placement(self, allocation: Allocation) -> str:
-        shares = in_host_order(allocation.shares)
-        parts = [f"{self.hosts(share.hosts)}({self.share(share)})" for share in shares]
-        if len(parts) > _RUNS_SHOWN:
-            parts[_RUNS_SHOWN:] = [f"... ({allocation.hosts.bit_count():,} hosts)"]
-        if allocation.shared:
-            parts.append(f"shared({self.amounts(allocation.shared)})")
-        return " ".join(parts)
+        return self.outcome(allocation).removeprefix("DISPATCH ")
 
     def causes(self, causes: Sequence[Cause]) -> str:
-        texts = (cause_on(cause, self.hosts(cause.hosts)) for cause in causes)
-        return "; ".join(first_of(texts, len(causes), 12))
+        return self.outcome(Reason(tuple(causes))).removeprefix("PEND ")
 
     def outcome(self, outcome: Outcome | str) -> str:
-        if isinstance(outcome, str):
-            return f"NO DECISION: {outcome}"
-        if isinstance(outcome, Allocation):
-            return f"DISPATCH {self.placement(outcome)}"
-        return f"PEND {self.causes(outcome.causes)}"
+        """Hosts go to the shared renderer already folded, since they can be very many."""
+        match outcome:
+            case str():
+                return f"NO DECISION: {outcome}"
+            case Allocation(shares, shared):
+                hosts = {self.hosts(s.hosts): dict(amounts_of(s)) for s in in_host_order(shares)}
+                return outcome_text(PlainAllocation(hosts, dict(shared)), self._held, _RUNS_SHOWN)
+            case Reason(causes):
+                plain = tuple(_plain_cause(cause, self.hosts(cause.hosts)) for cause in causes)
+                return outcome_text(PlainReason(plain), most=_CAUSES_SHOWN)
+            case _:
+                assert_never(outcome)
+
+    def _held(self, held: Held) -> str:
+        return self.amounts((name, int(amount)) for name, amount in held.items())
 
     def _host_runs(self, hosts: HostSet) -> list[str]:
         return hosts_text(names_of(hosts, self._names)).split()
@@ -131,7 +146,11 @@ def first_host(hosts: HostSet) -> int:
 
 
 def cause_on(cause: Cause, hosts: str) -> str:
-    return cause_text(PlainCause(cause.kind, cause.name, (hosts,) if hosts else (), *cause[3:]))
+    return cause_text(_plain_cause(cause, hosts))
+
+
+def _plain_cause(cause: Cause, hosts: str) -> PlainCause:
+    return PlainCause(cause.kind, cause.name, (hosts,) if hosts else (), *cause[3:])
 
 
 def subject(kind: CauseKind, name: str, resource: str) -> str:
@@ -153,6 +172,20 @@ def jobs_brief(jobs: Sequence[JobId]) -> str:
     return f"{text} ({len(jobs):,} jobs)" if len(jobs) > _RUNS_SHOWN else text
 
 
+def events_text(arrived: Iterable[Event]) -> str:
+    """A round's events on one line. Those about jobs are gathered by kind, out of their order."""
+    jobs: dict[str, set[JobId]] = {}
+    others = []
+    for event in arrived:
+        if isinstance(event, ClusterEvent):
+            others.append(event_text(event))
+        else:
+            named = event.ids() if isinstance(event, JobSpec) else [event.job]
+            jobs.setdefault(event_verb(event), set()).update(named)
+    told = [f"{verb} {jobs_brief(list(named))}" for verb, named in jobs.items()]
+    return "; ".join([*told, *first_of(others, len(others), _RUNS_SHOWN)])
+
+
 def demand_text(tasks: int, request: Request) -> str:
     text = request_text(request)
     if len(text) > _REQUEST_CHARACTERS:
@@ -164,11 +197,6 @@ def owner_text(spec: JobSpec) -> str:
     return f"user {spec.user}, queue {spec.queue}, project {spec.project}"
 
 
-def first_of(texts: Iterable[str], count: int, most: int) -> list[str]:
-    """Up to `most` of `count` texts, and how many more there are."""
-    return [*islice(texts, most), *[f"and {count - most:,} more"] * (count > most)]
-
-
 def amounts_of(share: Share) -> Amounts:
     """What each of its hosts gives."""
     return (SLOTS, share.tasks), *share.resources
@@ -176,13 +204,6 @@ def amounts_of(share: Share) -> Amounts:
 
 def in_host_order(shares: Iterable[Share]) -> list[Share]:
     return sorted(shares, key=lambda share: first_host(share.hosts))
-
-
-def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
 def _is_round(kilobytes: int, unit: int) -> bool:

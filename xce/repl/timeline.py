@@ -16,7 +16,7 @@ from xce.core.tracing import Tracer
 from xce.model.decisions import Decision
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound
-from xce.repl.snapshot_search import SnapshotSearch
+from xce.repl.recording_file import SnapshotSearch
 from xce.sim.driver import Replayed, SimDriver
 from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot

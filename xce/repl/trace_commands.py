@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from xce.model.errors import InputError
-from xce.model.formatting import count_text, number_runs
+from xce.model.formatting import count_text, first_of, number_runs
 from xce.model.jobs import job_label
 from xce.repl.debugger import Debugger
 from xce.repl.outputs import path_of
 from xce.repl.selection import JobSelection, Watchlist
-from xce.repl.style import first_of, jobs_brief
+from xce.repl.style import jobs_brief
 from xce.repl.trace_store import Stored
 from xce.repl.trace_text import trace_lines
 from xce.repl.words import at_most, keyword, leading_jobs, number

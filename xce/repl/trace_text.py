@@ -1,6 +1,7 @@
 """The one renderer of traces, for the console, the trace file and `info trace`."""
 
 from collections.abc import Iterator
+from typing import assert_never
 
 from xce.core.planes import first_hosts
 from xce.model.decisions import Allocation, CauseKind, Reason
@@ -64,17 +65,19 @@ def _head(trace: Trace) -> Iterator[str]:
 
 
 def _outcome(trace: Trace, style: Style) -> Iterator[str]:
-    outcome = trace.outcome
-    if isinstance(outcome, str):
-        yield f"  outcome: no decision: {outcome}"
-    elif isinstance(outcome, Reason):
-        yield "  outcome: PEND"
-        yield from _pend(outcome, style)
-    else:
-        yield "  outcome: DISPATCH"
-        yield from _dispatch(outcome, style)
-        if trace.charged:
-            yield f"    charged to {', '.join(trace.charged)}"
+    match outcome := trace.outcome:
+        case str():
+            yield f"  outcome: no decision: {outcome}"
+        case Reason():
+            yield "  outcome: PEND"
+            yield from _pend(outcome, style)
+        case Allocation():
+            yield "  outcome: DISPATCH"
+            yield from _dispatch(outcome, style)
+            if trace.charged:
+                yield f"    charged to {', '.join(trace.charged)}"
+        case _:
+            assert_never(outcome)
 
 
 def _pend(reason: Reason, style: Style) -> Iterator[str]:

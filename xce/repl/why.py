@@ -8,7 +8,7 @@ from xce.core.jobs import Job
 from xce.core.planes import remaining, total_of
 from xce.core.trace_builder import RoundTracer
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
-from xce.model.formatting import count_text
+from xce.model.formatting import count_text, first_of
 from xce.model.hostsets import HostSet, groups_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.recordings import JobSnapshot, Snapshot
@@ -22,7 +22,6 @@ from xce.repl.style import (
     Style,
     amounts_of,
     demand_text,
-    first_of,
     jobs_brief,
     owner_text,
     path_text,

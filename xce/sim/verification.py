@@ -5,8 +5,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from xce.model.decisions import CauseKind, Decision, Reason
-from xce.model.formatting import outcome_text
-from xce.model.jobs import job_label
+from xce.model.formatting import decision_text
 from xce.model.plain import plain_outcome
 
 
@@ -58,7 +57,4 @@ def _pend_alike(ours: Decision | None, theirs: Decision | None) -> bool:
 
 
 def _decision_text(decision: Decision | None, hosts: Sequence[str]) -> str:
-    if decision is None:
-        return "no decision"
-    job, outcome = decision
-    return f"job {job_label(job)} {outcome_text(plain_outcome(outcome, hosts))}"
+    return decision_text(decision and (decision[0], plain_outcome(decision[1], hosts)))

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Container, Iterable, Mapping, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from xce.core.core import Core
 from xce.core.jobs import Job, JobClass
@@ -26,7 +26,7 @@ class Echo(NamedTuple):
     reconstructed: bool
 
 
-class Lineup:
+class JobDecisions:
     """It reads the core as the round leaves it, and so is good only until that changes."""
 
     def __init__(self, core: Core, seen: Observation, attempts: Mapping[JobId, JobSearch]) -> None:
@@ -37,10 +37,13 @@ class Lineup:
         self._pends: dict[JobClass, tuple[Job, Reason]] = {}
         jobs = core.table.jobs
         for name, outcome in seen.decisions:
-            if isinstance(outcome, Allocation):
-                self._dispatches[name] = outcome
-            else:
-                self._pends[jobs[name].job_class] = jobs[name], outcome
+            match outcome:
+                case Allocation():
+                    self._dispatches[name] = outcome
+                case Reason():
+                    self._pends[jobs[name].job_class] = jobs[name], outcome
+                case _:
+                    assert_never(outcome)
         self.dispatched = [jobs[name] for name in self._dispatches]
         leading = seen.decisions[: seen.reconstructed]
         self.reconstructed = {name: position for position, (name, _) in enumerate(leading, 1)}
