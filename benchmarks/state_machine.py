@@ -23,11 +23,10 @@ from hypothesis.stateful import (
 
 from xce.model import events
 from xce.model.jobs import JobId, JobSpec, job_id
-from xce.model.limits import Limit
-from xce.model.resources import Amounts, Host, Queue, Value
+from xce.model.resources import Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Alternative, Compound, Member, Per, Primary, Request, Rusage, Span
 from xce.model.resreq import SpanKind as Kind
-from xce.workload.resreq import parse_request
+from xce.workload.request_text import parse_request
 from xce.workload.values import Action, Force, Job, Placement, Probes, Quirks, Timed, Workload
 
 Report: TypeAlias = tuple[tuple[str, Value], ...]

@@ -9,9 +9,8 @@ from pathlib import Path
 from random import Random
 
 from xce.model.jobs import JobSpec
-from xce.model.limits import Limit
-from xce.model.resources import Host
-from xce.workload.resreq import parse_request
+from xce.model.resources import Host, Limit
+from xce.workload.request_text import parse_request
 from xce.workload.toml_writer import workload_text
 from xce.workload.values import Job, Workload
 

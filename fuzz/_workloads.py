@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from xce.model.errors import InputError
-from xce.workload.sources import lines_of
+from xce.workload.textfiles import lines_of
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
 from xce.workload.values import Workload

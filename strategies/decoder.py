@@ -13,8 +13,7 @@ from strategies.draw.limits import draw_limits
 from strategies.draw.scripts import draw_script
 from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Feature, Features
-from xce.model.limits import Limit
-from xce.model.resources import Host
+from xce.model.resources import Host, Limit
 from xce.workload.values import Job, Probes, Timed, Workload
 
 BLOCK_SIZE = 1024  # all but the very largest workloads use fewer bytes

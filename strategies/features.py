@@ -20,8 +20,7 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import number_of
-from xce.model.limits import Limit
-from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Value
+from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Limit, Value
 from xce.model.resreq import Alternative, Compound, Per, Request, choices_of, members_of
 from xce.workload.values import Force, Job, Timed, Workload
 

@@ -13,8 +13,7 @@ from strategies.draw.limits import draw_limits
 from strategies.draw.requests import draw_request, draw_tasks
 from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Features
-from xce.model.limits import Limit
-from xce.model.resources import Host
+from xce.model.resources import Host, Limit
 from xce.model.resreq import Request
 from xce.workload.values import Job, Timed, Workload
 

@@ -12,13 +12,12 @@ from attrs import evolve
 
 from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Feature, Features, features_of
+from xce.model.checks import MAX_TIME
 from xce.model.events import Kill, Modify, Reconfigure, Requeue
 from xce.model.jobs import job_id, number_of
-from xce.model.limits import Limit
-from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Value
+from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Limit, Value
 from xce.model.resreq import Primary, SpanKind
-from xce.workload.bounds import MAX_TIME
-from xce.workload.pruning import without_unknown_names
+from xce.workload.validation import without_unknown_names
 from xce.workload.values import PROMPT, Job, Probes, Timed, Workload
 
 if TYPE_CHECKING:

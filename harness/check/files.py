@@ -14,7 +14,7 @@ from harness.importers.loading import InputKind, checked_kind, imported_capture,
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
-from xce.workload.sources import without_cuts
+from xce.workload.notes import without_cuts
 from xce.workload.values import Workload
 
 

@@ -19,7 +19,7 @@ from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot
 from xce.wire.errors import RecordingCutShort, RecordingError
 from xce.wire.reader import RecordingReader
-from xce.workload.sources import cut_note, cuts_in, without_cuts
+from xce.workload.notes import cut_note, cuts_in, without_cuts
 
 PROPERTY = "recording"
 SNAPSHOT = "snapshot"  # the finding about one

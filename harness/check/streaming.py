@@ -24,7 +24,7 @@ from harness.targets.seam import LiveRound, ReplayRound
 from harness.targets.watchdog import Rounds, Watchdog
 from strategies.features import Feature
 from xce.controller.controller import initial_snapshot
-from xce.workload.sources import collector_paused
+from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
 
 T = TypeVar("T")

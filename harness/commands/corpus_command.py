@@ -9,9 +9,8 @@ from harness.commands.process import set_up_process
 from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_folder
 from harness.targets.subject import add_subject_options, subject_from
 from xce.command import Exit
-from xce.model.errors import InputError
+from xce.model.errors import InputError, placed
 from xce.model.formatting import printable
-from xce.workload.sources import placed
 
 _WORDS = {Exit.AGREE: "ok", Exit.FINDING: "failed", Exit.INCONCLUSIVE: "inconclusive"}
 

@@ -8,10 +8,10 @@ from typing import BinaryIO
 from harness.importers.loading import InputKind, add_source_arguments, checked_kind, load_source
 from xce.command import Exit
 from xce.files import Content, add_force_option, check_outputs, replacing
+from xce.model.checks import MAX_TOML
 from xce.model.errors import InputError
 from xce.model.formatting import count_text, printable
-from xce.workload.bounds import MAX_TOML
-from xce.workload.sources import cuts_in, without_cuts
+from xce.workload.notes import cuts_in, without_cuts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from xce.controller.controller import Controller, play
 from xce.controller.remote import RemoteScheduler
 from xce.model.formatting import count_text, printable
 from xce.wire.messages import check_speed
-from xce.workload.sources import cuts_in
+from xce.workload.notes import cuts_in
 
 _STARTUP_SECONDS = 5
 

@@ -25,7 +25,7 @@ from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.workload.loading import format_suffix
-from xce.workload.sources import cuts_in, without_cuts
+from xce.workload.notes import cuts_in, without_cuts
 from xce.workload.values import Workload
 
 

@@ -15,7 +15,8 @@ from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.formatting import printable
 from xce.model.recordings import Header
 from xce.normal.memory import MemoryScheduler, MemoryTransport
-from xce.workload.sources import collector_paused, cuts_in
+from xce.workload.notes import cuts_in
+from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
 
 # Smaller runs are over sooner than a progress bar is imported.

@@ -14,7 +14,7 @@ from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
 from xce.sim.driver import Replayed
-from xce.workload.sources import cuts_in
+from xce.workload.notes import cuts_in
 
 
 def accept(checker: Checker, folder: Path, name: str, reason: str) -> Exit:

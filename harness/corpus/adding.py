@@ -13,10 +13,9 @@ from harness.corpus.index import INDEX, Corpus, Entry, Expect
 from harness.importers.loading import InputKind, input_kind, load_any
 from harness.report.text import headline
 from xce.files import same_file
-from xce.model.errors import InputError
+from xce.model.errors import InputError, placed, quoted
 from xce.model.formatting import count_text, printable
 from xce.wire.reader import RecordingReader
-from xce.workload.sources import placed, quoted
 
 _SUFFIXES = {InputKind.WORKLOAD: ".toml", InputKind.RECORDING: ".replay"}
 _LEFTOVERS_SHOWN = 10

@@ -15,8 +15,8 @@ from strategies.variations import within
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.formatting import printable
-from xce.workload.pruning import without_unknown_names
-from xce.workload.sources import cuts_in
+from xce.workload.notes import cuts_in
+from xce.workload.validation import without_unknown_names
 
 
 class Checked(NamedTuple):

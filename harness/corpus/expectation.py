@@ -14,10 +14,11 @@ from harness.properties.comparison import compare_round, error_in
 from harness.properties.verdicts import Finding
 from harness.targets.seam import Field
 from xce.model.decisions import Allocation, Decision
+from xce.model.errors import placed
 from xce.model.plain import PlainDecision, PlainObservation, plain_outcome
 from xce.sim.driver import Replayed
 from xce.wire.reader import RecordingReader
-from xce.workload.sources import lines_of, open_text, placed
+from xce.workload.textfiles import lines_of, open_text
 
 
 class Departure(NamedTuple):

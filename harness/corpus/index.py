@@ -7,9 +7,8 @@ from enum import StrEnum
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from xce.model.errors import InputError
-from xce.workload.sources import open_text, placed, quoted
-from xce.workload.spelling import suggestion
+from xce.model.errors import InputError, placed, quoted, suggestion
+from xce.workload.textfiles import open_text
 
 INDEX = "index.toml"
 FORMAT = 1

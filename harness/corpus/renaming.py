@@ -10,9 +10,8 @@ from xce.core.selection import HNAME
 from xce.model import events, resreq
 from xce.model.decisions import Cause, CauseKind, Decision, Reason
 from xce.model.jobs import JobSpec
-from xce.model.limits import Limit
 from xce.model.recordings import RecordedRound, Snapshot
-from xce.model.resources import Host, Value
+from xce.model.resources import Host, Limit, Value
 from xce.workload.values import Force, Workload
 
 _T = TypeVar("_T")

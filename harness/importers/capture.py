@@ -14,20 +14,14 @@ from harness.jsonl.outcomes import read_allocation, read_reason
 from harness.jsonl.reading import Translator
 from harness.jsonl.snapshots import PARTS, SnapshotDraft, check_queue
 from xce.model.decisions import Decision
-from xce.model.errors import InputError
+from xce.model.errors import InputError, quoted
 from xce.model.events import Event, Modify
 from xce.model.formatting import printable
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.wire.recorder import Recorder
-from xce.workload.sources import (
-    CutShort,
-    collector_paused,
-    counted_notes,
-    lines_of,
-    open_text,
-    quoted,
-)
+from xce.workload.notes import CutShort, counted_notes
+from xce.workload.textfiles import collector_paused, lines_of, open_text
 
 _FIRST_LINE = f'{{"type": "capture", "format": {FORMAT}}}'
 _MOST_NOTES = 30

@@ -12,7 +12,7 @@ from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader
-from xce.workload.sources import cut_note
+from xce.workload.notes import cut_note
 
 
 def export_capture(reader: RecordingReader, out: BinaryIO) -> tuple[str, ...]:

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from harness.importers.round_fold import RoundFold
+from xce.model.errors import placed
 from xce.model.recordings import RecordedRound
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader, SnapshotFrame
-from xce.workload.sources import Loaded, collector_paused, counted_notes, cut_note, placed
+from xce.workload.notes import Loaded, counted_notes, cut_note
+from xce.workload.textfiles import collector_paused
 from xce.workload.validation import validate
 from xce.workload.values import Probes
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from xce.model.errors import InputError
 from xce.workload.loading import format_suffix, head_of, is_swf, load_workload
-from xce.workload.sources import Loaded, without_cuts
+from xce.workload.notes import Loaded, without_cuts
 
 
 class InputKind(StrEnum):

@@ -17,7 +17,8 @@ from xce.model.jobs import JobId, JobSpec
 from xce.model.recordings import Header, RecordedRound
 from xce.model.resreq import Per, Primary
 from xce.wire.recorder import Recorder
-from xce.workload.sources import collector_paused, counted_notes
+from xce.workload.notes import counted_notes
+from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
 
 _ROUNDS_PER_SNAPSHOT = 1000

@@ -12,12 +12,13 @@ from harness.importers.sacct_rows import Row, rows_of
 from harness.importers.sacct_table import SacctTable
 from harness.importers.scontrol import Site
 from harness.importers.slurm_cluster import SlurmCluster, natural_order
-from xce.model.errors import InputError
+from xce.model.errors import InputError, placed
 from xce.model.events import Kill, Requeue
 from xce.model.jobs import JobSpec, job_id, job_label
 from xce.model.resources import Host
-from xce.workload.clusters import parse_hosts
-from xce.workload.sources import Loaded, collector_paused, lines_of, open_text, placed
+from xce.workload.notation import parse_hosts
+from xce.workload.notes import Loaded
+from xce.workload.textfiles import collector_paused, lines_of, open_text
 from xce.workload.validation import validate
 from xce.workload.values import Job, Timed, Workload
 

@@ -9,13 +9,11 @@ from typing import NamedTuple, TypeVar
 
 from harness.importers.omissions import Omissions
 from harness.importers.sacct_table import SacctTable
-from xce.model.errors import InputError
+from xce.model.checks import MAX_HOSTS, MAX_INTEGER, MAX_JOBS, MAX_PLACEMENTS, check_name
+from xce.model.errors import InputError, quoted
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER
 from xce.model.resources import MEM, Amounts
-from xce.workload.bounds import MAX_HOSTS, MAX_INTEGER, MAX_JOBS, MAX_PLACEMENTS
-from xce.workload.fields import check_name
-from xce.workload.sources import quoted
-from xce.workload.spelling import expand_hosts, expand_indexes, megabytes
+from xce.workload.notation import expand_hosts, expand_indexes, megabytes
 
 _Parsed = TypeVar("_Parsed")
 

@@ -7,9 +7,7 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from harness.importers.omissions import Omissions
-from xce.model.errors import InputError
-from xce.workload.sources import quoted
-from xce.workload.spelling import suggestion
+from xce.model.errors import InputError, quoted, suggestion
 
 SACCT_COMMAND = (
     "SLURM_TIME_FORMAT=%s sacct --allusers --allocations --duplicates --parsable2"

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.importers.sacct_rows import GRES, LICENCE, tres_amounts, whole_count
-from xce.model.errors import InputError
+from xce.model.errors import InputError, placed, quoted
 from xce.model.resources import MEM, SLOTS
-from xce.workload.sources import lines_of, open_text, placed, quoted
-from xce.workload.spelling import expand_hosts
+from xce.workload.notation import expand_hosts
+from xce.workload.textfiles import lines_of, open_text
 
 _KINDS = ("NodeName", "PartitionName", "LicenseName")
 

@@ -5,9 +5,10 @@ from typing import BinaryIO
 
 from harness.importers.log_recording import Attempt, Fate, Submission, record_log
 from xce.model.errors import InputError
-from xce.workload.clusters import parse_hosts
-from xce.workload.sources import counted_notes, lines_of, open_text
+from xce.workload.notation import parse_hosts
+from xce.workload.notes import counted_notes
 from xce.workload.swf import SwfLog
+from xce.workload.textfiles import lines_of, open_text
 from xce.workload.values import Job
 
 

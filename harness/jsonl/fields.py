@@ -10,12 +10,10 @@ from typing import Any, TypeAlias, TypeVar
 from unicodedata import normalize
 
 from harness.jsonl import FORMAT
-from xce.model.errors import InputError
+from xce.model.checks import MAX_INTEGER, check_name
+from xce.model.errors import InputError, quoted
 from xce.model.jobs import MAX_NUMBER, JobId, job_id
-from xce.workload.bounds import MAX_INTEGER
-from xce.workload.fields import check_name
-from xce.workload.sources import quoted
-from xce.workload.spelling import parse_job
+from xce.workload.notation import parse_job
 
 T = TypeVar("T")
 D = TypeVar("D")

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
+from xce.model.checks import MAX_INTEGER
 from xce.model.decisions import CauseKind
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -18,7 +19,6 @@ from xce.model.plain import (
     PlainReason,
 )
 from xce.model.resources import SLOTS
-from xce.workload.bounds import MAX_INTEGER
 
 _amounts = table_of(fields.number)
 _names = list_of(fields.name)

@@ -10,19 +10,16 @@ from harness.jsonl.fields import Fields, list_of, table_of
 from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.writing import ATTEMPT_TYPES, LIMIT_LISTS
 from xce.model import events
+from xce.model.checks import MAX_ARRAY, MAX_HOSTS, check_attributes, check_host_name
 from xce.model.decisions import Allocation, Cause, Reason, Share
-from xce.model.errors import InputError
+from xce.model.errors import InputError, placed, quoted
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import MAX_INDEX, JobSpec, index_of, number_of
-from xce.model.limits import Limit
 from xce.model.plain import Held, PlainAllocation, PlainReason
-from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Value
+from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Value
 from xce.model.resreq import NO_REQUEST, Request, check_tasks, counted_tasks
-from xce.workload.bounds import MAX_ARRAY, MAX_HOSTS
-from xce.workload.fields import check_attributes, check_host_name
-from xce.workload.resreq import parse_request
-from xce.workload.sources import placed, quoted
-from xce.workload.spelling import expand_indexes
+from xce.workload.notation import expand_indexes
+from xce.workload.request_text import parse_request
 
 UNSTATED = -1
 """An attempt or submit time that a capture leaves for us to work out."""

@@ -8,12 +8,10 @@ from harness.jsonl.fields import Fields, list_of, one_of
 from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.reading import UNSTATED, Translator
 from xce.core.core import Core
-from xce.model.errors import InputError
+from xce.model.errors import InputError, quoted
 from xce.model.jobs import MAX_NUMBER, JobId, JobState, job_label, number_of
-from xce.model.limits import Limit
 from xce.model.recordings import JobSnapshot, Snapshot
-from xce.model.resources import DEFAULT_QUEUE, Host, Queue
-from xce.workload.sources import quoted
+from xce.model.resources import DEFAULT_QUEUE, Host, Limit, Queue
 
 Named = TypeVar("Named", Host, Queue, Limit)
 

@@ -23,7 +23,6 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
-from xce.model.limits import Limit
 from xce.model.plain import (
     PlainAllocation,
     PlainCause,
@@ -33,7 +32,7 @@ from xce.model.plain import (
     plain_outcome,
 )
 from xce.model.recordings import Snapshot
-from xce.model.resources import Host, Value
+from xce.model.resources import Host, Limit, Value
 from xce.workload.request_text import request_text
 
 ATTEMPT_TYPES: dict[type[AttemptEvent], str] = {

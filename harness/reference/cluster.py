@@ -7,9 +7,8 @@ from attrs import Factory, define
 
 from harness.reference.selection import selects
 from xce.model.jobs import JobSpec
-from xce.model.limits import Limit
 from xce.model.plain import Held, PlainAllocation
-from xce.model.resources import JOBS, Queue, Value
+from xce.model.resources import JOBS, Limit, Queue, Value
 from xce.model.resreq import Primary
 
 

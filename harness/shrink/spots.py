@@ -12,8 +12,7 @@ from attrs import evolve
 
 from xce.model import events, resreq
 from xce.model.jobs import JobId, JobSpec, index_of, job_id, number_of
-from xce.model.limits import Limit
-from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Queue, Value
+from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
 from xce.workload.values import Action, Force, Job, Placement, Probes, Quirks, Timed, Workload
 

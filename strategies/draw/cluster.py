@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from strategies.draw.source import Dice
 from strategies.features import Feature, Features
-from xce.model.limits import Limit
-from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Queue, Value
+from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.workload.values import Workload
 
 USERS = ("ann", "bob", "cat")

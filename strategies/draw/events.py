@@ -19,8 +19,7 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import JobId, JobSpec, job_id
-from xce.model.limits import Limit
-from xce.model.resources import MEM, SLOTS, Amounts
+from xce.model.resources import MEM, SLOTS, Amounts, Limit
 from xce.workload.values import Action, Force, Job, Placement, Timed
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from strategies.draw.cluster import Site, amounts
 from strategies.features import Feature
-from xce.model.limits import Limit
-from xce.model.resources import JOBS, SLOTS
+from xce.model.resources import JOBS, SLOTS, Limit
 
 
 def draw_limits(site: Site) -> tuple[Limit, ...]:

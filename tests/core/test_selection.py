@@ -2,7 +2,7 @@ import pytest
 
 from xce.core.selection import selected
 from xce.model.hostsets import indexes_of
-from xce.workload.resreq import parse_request
+from xce.workload.request_text import parse_request
 
 REPORTS = [
     {"hname": "a", "slots": 2, "mem": 4096, "os": "lin", "ssd": True, "load": 0.1},

@@ -26,10 +26,9 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import JobSpec, JobState, job_id
-from xce.model.limits import Limit
 from xce.model.recordings import JobSnapshot
-from xce.model.resources import Host
-from xce.workload.resreq import parse_request
+from xce.model.resources import Host, Limit
+from xce.workload.request_text import parse_request
 
 CLUSTER = """
 shared = { lic = 4, tok = 1 }

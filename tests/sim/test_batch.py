@@ -7,9 +7,8 @@ from tests.running import frames_of, live, recording_of
 from xce.cli import main
 from xce.model.decisions import Allocation, Share
 from xce.model.jobs import JobSpec, JobState
-from xce.model.limits import Limit
-from xce.model.resources import Host
-from xce.workload.resreq import parse_request
+from xce.model.resources import Host, Limit
+from xce.workload.request_text import parse_request
 
 TEXT = """
 hosts = [{ name = "n1", slots = 1 }]

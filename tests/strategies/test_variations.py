@@ -8,7 +8,7 @@ from strategies.features import ALL_FEATURES, Feature, features_of
 from strategies.variations import BLOCK_SIZE, MAX_HOSTS, MAX_JOBS, Original, variations
 from xce.model.events import Kill, Reconfigure
 from xce.model.jobs import JobSpec, job_id
-from xce.workload.clusters import parse_hosts
+from xce.workload.notation import parse_hosts
 from xce.workload.validation import validate
 from xce.workload.values import Job, Quirks, Timed, Workload
 

@@ -18,9 +18,8 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec, JobState, job_id
-from xce.model.limits import Limit
 from xce.model.recordings import JobSnapshot, RecordedRound, Snapshot
-from xce.model.resources import Host, Queue
+from xce.model.resources import Host, Limit, Queue
 from xce.model.resreq import (
     Alternative,
     Compound,

@@ -9,16 +9,15 @@ import pytest
 from tests.limited import run_limited
 from tests.running import both, frames_of, recording_of
 from tests.wire import samples
+from xce.model.checks import MAX_NESTING
 from xce.model.decisions import Allocation, Share
 from xce.model.jobs import JobSpec, JobState, job_id
-from xce.model.limits import Limit
 from xce.model.recordings import JobSnapshot, RecordedRound, Snapshot
-from xce.model.resources import Host, Queue
+from xce.model.resources import Host, Limit, Queue
 from xce.model.resreq import Alternative, Name, Number, Op, Primary, Rusage, Span, SpanKind
 from xce.wire.errors import RecordingDamaged
 from xce.wire.frames import HEAD_BYTES, MAX_PAYLOAD_BYTES, Tag, frame
 from xce.wire.schema import Struct
-from xce.workload.bounds import MAX_NESTING
 
 HOST = Host("n1", (("slots", 1),))
 START = Snapshot((HOST,), (Queue("normal"),))

@@ -19,8 +19,7 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import JobSpec, job_id
-from xce.model.limits import Limit
-from xce.model.resources import Host, Queue
+from xce.model.resources import Host, Limit, Queue
 from xce.model.resreq import (
     NO_REQUEST,
     Alternative,

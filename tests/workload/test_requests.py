@@ -21,8 +21,7 @@ from xce.model.resreq import (
     SpanKind,
     Text,
 )
-from xce.workload.request_text import LEVELS, UNARY, check_request, request_text
-from xce.workload.resreq import parse_request
+from xce.workload.request_text import LEVELS, UNARY, check_request, parse_request, request_text
 from xce.workload.toml_reader import parse_workload
 
 A, B, C = map(Name, "abc")

@@ -9,8 +9,8 @@ from harness.importers.loading import load_any
 from xce.model.errors import InputError
 from xce.model.jobs import JobSpec
 from xce.model.resources import Queue
-from xce.workload.clusters import parse_hosts
-from xce.workload.resreq import parse_request
+from xce.workload.notation import parse_hosts
+from xce.workload.request_text import parse_request
 from xce.workload.values import Job
 
 LOG = """\

@@ -9,8 +9,7 @@ from xce.core.parts import HostNeed, Part, SharedNeed
 from xce.core.plugins import Plugin
 from xce.model.decisions import Allocation, CauseKind
 from xce.model.hostsets import HostSet, Planes, host_set, planes_of
-from xce.model.limits import Limit
-from xce.model.resources import JOBS, SLOTS
+from xce.model.resources import JOBS, SLOTS, Limit
 
 
 class ClusterInstance:

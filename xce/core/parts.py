@@ -10,11 +10,10 @@ from attrs import define
 from xce.core.cluster import Cluster
 from xce.core.gauges import Gauge, HostGauge
 from xce.core.planes import Buckets, at_least
-from xce.model.decisions import Allocation, Cause, CauseKind, Share
+from xce.model.decisions import Allocation, Cause, CauseKind, Share, quickly
 from xce.model.hostsets import HostSet
 from xce.model.resources import SLOTS, Amounts
 from xce.model.resreq import Member, Per, SpanKind
-from xce.model.tuples import quickly
 
 if TYPE_CHECKING:
     from xce.core.plugins import Allocator

@@ -9,9 +9,8 @@ from xce.core.demands import Demand
 from xce.core.jobs import JobClass
 from xce.core.parts import Part
 from xce.core.tracing import SearchTrace
-from xce.model.decisions import Allocation, Cause, Reason, Share
+from xce.model.decisions import Allocation, Cause, Reason, Share, quickly
 from xce.model.hostsets import HostSet
-from xce.model.tuples import quickly
 
 
 @define(eq=False)

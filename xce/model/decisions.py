@@ -8,6 +8,9 @@ from xce.model.hostsets import HostSet
 from xce.model.jobs import JobId
 from xce.model.resources import Amounts
 
+quickly = tuple.__new__
+"""`quickly(Share, (tasks, resources, hosts))` is twice as fast as `Share(...)`. No defaults."""
+
 
 class Share(NamedTuple):
     """Each of `hosts` runs `tasks` tasks, a slot each, and gives `resources` in all."""

@@ -12,8 +12,7 @@ from attrs import frozen
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError
 from xce.model.jobs import JobId, JobSpec
-from xce.model.limits import Limit
-from xce.model.resources import Amounts, Host, Value
+from xce.model.resources import Amounts, Host, Limit, Value
 from xce.model.resreq import Request, check_tasks, counted_tasks
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from xce.model.decisions import Allocation, Decision
 from xce.model.events import Event
 from xce.model.jobs import JobId, JobSpec, JobState
-from xce.model.limits import Limit
-from xce.model.resources import Amounts, Host, Queue
+from xce.model.resources import Amounts, Host, Limit, Queue
 
 
 class Header(NamedTuple):

@@ -1,4 +1,4 @@
-"""Hosts, queues and amounts of resources."""
+"""Hosts, queues, limits and amounts of resources."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -24,3 +24,17 @@ class Queue(NamedTuple):
     name: str
     priority: int = 0
     closed: bool = False
+
+
+class Limit(NamedTuple):
+    """Lists hold names, `all` and `~name`. An empty one was not given, and restricts nothing."""
+
+    name: str
+    max: Amounts
+    users: tuple[str, ...] = ()
+    queues: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    per_user: tuple[str, ...] = ()
+    per_queue: tuple[str, ...] = ()
+    per_project: tuple[str, ...] = ()
+    per_host: tuple[str, ...] = ()

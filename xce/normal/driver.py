@@ -6,11 +6,10 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from xce.core.core import CoreFactory
-from xce.model.decisions import Published
+from xce.model.decisions import Published, quickly
 from xce.model.events import Event, Forced, ForceStart
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
-from xce.model.tuples import quickly
 from xce.wire.digest import digest
 
 if TYPE_CHECKING:

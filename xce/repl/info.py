@@ -8,14 +8,13 @@ from itertools import chain, groupby
 
 from xce.core.core import Core
 from xce.core.jobs import Job
-from xce.model.errors import InputError
+from xce.model.errors import InputError, quoted, suggestion
 from xce.model.formatting import count_text, first_of, hosts_text, table_lines
 from xce.model.hostsets import HostSet, Planes, amount_on
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
-from xce.model.limits import Limit
 from xce.model.observations import Usage
 from xce.model.plain import by_host
-from xce.model.resources import JOBS, SLOTS, Host
+from xce.model.resources import JOBS, SLOTS, Host, Limit
 from xce.repl.debugger import Debugger
 from xce.repl.job_decisions import count_ahead, pending_count
 from xce.repl.selection import JobSelection
@@ -30,8 +29,7 @@ from xce.repl.style import (
     owner_text,
 )
 from xce.repl.words import at_most, keyword, leading_jobs
-from xce.workload.sources import quoted
-from xce.workload.spelling import expand_hosts, suggestion
+from xce.workload.notation import expand_hosts
 
 JOB_STATES = ("pending", "running")
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from xce.core.jobs import Job
 from xce.core.table import JobTable
-from xce.model.errors import InputError
+from xce.model.errors import InputError, quoted
 from xce.model.formatting import first_of
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, JobSpec, index_of, job_id, number_of
 from xce.model.recordings import RecordedRound
-from xce.workload.sources import quoted
-from xce.workload.spelling import ranges_in
+from xce.workload.notation import ranges_in
 
 _TERM = re.compile(r"(?:[^\s,\[\]]++|\[[^\[\]]*+\]|[\[\]])++")
 _FORMS = "a job such as 12, 12[3], 12[1-9:2] or 20-29"

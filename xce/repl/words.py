@@ -4,9 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 
-from xce.model.errors import InputError
-from xce.workload.sources import quoted
-from xce.workload.spelling import suggestion
+from xce.model.errors import InputError, quoted, suggestion
 
 MAX_COMMAND = 1 << 20  # characters
 

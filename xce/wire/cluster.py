@@ -5,9 +5,8 @@ from itertools import groupby
 from typing import TypeAlias
 
 from xce.model.errors import InputError
-from xce.model.limits import Limit
 from xce.model.recordings import Snapshot
-from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Queue, Value
+from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Limit, Queue, Value
 from xce.wire.basics import (
     amounts_fields,
     at_least,
@@ -16,7 +15,7 @@ from xce.wire.basics import (
     read_amounts,
     sorted_by_name,
 )
-from xce.wire.parts import Memo, decodings, encodings
+from xce.wire.interning import Memo, decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
 Attributes: TypeAlias = tuple[tuple[str, Value], ...]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from xce.model.decisions import Allocation, Decision, Outcome
 from xce.model.errors import InputError
 from xce.model.jobs import JobId
+from xce.wire.interning import PartTable
 from xce.wire.outcomes import check_hosts, decoded_outcomes, encoded_outcomes
-from xce.wire.parts import PartTable
 
 _RUN = struct.Struct("<III")
 

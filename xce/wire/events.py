@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
+from xce.model.decisions import quickly
 from xce.model.errors import InputError
 from xce.model.events import (
     Acknowledge,
@@ -25,7 +26,6 @@ from xce.model.events import (
 )
 from xce.model.jobs import INDEX_BITS, JobId, JobSpec
 from xce.model.resources import Amounts
-from xce.model.tuples import quickly
 from xce.wire.basics import amounts_fields, at_least, read_amounts
 from xce.wire.cluster import (
     attributes_fields,
@@ -35,8 +35,8 @@ from xce.wire.cluster import (
     read_hosts,
     read_limits,
 )
+from xce.wire.interning import Memo, PartTable, decodings, encodings
 from xce.wire.outcomes import decode_allocation, encoded_outcomes
-from xce.wire.parts import Memo, PartTable, decodings, encodings
 from xce.wire.requests import (
     decoded_descriptions,
     decoded_requests,

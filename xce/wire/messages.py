@@ -13,7 +13,7 @@ from xce.model.recordings import Snapshot
 from xce.wire.decisions import decode_jobs, encode_jobs, join_decisions, split_decisions
 from xce.wire.events import decode_rows, encode_rows
 from xce.wire.frames import HEAD_BYTES, Tag, check_payload, frame, parse_head
-from xce.wire.parts import PartTable, split_parts
+from xce.wire.interning import PartTable, split_parts
 from xce.wire.schema import Reader, Struct
 from xce.wire.snapshots import decode_snapshot, encode_snapshot
 

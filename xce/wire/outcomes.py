@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share
+from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share, quickly
 from xce.model.errors import InputError
 from xce.model.hostsets import HostSet
 from xce.model.resources import SLOTS, Amounts
-from xce.model.tuples import quickly
 from xce.wire.basics import amounts_fields, at_least, read_amounts
-from xce.wire.parts import Memo, decodings, encodings
+from xce.wire.interning import Memo, decodings, encodings
 from xce.wire.schema import Reader, Struct
 
 Encoded: TypeAlias = tuple[bytes, bytes]

@@ -29,7 +29,7 @@ from xce.model.resreq import (
     members_of,
 )
 from xce.wire.basics import at_least, finite, sorted_by_name, unsigned_bytes
-from xce.wire.parts import Memo, decodings, encodings
+from xce.wire.interning import Memo, decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
 MAX_DEPTH = 64  # as in a workload file

@@ -10,7 +10,7 @@ from xce.model.recordings import RecordedRound
 from xce.wire.basics import at_least
 from xce.wire.decisions import decode_jobs, encode_jobs, join_decisions, split_decisions
 from xce.wire.events import decode_rows, encode_rows
-from xce.wire.parts import PartTable, split_parts
+from xce.wire.interning import PartTable, split_parts
 from xce.wire.schema import Reader, Struct
 
 MAX_EDITS = 32

@@ -8,8 +8,8 @@ from xce.model.jobs import JobSpec, JobState, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.wire.basics import at_least
 from xce.wire.cluster import decoded_clusters, encode_cluster
+from xce.wire.interning import PartTable, split_parts
 from xce.wire.outcomes import check_hosts, decode_allocation, encoded_outcomes
-from xce.wire.parts import PartTable, split_parts
 from xce.wire.requests import decoded_descriptions, encode_description
 from xce.wire.schema import Reader, Struct, unfit
 

@@ -4,11 +4,12 @@ import re
 from itertools import islice
 from pathlib import Path
 
+from xce.model.checks import MAX_TOML
 from xce.model.errors import InputError
-from xce.workload.bounds import MAX_TOML
-from xce.workload.clusters import parse_hosts
-from xce.workload.sources import Loaded, open_text
+from xce.workload.notation import parse_hosts
+from xce.workload.notes import Loaded
 from xce.workload.swf import read_swf
+from xce.workload.textfiles import open_text
 
 __all__ = ["Loaded", "format_suffix", "head_of", "is_swf", "load_workload", "parse_hosts"]
 

@@ -4,9 +4,11 @@ import math
 import re
 from functools import lru_cache
 
-from xce.model.errors import InputError
+from xce.model.checks import MAX_INTEGER, MAX_NESTING, MAX_REQUEST
+from xce.model.errors import InputError, quoted
 from xce.model.resources import JOBS, SLOTS
 from xce.model.resreq import (
+    NO_REQUEST,
     Alternative,
     Compound,
     Defined,
@@ -23,9 +25,7 @@ from xce.model.resreq import (
     counted_tasks,
     members_of,
 )
-from xce.workload.bounds import MAX_INTEGER, MAX_NESTING, MAX_REQUEST
-from xce.workload.sources import quoted
-from xce.workload.spelling import short_amount
+from xce.workload.notation import short_amount
 
 WORD = r"[^\W\d][\w.]*"
 RESOURCE = r"[^\W\d][\w.@-]*"
@@ -50,6 +50,20 @@ ANY_TYPE = Op("==", (Name("type"), Text("any")))
 
 LEVELS = {sign: level for level, signs in enumerate(BINARY_LEVELS, 1) for sign in signs}
 _TIGHTEST = len(BINARY_LEVELS) + 1
+
+
+@lru_cache(maxsize=4096)
+def parse_request(text: str) -> Request:
+    """The request that the text spells. An `InputError` has the column as its place."""
+    if len(text) > MAX_REQUEST:
+        raise InputError(f"a request can have at most {MAX_REQUEST:,} characters")
+    if not text.strip():
+        return NO_REQUEST
+
+    # Importing lark and building its tables takes longer than most commands do.
+    from xce.workload.resreq_grammar import parse
+
+    return parse(text)
 
 
 @lru_cache(maxsize=4096)

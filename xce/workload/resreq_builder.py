@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from lark import Token, Transformer, v_args
 
-from xce.model.errors import InputError
+from xce.model.checks import MAX_INTEGER, MAX_NESTING
+from xce.model.errors import InputError, placed, quoted, suggestion
 from xce.model.resources import MEM
 from xce.model.resreq import (
     Alternative,
@@ -26,10 +27,8 @@ from xce.model.resreq import (
     SpanKind,
     Text,
 )
-from xce.workload.bounds import MAX_INTEGER, MAX_NESTING
+from xce.workload.notation import megabytes
 from xce.workload.request_text import ANY_TYPE, EQUALITY, LEVELS, check_rusage_name
-from xce.workload.sources import placed, quoted
-from xce.workload.spelling import megabytes, suggestion
 
 
 def _column(at: int | None) -> str:

@@ -6,12 +6,10 @@ from typing import cast
 
 from lark import Lark, UnexpectedCharacters, UnexpectedToken
 
-from xce.model.errors import InputError
+from xce.model.errors import InputError, quoted, suggestion
 from xce.model.resreq import Request
 from xce.workload.request_text import LEVELS, RESOURCE, WORD, check_request
 from xce.workload.resreq_builder import RequestBuilder, error_at
-from xce.workload.sources import quoted
-from xce.workload.spelling import suggestion
 
 _BINARY = "|".join(map(re.escape, sorted((*LEVELS, "="), key=len, reverse=True))).replace(
     "/", r"\/"

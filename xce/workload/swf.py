@@ -6,22 +6,15 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from xce.model.errors import InputError
+from xce.model.checks import MAX_INTEGER, MAX_JOBS, MAX_TIME
+from xce.model.decisions import quickly
+from xce.model.errors import InputError, placed, quoted
 from xce.model.jobs import MAX_NUMBER, JobSpec
 from xce.model.resources import Host, Queue
 from xce.model.resreq import Primary, Span, SpanKind
-from xce.model.tuples import quickly
-from xce.workload.bounds import MAX_INTEGER, MAX_JOBS, MAX_TIME
-from xce.workload.clusters import numbered_hosts
-from xce.workload.sources import (
-    Loaded,
-    collector_paused,
-    counted_notes,
-    lines_of,
-    open_text,
-    placed,
-    quoted,
-)
+from xce.workload.notation import numbered_hosts
+from xce.workload.notes import Loaded, counted_notes
+from xce.workload.textfiles import collector_paused, lines_of, open_text
 from xce.workload.values import PROMPT, Job, Workload
 
 ANY_SLOTS = Primary(span=Span(SpanKind.BLOCK, 1))

@@ -7,7 +7,16 @@ from typing import Any, TypeAlias, TypeVar
 # The source of `tomllib`, compiled: three times as fast, and with bounds on nesting.
 import tomli
 
-from xce.model.errors import InputError
+from xce.model.checks import (
+    MAX_EXPANSION,
+    MAX_HOSTS,
+    MAX_JOBS,
+    MAX_TOML,
+    check_text,
+    check_whole,
+    wrong,
+)
+from xce.model.errors import InputError, placed, quoted, suggestion
 from xce.model.events import (
     AddHost,
     Finish,
@@ -21,15 +30,12 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, JobSpec, job_id
-from xce.model.limits import Limit
-from xce.model.resources import MEM, SLOTS, Host, Queue
+from xce.model.resources import MEM, SLOTS, Host, Limit, Queue
 from xce.model.resreq import NO_REQUEST, Request, counted_tasks
-from xce.workload.bounds import MAX_EXPANSION, MAX_HOSTS, MAX_JOBS, MAX_TOML
-from xce.workload.fields import check_text, check_whole, wrong
-from xce.workload.resreq import parse_request
-from xce.workload.sources import collector_paused, placed, quoted
-from xce.workload.spelling import expand_hosts, expand_indexes, megabytes, parse_job, suggestion
-from xce.workload.toml_lines import line_of, syntax_error
+from xce.workload.notation import expand_hosts, expand_indexes, megabytes, parse_job
+from xce.workload.request_text import parse_request
+from xce.workload.textfiles import collector_paused
+from xce.workload.toml_errors import line_of, syntax_error
 from xce.workload.toml_writer import FORMAT, OWNER_KEYS
 from xce.workload.validation import EntryError, entry_error, validate
 from xce.workload.values import (

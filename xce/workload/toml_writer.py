@@ -24,11 +24,10 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
-from xce.model.limits import Limit
-from xce.model.resources import SLOTS, Host, Value
+from xce.model.resources import SLOTS, Host, Limit, Value
 from xce.model.resreq import counted_tasks
+from xce.workload.notation import indexes_text, short_amount
 from xce.workload.request_text import request_text
-from xce.workload.spelling import indexes_text, short_amount
 from xce.workload.values import Action, Force, Job, Quirks, Timed, Workload
 
 FORMAT = 1

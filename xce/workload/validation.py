@@ -1,10 +1,25 @@
 """What makes a workload valid. Exactly the valid ones can be saved and read back."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from xce.model.errors import InputError
+from xce.model.checks import (
+    MAX_ARRAY,
+    MAX_HOSTS,
+    MAX_JOBS,
+    check_amounts,
+    check_attributes,
+    check_flag,
+    check_host_name,
+    check_name,
+    check_priority,
+    check_slots_spelling,
+    check_text,
+    check_time,
+    check_whole,
+)
+from xce.model.errors import InputError, placed, quoted, suggestion
 from xce.model.events import (
     AddHost,
     Finish,
@@ -18,25 +33,9 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER
-from xce.model.limits import Limit
-from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Queue, Value
+from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Limit, Queue, Value
 from xce.model.resreq import Per, Request, check_tasks, choices_of, members_of
-from xce.workload.bounds import MAX_ARRAY, MAX_HOSTS, MAX_JOBS
-from xce.workload.fields import (
-    check_amounts,
-    check_attributes,
-    check_flag,
-    check_host_name,
-    check_name,
-    check_priority,
-    check_slots_spelling,
-    check_text,
-    check_time,
-    check_whole,
-)
 from xce.workload.request_text import check_request
-from xce.workload.sources import placed, quoted
-from xce.workload.spelling import suggestion
 from xce.workload.values import PROMPT, Action, Force, Job, Probes, Quirks, Timed, Workload
 
 _Entry = TypeVar("_Entry")
@@ -304,3 +303,47 @@ def _check_probes(probes: Probes) -> None:
     check_whole("alter_how", probes.alter_how)
     for command in probes.script:
         check_text("script", command)
+
+
+def without_unknown_names(workload: Workload) -> Workload:
+    """Without what speaks of hosts or queues that it lacks, which could have had no effect."""
+    hosts = {host.name for host in workload.hosts}
+    hosts.update(e.action.host.name for e in workload.events if isinstance(e.action, AddHost))
+    queues = {DEFAULT_QUEUE, *(queue.name for queue in workload.queues)}
+    events: list[Timed] = []
+    for event in workload.events:
+        match event.action:
+            case UpdateHost(name) | SetHostClosed(name) if name not in hosts:
+                pass
+            case SetQueueClosed(name) | Modify(queue=str(name)) if name not in queues:
+                pass
+            case Force(_, placements) if any(each.host not in hosts for each in placements):
+                pass
+            case Reconfigure(limits, shared) if limits:
+                action = Reconfigure(_known_limits(limits, hosts, queues), shared)
+                events.append(event._replace(action=action))
+            case _:
+                events.append(event)
+    limits = _known_limits(workload.limits, hosts, queues)
+    return workload._replace(limits=limits, events=tuple(events))
+
+
+def _known_limits(
+    limits: tuple[Limit, ...], hosts: Container[str], queues: Container[str]
+) -> tuple[Limit, ...]:
+    kept = []
+    for old in limits:
+        new = old._replace(
+            queues=_known(old.queues, queues),
+            per_queue=_known(old.per_queue, queues),
+            per_host=_known(old.per_host, hosts),
+        )
+        if list(map(bool, new)) == list(map(bool, old)):
+            kept.append(new)
+    return tuple(kept)
+
+
+def _known(entries: tuple[str, ...], known: Container[str]) -> tuple[str, ...]:
+    """Empty if the entries name nobody who exists."""
+    kept = tuple(each for each in entries if each == "all" or each.removeprefix("~") in known)
+    return kept if any(each[0] != "~" and f"~{each}" not in kept for each in kept) else ()

@@ -6,8 +6,7 @@ from attrs import frozen
 
 from xce.model.events import ClusterEvent, Finish, Kill, Modify, Requeue, Tick
 from xce.model.jobs import JobId, JobSpec
-from xce.model.limits import Limit
-from xce.model.resources import Amounts, Host, Queue
+from xce.model.resources import Amounts, Host, Limit, Queue
 
 
 class Quirks(NamedTuple):

@@ -18,7 +18,7 @@ from xce.model.jobs import job_id, job_label
 from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.model.resources import Host, Queue
-from xce.workload.clusters import parse_hosts
+from xce.workload.notation import parse_hosts
 from xce.workload.request_text import request_text
 from xce.workload.values import Timed
 

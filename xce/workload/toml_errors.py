@@ -5,8 +5,7 @@ from itertools import islice
 
 from tomli import TOMLDecodeError
 
-from xce.model.errors import InputError
-from xce.workload.sources import quoted
+from xce.model.errors import InputError, quoted
 from xce.workload.validation import EntryError
 
 _HEADER = r"(?m)^[ \t]*\[\[[ \t]*{}[ \t]*\]\]"

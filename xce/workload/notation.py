@@ -1,15 +1,14 @@
-"""How sizes, ranges and job ids are spelt in files."""
+"""The short notations for sizes, host ranges, array indexes, job ids and `--hosts`."""
 
 import re
 from collections.abc import Iterable, Sequence
 from itertools import product
 from math import prod
 
-from xce.model.errors import InputError
+from xce.model.checks import MAX_ARRAY, MAX_EXPANSION, MAX_HOSTS, MAX_INTEGER, MAX_NAME
+from xce.model.errors import InputError, placed, quoted
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, job_id
-from xce.model.resources import MEM, Value
-from xce.workload.bounds import MAX_ARRAY, MAX_EXPANSION, MAX_HOSTS, MAX_INTEGER, MAX_NAME
-from xce.workload.sources import quoted
+from xce.model.resources import MEM, SLOTS, Host, Value
 
 _UNITS = "KMGT"
 
@@ -31,15 +30,6 @@ def short_amount(name: str, value: Value) -> Value:
     """`16G` for a `mem` of 16384. Any other value stays as it is."""
     whole_gigabytes = name == MEM and isinstance(value, int) and value > 0 and value % 1024 == 0
     return f"{int(value) >> 10}G" if whole_gigabytes else value
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """`; did you mean 'x'?`, or nothing if no known word is close."""
-    from difflib import get_close_matches
-
-    spellings = {name.lower(): name for name in known}
-    close = get_close_matches(word.lower()[:MAX_NAME], spellings, 1)
-    return f"; did you mean {spellings[close[0]]!r}?" if close else ""
 
 
 def ranges_in(text: str, what: str) -> list[tuple[range, int]]:
@@ -118,3 +108,27 @@ def parse_job(label: str) -> JobId:
     if int(match[1]) > MAX_NUMBER or int(match[2] or 0) > MAX_INDEX:
         raise InputError(f"job ids end at {MAX_NUMBER} and array indexes at {MAX_INDEX}")
     return job_id(int(match[1]), int(match[2]) if match[2] else None)
+
+
+def parse_hosts(text: str) -> tuple[Host, ...]:
+    """`1024x8` is `n1` to `n1024` with 8 slots each. In `4x8,2x64` the numbering goes on."""
+    with placed("--hosts"):
+        groups = []
+        for part in re.split("[,+]", text):
+            match = re.fullmatch(r"\s*([0-9]{1,18})\s*[xX*]\s*([0-9]{1,18})\s*", part)
+            if not match or not int(match[1]) or not int(match[2]):
+                raise InputError(f"expected HOSTSxSLOTS, such as 1024x8, not {quoted(text)}")
+            groups.append((int(match[1]), int(match[2])))
+        return numbered_hosts(groups)
+
+
+def numbered_hosts(groups: Iterable[tuple[int, int]]) -> tuple[Host, ...]:
+    """Hosts `n1`, `n2` and so on, from (count, slots) pairs."""
+    hosts: list[Host] = []
+    for count, slots in groups:
+        if len(hosts) + count > MAX_HOSTS:
+            raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
+        attributes = ((SLOTS, slots),)
+        first = len(hosts) + 1
+        hosts += [Host(f"n{number}", attributes) for number in range(first, first + count)]
+    return tuple(hosts)
