@@ -2,9 +2,14 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from harness.importers.history import Log
+from harness.importers.log_recording import record_log
+from xce.core.core import make_core
 from xce.model.errors import InputError
+from xce.sim.replay import Replay
+from xce.wire.reader import RecordingReader
 from xce.workload.textfiles import lines_of
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
@@ -30,3 +35,17 @@ def check_saved_form(workload: Workload) -> None:
     except InputError as error:
         raise AssertionError(f"{error}\n{text}") from error
     assert again == workload, text
+
+
+def check_log(read: Callable[[], Log]) -> None:
+    """Whatever log a reader accepts gives a valid workload, and a recording that replays."""
+    check_saved_form(read().loaded().workload)
+    recording = io.BytesIO()
+    record_log(read(), recording)
+    recording.seek(0)
+    try:
+        for replayed in Replay(make_core, RecordingReader(recording, "recording")):
+            assert not replayed.observation.errors
+            assert not replayed.observation.reconstructed
+    except InputError as error:
+        raise AssertionError(error) from error

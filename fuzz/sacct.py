@@ -1,14 +1,9 @@
 """Slurm's `sacct` output, and after a form feed that of `scontrol show`."""
 
-import io
-
-from fuzz._workloads import check_saved_form, lines_in
-from harness.importers.sacct import SacctLog
+from fuzz._workloads import check_log, lines_in
+from harness.importers.history import Log
+from harness.importers.sacct import parse_sacct
 from harness.importers.scontrol import Site
-from xce.core.core import make_core
-from xce.model.errors import InputError
-from xce.sim.replay import Replay
-from xce.wire.reader import RecordingReader
 
 SEEDS = [
     b"""JobID|JobName|User|Partition|Submit|Start|End|State|AllocTRES|ReqTRES|NodeList|Constraints
@@ -32,21 +27,12 @@ WORDS = b"| + Unknown None PENDING PREEMPTED RESIZING JobIDRaw Eligible Account 
 
 
 def check(data: bytes) -> None:
-    check_saved_form(_log(data).loaded().workload)
-    recording = io.BytesIO()
-    _log(data).record(recording)
-    recording.seek(0)
-    try:
-        for replayed in Replay(make_core, RecordingReader(recording, "recording")):
-            assert not replayed.observation.errors
-            assert not replayed.observation.reconstructed
-    except InputError as error:
-        raise AssertionError(error) from error
+    check_log(lambda: _log(data))
 
 
-def _log(data: bytes) -> SacctLog:
+def _log(data: bytes) -> Log:
     table, _, shown = data.partition(b"\f")
     site = Site()
     if shown:
         site.read(lines_in(shown))
-    return SacctLog(lines_in(table, "surrogateescape"), "fuzz", site=site)
+    return parse_sacct(lines_in(table, "surrogateescape"), site=site)

@@ -1,7 +1,7 @@
 """SWF logs. A comment on each row keeps it off the reader's quick path, which must agree."""
 
 from fuzz._workloads import check_saved_form, lines_in
-from xce.workload.swf import SwfLog
+from harness.importers.swf import parse_swf
 
 SEEDS = [
     b"""; MaxNodes: 2
@@ -17,7 +17,8 @@ WORDS = [b"-1", b"\t", b"\r\n", b";", b".5", b"549755813888", b"9223372036854775
 
 
 def check(data: bytes) -> None:
-    quick = SwfLog(lines_in(data), keep_waits=True)
-    slow = SwfLog((f"{line} ;" for line in lines_in(data)), keep_waits=True)
-    assert (quick.jobs, quick.waits) == (slow.jobs, slow.waits)
-    check_saved_form(quick.loaded().workload)
+    for to_record in False, True:
+        quick = parse_swf(lines_in(data), None, to_record)
+        slow = parse_swf((f"{line} ;" for line in lines_in(data)), None, to_record)
+        assert quick.jobs == slow.jobs
+        check_saved_form(quick.loaded().workload)

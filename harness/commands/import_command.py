@@ -5,7 +5,13 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.importers.loading import InputKind, add_source_arguments, checked_kind, load_source
+from harness.importers.loading import (
+    InputKind,
+    add_source_arguments,
+    checked_kind,
+    load_source,
+    read_log,
+)
 from xce.command import Exit
 from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.checks import MAX_TOML
@@ -68,14 +74,11 @@ def _write_workload(args: argparse.Namespace, kind: InputKind, out: BinaryIO) ->
 
 def _write_recording(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> _Written:
     match kind:
-        case InputKind.SWF:
-            from harness.importers.swf_recording import record_swf
+        case InputKind.SWF | InputKind.SACCT:
+            from harness.importers.log_recording import record_log
 
-            notes = record_swf(args.file, args.hosts, out)
-        case InputKind.SACCT:
-            from harness.importers.sacct import read_sacct
-
-            notes = read_sacct(args.file, args.hosts, args.scontrol, args.columns).record(out)
+            log = read_log(kind, args.file, args.hosts, args.scontrol, args.columns, to_record=True)
+            notes = record_log(log, out)
         case InputKind.CAPTURE:
             from harness.importers.capture import import_capture
 

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 
+from harness.importers.history import Log
 from xce.model.errors import InputError
-from xce.workload.loading import format_suffix, head_of, is_swf, load_workload
+from xce.workload.loading import format_suffix, head_of, load_workload
+from xce.workload.notation import parse_hosts
 from xce.workload.notes import Loaded, without_cuts
 
 
@@ -45,7 +47,7 @@ def input_kind(path: Path) -> InputKind:
         return InputKind.CAPTURE
     if re.search(r"(?m)^\s*(format\s*=|\[\[)", head):
         return InputKind.WORKLOAD
-    if is_swf(path):
+    if re.match(r"\s*(;|[0-9]+([ \t]+-?[0-9.]+){4})", head):
         return InputKind.SWF
     if re.search(r"(?im)\bJobID|^([^|\n]*\|){3}", head):
         return InputKind.SACCT
@@ -99,19 +101,36 @@ def checked_kind(
 def load_any(
     path: Path, hosts: str | None = None, scontrol: Sequence[Path] = (), columns: str | None = None
 ) -> Loaded:
-    match checked_kind(path, hosts, scontrol, columns):
-        case InputKind.WORKLOAD | InputKind.SWF:
+    match kind := checked_kind(path, hosts, scontrol, columns):
+        case InputKind.WORKLOAD:
             return load_workload(path, hosts)
-        case InputKind.SACCT:
-            from harness.importers.sacct import read_sacct
-
-            return read_sacct(path, hosts, scontrol, columns).loaded()
+        case InputKind.SWF | InputKind.SACCT:
+            return read_log(kind, path, hosts, scontrol, columns).loaded()
         case InputKind.RECORDING:
             from harness.importers.from_recording import workload_of
 
             return workload_of(path)
         case InputKind.CAPTURE:
             return _load_capture(path)
+
+
+def read_log(
+    kind: InputKind,
+    path: Path,
+    hosts: str | None,
+    scontrol: Sequence[Path],
+    columns: str | None,
+    to_record: bool = False,
+) -> Log:
+    cluster = None if hosts is None else parse_hosts(hosts)
+    if kind is InputKind.SWF:
+        from harness.importers.swf import read_swf
+
+        return read_swf(path, cluster, to_record)
+
+    from harness.importers.sacct import read_sacct
+
+    return read_sacct(path, cluster, scontrol, columns, to_record)
 
 
 @contextmanager

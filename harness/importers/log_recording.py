@@ -1,12 +1,12 @@
-"""A log's own dispatches, written as a recording's decisions."""
+"""Writes a log as a recording whose decisions are the log's own dispatches."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
+from harness.importers.history import JobHistory, Log, natural_order
 from xce.controller.controller import initial_snapshot
 from xce.core.core import make_core
 from xce.core.planes import Buckets, first_units, total_of
@@ -15,11 +15,10 @@ from xce.model.events import Acknowledge, Event, Finish, Forced, Kill, Requeue
 from xce.model.hostsets import amount_on, host_set
 from xce.model.jobs import JobId, JobSpec
 from xce.model.recordings import Header, RecordedRound
+from xce.model.resources import Host
 from xce.model.resreq import Per, Primary
 from xce.wire.recorder import Recorder
-from xce.workload.notes import counted_notes
 from xce.workload.textfiles import collector_paused
-from xce.workload.values import Workload
 
 _ROUNDS_PER_SNAPSHOT = 1000
 
@@ -27,39 +26,21 @@ _ROUNDS_PER_SNAPSHOT = 1000
 _END, _CANCEL, _START = range(3)
 
 
-class Attempt(NamedTuple):
-    start: int
-    end: int | None  # none if it was still running
-    hosts: tuple[str, ...] | None = ()  # empty where the format has no hosts, none if unreadable
-    requeued: bool = False
-
-
-class Fate(NamedTuple):
-    """What became of one job or array element. Its times never run backwards."""
-
-    attempts: tuple[Attempt, ...] = ()
-    cancelled: int | None = None  # while it was pending
-
-
-class Submission(NamedTuple):
-    spec: JobSpec
-    fates: Sequence[Fate]  # one for each of `spec.ids()`
-
-
-def record_log(
-    cluster: Workload, submissions: Iterable[Submission], origin: str, out: BinaryIO
-) -> tuple[str, ...]:
-    """Record the submissions, which come in order of time, and return notes for the user."""
+def record_log(log: Log, out: BinaryIO) -> tuple[str, ...]:
+    """Write the recording, and give notes for the user."""
+    with collector_paused():
+        ledger = _Ledger(log)
+        in_order = sorted(log.submissions(same_runtime=False), key=lambda each: each[0].submit)
+    submissions = iter(in_order)
     if sys.stderr.isatty():
         from tqdm import tqdm
 
-        submissions = tqdm(submissions, total=len(cluster.jobs), unit=" jobs", delay=1, leave=False)
-    ledger = _Ledger(cluster)
-    recorder = Recorder(out, Header(origin, has_pends=False))
+        submissions = iter(tqdm(in_order, unit=" jobs", delay=1, leave=False))
+    recorder = Recorder(out, Header(log.origin, has_pends=False))
     recorder.snapshot(ledger.core.snapshot())
     snapshot_due = _ROUNDS_PER_SNAPSHOT
     with collector_paused():
-        for recorded in ledger.rounds(iter(submissions)):
+        for recorded in ledger.rounds(submissions):
             recorder.round(recorded)
             if recorded.round >= snapshot_due:
                 snapshot = ledger.core.snapshot()
@@ -67,43 +48,65 @@ def record_log(
                 size = len(snapshot.jobs) + len(snapshot.hosts)
                 snapshot_due += max(_ROUNDS_PER_SNAPSHOT, size // 4)
     recorder.close()
-    return counted_notes(ledger.counts, "start")
+    return (*log.notes(), *filter(None, [log.recording_assumption]))
+
+
+def _hosts_of(log: Log) -> tuple[tuple[Host, ...], dict[str, int]]:
+    """The cluster with any hosts that it lacks, and where each of the log's names is in it."""
+    names = [host.name for host in log.cluster.hosts]
+    lists = {attempt.hosts for job in log.jobs for attempt in job.attempts}
+    logged = sorted({name for hosts in lists for name in hosts or ()}, key=natural_order)
+    ours = dict(zip(logged, logged, strict=True))
+    if log.numbered_hosts and set(logged).difference(names):
+        ours = {name: f"n{number}" for number, name in enumerate(logged, 1)}
+        for name, new in ours.items():
+            log.omissions.add("renamed {} to fit --hosts", "node", f"{name} is {new}")
+    missing = sorted(set(ours.values()).difference(names), key=natural_order)
+    for name in missing:
+        log.omissions.add("added {} that the cluster lacks, closed", "node", name)
+    index = {name: at for at, name in enumerate(names + missing)}
+    hosts = (*log.cluster.hosts, *(Host(name, (), closed=True) for name in missing))
+    return hosts, {name: index[new] for name, new in ours.items()}
 
 
 class _Ledger:
     """A core that never decides keeps count of what is free, and supplies the snapshots."""
 
-    def __init__(self, cluster: Workload) -> None:
-        self.core = make_core(initial_snapshot(cluster))
-        self.counts: Counter[str] = Counter()
-        self._due: list[tuple[int, int, JobId, int, Fate]] = []
+    def __init__(self, log: Log) -> None:
+        hosts, self._index = _hosts_of(log)
+        self.core = make_core(initial_snapshot(log.cluster._replace(hosts=hosts)))
+        self._omissions = log.omissions
+        self._zero = log.zero or 0
+        self._due: list[tuple[int, int, JobId, int, JobHistory]] = []
 
-    def rounds(self, submissions: Iterator[Submission]) -> Iterator[RecordedRound]:
+    def rounds(
+        self, submissions: Iterator[tuple[JobSpec, Sequence[JobHistory]]]
+    ) -> Iterator[RecordedRound]:
         due, upcoming = self._due, next(submissions, None)
         events: list[Event] = []
         for number in count(1):
             times = [due[0][0]] if due else []
             if upcoming:
-                times.append(upcoming.spec.submit)
+                times.append(upcoming[0].submit)
             if not times and not events:
                 return
             now = min(times, default=self.core.time)
             arrivals: list[Event] = []
-            while upcoming and upcoming.spec.submit == now:
-                arrivals.append(upcoming.spec)
-                for job, fate in zip(upcoming.spec.ids(), upcoming.fates, strict=True):
-                    self._after_attempt(job, 0, fate)
+            while upcoming and upcoming[0].submit == now:
+                arrivals.append(upcoming[0])
+                for job, history in zip(upcoming[0].ids(), upcoming[1], strict=True):
+                    self._after_attempt(job, 0, history)
                 upcoming = next(submissions, None)
             starts = []
             while due and due[0][0] == now:
-                _, step, job, attempt, fate = heappop(due)
+                _, step, job, attempt, history = heappop(due)
                 if step == _START:
-                    starts.append((job, attempt, fate))
+                    starts.append((job, attempt, history))
                 elif step == _CANCEL:
                     arrivals.append(Kill(job))
-                elif fate.attempts[attempt - 1].requeued:
+                elif history.attempts[attempt - 1].requeued:
                     events.append(Requeue(job, attempt))
-                    self._after_attempt(job, attempt, fate)
+                    self._after_attempt(job, attempt, history)
                 else:
                     events.append(Finish(job, attempt))
             events += arrivals
@@ -112,34 +115,41 @@ class _Ledger:
             # Filed with its dispatch, an acknowledgement would be reconstructed, not checked.
             events = acknowledgements
 
-    def _after_attempt(self, job: JobId, attempt: int, fate: Fate) -> None:
-        if attempt < len(fate.attempts):
-            heappush(self._due, (fate.attempts[attempt].start, _START, job, attempt + 1, fate))
-        elif fate.cancelled is not None:
-            heappush(self._due, (fate.cancelled, _CANCEL, job, attempt, fate))
+    def _after_attempt(self, job: JobId, attempt: int, history: JobHistory) -> None:
+        if attempt < len(history.attempts):
+            heappush(
+                self._due,
+                (history.attempts[attempt].start - self._zero, _START, job, attempt + 1, history),
+            )
+        elif history.cancelled is not None:
+            heappush(self._due, (history.cancelled - self._zero, _CANCEL, job, attempt, history))
 
     def _run_round(
-        self, now: int, events: list[Event], starts: list[tuple[JobId, int, Fate]]
+        self, now: int, events: list[Event], starts: list[tuple[JobId, int, JobHistory]]
     ) -> tuple[list[Decision], list[Event]]:
         core, jobs = self.core, self.core.table.jobs
-        events += (Forced(job, n) for job, n, fate in starts if fate.attempts[n - 1].hosts is None)
+        events += (
+            Forced(job, n) for job, n, history in starts if history.attempts[n - 1].hosts is None
+        )
         core.apply(events)
         core.begin_round(now)
         core.account()
         decisions: list[Decision] = []
         acknowledgements: list[Event] = []
         # A log does not say in which order the starts of one second came, so they get ours.
-        for job, attempt, fate in sorted(starts, key=lambda start: jobs[start[0]].rank):
-            _, end, hosts, _ = fate.attempts[attempt - 1]
+        for job, attempt, history in sorted(starts, key=lambda start: jobs[start[0]].rank):
+            _, end, hosts, _ = history.attempts[attempt - 1]
             if hosts is None:
-                self.counts["recorded {} on unknown hosts; usage is unavailable meanwhile"] += 1
+                self._omissions.add(
+                    "recorded {} on unknown hosts; usage is unavailable meanwhile", "start"
+                )
             else:
                 decisions.append((job, self._allocation(jobs[job].spec, hosts)))
                 core.overrule(decisions[-1:])
                 core.account()
                 acknowledgements.append(Acknowledge(job, attempt))
             if end is not None:
-                heappush(self._due, (end, _END, job, attempt, fate))
+                heappush(self._due, (end - self._zero, _END, job, attempt, history))
         core.end_round()
         return decisions, acknowledgements
 
@@ -162,7 +172,7 @@ class _Ledger:
         excess = tasks - total_of(slots.free)
         if excess <= 0:
             return first_units(slots.free, tasks)
-        self.counts["overfilled the first host for {} with too few free slots"] += 1
+        self._omissions.add("overfilled the first host for {} with too few free slots", "start")
         buckets = first_units(slots.free, tasks - excess) if tasks > excess else []
         on_first = sum(amount for amount, members in buckets if members & 1)
         return [(on_first + excess, 1), *((amount, members & ~1) for amount, members in buckets)]
@@ -170,11 +180,11 @@ class _Ledger:
     def _spread(self, tasks: int, hosts: tuple[str, ...]) -> Buckets:
         """As evenly as the free slots allow, with the larger shares on earlier hosts."""
         cluster = self.core.cluster
-        indexes = sorted({cluster.index[host] for host in hosts})[:tasks]
+        indexes = sorted({self._index[host] for host in hosts})[:tasks]
         free = cluster.slots.free
         room = {index: amount_on(free, index) for index in indexes}
         if 0 in room.values() or sum(room.values()) < tasks:
-            self.counts["overfilled hosts for {} with too few free slots"] += 1
+            self._omissions.add("overfilled hosts for {} with too few free slots", "start")
             room = dict.fromkeys(indexes, tasks)
         elif min(room.values()) * len(indexes) >= tasks:
             room = dict.fromkeys(indexes, tasks)

@@ -2,27 +2,34 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from harness.importers.job_history import Attempt, Ending, History, Moment, Teller
-from harness.importers.opening import force_onto, opening_events
+from harness.importers.recorded_jobs import (
+    AttemptEnd,
+    JobBuilder,
+    Moment,
+    RecordedAttempt,
+    RecordedJob,
+)
 from xce.core.jobs import RangeSet
 from xce.model import events
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError
-from xce.model.jobs import JobId, JobSpec, JobState, job_id, number_of
+from xce.model.hostsets import indexes_of
+from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, number_of
 from xce.model.recordings import RecordedRound, Snapshot
 from xce.model.resources import DEFAULT_QUEUE, Queue
 from xce.model.resreq import check_tasks
 from xce.workload.validation import without_unknown_names
-from xce.workload.values import Action, Timed, Workload
+from xce.workload.values import Action, Force, Placement, Timed, Workload
 
 _UNKNOWN_ALLOCATION = "{} ran on an unknown allocation, and will be scheduled like any other"
-_ENDINGS: dict[type, Ending] = {
-    events.Finish: Ending.FINISHED,
-    events.Requeue: Ending.REQUEUED,
-    events.Refuse: Ending.REFUSED,
+_ENDINGS: dict[type, AttemptEnd] = {
+    events.Finish: AttemptEnd.FINISHED,
+    events.Requeue: AttemptEnd.REQUEUED,
+    events.Refuse: AttemptEnd.REFUSED,
 }
 
 
@@ -31,15 +38,15 @@ class _Element:
 
     __slots__ = ("attempt", "attempts", "gone", "history", "id", "running")
 
-    def __init__(self, name: JobId, history: History) -> None:
+    def __init__(self, name: JobId, history: RecordedJob) -> None:
         self.id = name
         self.history = history
         self.attempt = 0
-        self.attempts: tuple[Attempt, ...] = ()
-        self.running: Attempt | None = None
+        self.attempts: tuple[RecordedAttempt, ...] = ()
+        self.running: RecordedAttempt | None = None
         self.gone = False
 
-    def numbered(self, number: int) -> Attempt | None:
+    def numbered(self, number: int) -> RecordedAttempt | None:
         position = len(self.attempts) - 1 - (self.attempt - number)
         return self.attempts[position] if 0 <= position < len(self.attempts) else None
 
@@ -56,13 +63,13 @@ class RoundFold:
         self._hosts = set(self._names)
         self._queues = {queue.name: queue for queue in snapshot.queues}
         self._numbers = RangeSet(snapshot.submitted)
-        self._histories: dict[int, History] = {}
+        self._histories: dict[int, RecordedJob] = {}
         self._elements: dict[JobId, _Element] = {}
         self._events: list[Timed] = []
         self._sent: dict[events.AttemptEvent, int] = {}  # where a requeue or force is in `_events`
         self._dispatched: Mapping[JobId, Allocation] = {}
-        self._acked: list[Attempt] = []  # in this round
-        self._unplaced: list[Attempt] = []  # forced in this round, onto we know not what
+        self._acked: list[RecordedAttempt] = []  # in this round
+        self._unplaced: list[RecordedAttempt] = []  # forced in this round, onto we know not what
         self._latest_submit = 0
         self._rounds_at_once = 0
         self._handlers: dict[type, Callable[[Any], bool]] = {
@@ -102,10 +109,10 @@ class RoundFold:
                 self._start(element, forced=False)
 
     def workload(self) -> Workload:
-        teller = Teller(self.now.time, self.job_notes)
+        builder = JobBuilder(self.now.time, self.job_notes)
         self._elements.clear()
-        jobs = tuple(map(teller.job, self._histories.values()))
-        timed = sorted(teller.events + self._events, key=attrgetter("at", "mid_round"))
+        jobs = tuple(map(builder.job, self._histories.values()))
+        timed = sorted(builder.events + self._events, key=attrgetter("at", "mid_round"))
         queues = tuple(queue for queue in self._queues.values() if queue != Queue(DEFAULT_QUEUE))
         initial = self._initial
         whole = Workload(initial.hosts, jobs, queues, initial.limits, initial.shared, tuple(timed))
@@ -113,7 +120,7 @@ class RoundFold:
 
     def _open(self, snapshot: Snapshot) -> None:
         """Bring about the first snapshot's jobs, in a round of their own."""
-        specs, queues, actions = opening_events(snapshot)
+        specs, queues, actions = _opening_events(snapshot)
         self._queues = {queue.name: queue for queue in queues}
         self._rounds_at_once = 1
         earlier = len({spec.submit for spec in specs} - {snapshot.time})
@@ -138,7 +145,7 @@ class RoundFold:
         self._unplaced.clear()
 
     def _add(self, spec: JobSpec) -> None:
-        history = self._histories[spec.number] = History(spec, self.now.mid_round)
+        history = self._histories[spec.number] = RecordedJob(spec, self.now.mid_round)
         for name in spec.ids():
             self._elements[name] = _Element(name, history)
 
@@ -178,7 +185,7 @@ class RoundFold:
                 return True
         return False
 
-    def _answer(self, attempt: Attempt, element: _Element) -> bool:
+    def _answer(self, attempt: RecordedAttempt, element: _Element) -> bool:
         now, repeat = self.now, element.history.repeat
         if attempt.acked:
             attempt.late |= now.time - attempt.acked.time == repeat
@@ -203,29 +210,33 @@ class RoundFold:
         for element in self._named(event.job):
             attempt = element.running
             if attempt and attempt.number == event.attempt:
-                if attempt.forced and attempt.start is self.now and ending is not Ending.REFUSED:
+                if (
+                    attempt.forced
+                    and attempt.start is self.now
+                    and ending is not AttemptEnd.REFUSED
+                ):
                     told |= self._undo_force(element, ending)
                     continue
-                if ending is not Ending.REFUSED or not attempt.acked:
+                if ending is not AttemptEnd.REFUSED or not attempt.acked:
                     self._end(element, ending)
                     told = True
-                if ending is Ending.REQUEUED:
+                if ending is AttemptEnd.REQUEUED:
                     self._sent[event] = len(self._events)
                     requeue = events.Requeue(element.id)
                     self._events.append(attempt.stopped_by(requeue, self.job_notes))
             elif (past := element.numbered(event.attempt)) and past.end and past.ending is ending:
-                if ending is Ending.FINISHED and past.repeat is None:
+                if ending is AttemptEnd.FINISHED and past.repeat is None:
                     past.repeat = self.now.time - past.end.time
                     told = True
-                told |= ending is Ending.REFUSED and element.history.repeat is not None
+                told |= ending is AttemptEnd.REFUSED and element.history.repeat is not None
         return told or self._repeated(event)
 
-    def _undo_force(self, element: _Element, ending: Ending) -> bool:
+    def _undo_force(self, element: _Element, ending: AttemptEnd) -> bool:
         """A forced start that ends within its round held nothing: the job pends on, or is gone."""
         position = self._sent.pop(events.Forced(element.id, element.attempt), None)
         if position is not None:  # it was given the allocation of the dispatch that follows
             self._events[position] = self.now.timed(events.Tick(element.id))
-        if ending is Ending.FINISHED:
+        if ending is AttemptEnd.FINISHED:
             return self._kill(events.Kill(element.id))
         self._end(element, ending)
         return position is not None
@@ -233,7 +244,7 @@ class RoundFold:
     def _kill(self, event: events.Kill) -> bool:
         named = self._named(event.job)
         for element in named:
-            self._end(element, Ending.KILLED)
+            self._end(element, AttemptEnd.KILLED)
         return bool(named) and self._keep(event)
 
     def _modify(self, event: events.Modify) -> bool:
@@ -282,24 +293,58 @@ class RoundFold:
     def _may_start(self, element: _Element, event: events.AttemptEvent) -> bool:
         return not element.running and not element.gone and event.attempt == element.attempt + 1
 
-    def _start(self, element: _Element, forced: bool) -> Attempt:
+    def _start(self, element: _Element, forced: bool) -> RecordedAttempt:
         element.attempt += 1
-        attempt = element.running = Attempt(element.id, element.attempt, self.now, forced)
+        attempt = element.running = RecordedAttempt(element.id, element.attempt, self.now, forced)
         element.attempts += (attempt,)
         element.history.attempts.append(attempt)
         return attempt
 
-    def _adopt(self, element: _Element, allocation: Allocation | None) -> Attempt:
+    def _adopt(self, element: _Element, allocation: Allocation | None) -> RecordedAttempt:
         attempt = self._start(element, forced=True)
         attempt.acked = self.now
         if allocation and allocation.shares:
-            self._keep(force_onto(element.id, allocation, self._names))
+            self._keep(_force_onto(element.id, allocation, self._names))
         else:
             self._unplaced.append(attempt)
         return attempt
 
-    def _end(self, element: _Element, ending: Ending) -> None:
+    def _end(self, element: _Element, ending: AttemptEnd) -> None:
         if attempt := element.running:
             attempt.end, attempt.ending = self.now, ending
         element.running = None
-        element.gone = ending in (Ending.FINISHED, Ending.KILLED)
+        element.gone = ending in (AttemptEnd.FINISHED, AttemptEnd.KILLED)
+
+
+def _opening_events(snapshot: Snapshot) -> tuple[list[JobSpec], Sequence[Queue], list[Action]]:
+    """The snapshot's jobs, the queues to begin with, and what to do at the snapshot's time."""
+    specs: list[JobSpec] = []
+    actions: list[Action] = []
+    for _, group in groupby(snapshot.jobs, lambda job: number_of(job.id)):
+        elements = list(group)
+        first = elements[0].spec
+        indexes = (index_of(element.id) for element in elements)
+        specs.append(first._replace(array=tuple(i for i in indexes if i is not None)))
+        for job, spec, *_ in elements:
+            if spec != first:
+                change = spec.priority, spec.queue, spec.project, spec.tasks, spec.request
+                actions.append(events.Modify(job, *change))
+    now = snapshot.time
+    submits = [spec.submit for spec in specs]
+    if submits == sorted(submits):
+        return [spec._replace(submit=now) for spec in specs], snapshot.queues, actions
+    # Their ids alone would rank them otherwise, so they keep their times and wait for the queues.
+    actions += [
+        events.SetQueueClosed(queue.name, False) for queue in snapshot.queues if not queue.closed
+    ]
+    closed = [queue._replace(closed=True) for queue in snapshot.queues]
+    return [spec._replace(submit=min(spec.submit, now)) for spec in specs], closed, actions
+
+
+def _force_onto(job: JobId, allocation: Allocation, names: Sequence[str]) -> Force:
+    placed = sorted(
+        (index, Placement(names[index], tasks, resources))
+        for tasks, resources, hosts in allocation.shares
+        for index in indexes_of(hosts)
+    )
+    return Force(job, tuple(placement for _, placement in placed), allocation.shared)

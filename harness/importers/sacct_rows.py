@@ -86,15 +86,15 @@ def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
                 raise InputError(f"a log's node lists can add up to {MAX_PLACEMENTS:,} nodes")
         except InputError as error:
             raise error.within(f"line {line}") from None
-        for wording in reader.notes:
-            omissions.add(wording, "row", f"line {line}")
+        for note in reader.notes:
+            omissions.add(note, "row", f"line {line}")
         if row:
             clusters.add(text.get("Cluster", ""))
             yield row
     if len(named := sorted(filter(None, clusters))) > 1:
-        wording = "put the jobs of {} on one; `sacct --clusters NAME` gives one at a time"
+        note = "put the jobs of {} on one; `sacct --clusters NAME` gives one at a time"
         for name in named:
-            omissions.add(wording, "cluster", name[:40])
+            omissions.add(note, "cluster", name[:40])
 
 
 class _CellReader:
@@ -216,8 +216,8 @@ def _job(cell: str) -> tuple[int, tuple[int, ...]]:
     if not (match := _JOB.fullmatch(cell)):
         cut = "; set SLURM_BITSTR_LEN=0 to have it printed whole" if "..." in cell else ""
         raise InputError(f"expected a job id such as 12, 12_3 or 12_[1-8], not {quoted(cell)}{cut}")
-    number, spelt = int(match[1]) + int(match[2] or 0), match[3] or match[4]
-    indexes = expand_indexes(spelt) if spelt else ()
+    number, written = int(match[1]) + int(match[2] or 0), match[3] or match[4]
+    indexes = expand_indexes(written) if written else ()
     if number > MAX_NUMBER // 2 or (indexes and indexes[-1] > MAX_INDEX):
         raise InputError(f"{quoted(cell)} is too large")
     return number, indexes

@@ -44,7 +44,7 @@ _FREE_TEXT = {
     *("jobname", "constraints", "comment", "admincomment", "systemcomment", "workdir"),
     *("submitline", "extra", "container", "stdin", "stdout", "stderr", "wckey"),
 }
-_SPELLINGS = {name.lower(): name for name in _SHAPES}
+_BY_FOLDED_NAME = {name.lower(): name for name in _SHAPES}
 _SEPARATORS = "|\t;,"
 _TITLE_LINES = 20
 _MAX_COLUMNS = 1000
@@ -95,10 +95,12 @@ class SacctTable:
         if len(names) > _MAX_COLUMNS:
             raise InputError(f"there can be at most {_MAX_COLUMNS:,} columns")
         self._names = _folded(names)
-        self.columns = {_SPELLINGS[n]: i for i, n in enumerate(self._names) if n in _SPELLINGS}
+        self.columns = {
+            _BY_FOLDED_NAME[n]: i for i, n in enumerate(self._names) if n in _BY_FOLDED_NAME
+        }
         self._lines = chain(head, numbered)
         for name, folded in zip(names, self._names, strict=True):
-            if folded and folded not in _SPELLINGS:
+            if folded and folded not in _BY_FOLDED_NAME:
                 omissions.add("did not read {}", "column", name[:40])
 
     def _header(self, line: str) -> list[str]:
@@ -149,7 +151,7 @@ class SacctTable:
         if not _is_header(line):
             return _is_rule(line)
         names = _folded(self._header(line))
-        if names != self._names and len(_SPELLINGS.keys() & names) > 1:
+        if names != self._names and len(_BY_FOLDED_NAME.keys() & names) > 1:
             cause = "this header has other columns than the first; import each part by itself"
             raise InputError(cause, f"line {number}")
         return names == self._names
@@ -159,8 +161,8 @@ class SacctTable:
         if at < len(cells) and re.match(r"[0-9][0-9_+]*\.", cells[at]):
             self._omissions.add("skipped {}", "job step")
         else:
-            wording = f"skipped {{}} whose cells do not match the {len(self._names)} columns"
-            self._omissions.add(wording, "line", f"line {number}")
+            note = f"skipped {{}} whose cells do not match the {len(self._names)} columns"
+            self._omissions.add(note, "line", f"line {number}")
 
     def _split(self, line: str) -> list[str]:
         if self._separator == "|" and not line.startswith('"'):
@@ -197,15 +199,15 @@ class SacctTable:
     def _realigned(self, cells: list[str]) -> dict[str, str]:
         """The cells of a row with separators inside free text, if they can be read in one way.
 
-        Free text divides the columns into stretches. Each is shifted at least as far as the last.
+        Free text divides the columns into groups. Each is shifted at least as far as the last.
         """
         width = len(self._names)
         surplus = len(cells) - width
         free = [index for index, name in enumerate(self._names) if name in _FREE_TEXT]
         if not free or surplus > _MAX_SURPLUS:
             return {}
-        stretches = [range(a + 1, b) for a, b in pairwise([-1, *free, width])]
-        shifts = [[s for s in range(surplus + 1) if self._fits(cells, st, s)] for st in stretches]
+        groups = [range(a + 1, b) for a, b in pairwise([-1, *free, width])]
+        shifts = [[s for s in range(surplus + 1) if self._fits(cells, st, s)] for st in groups]
         shifts[0] = [shift for shift in shifts[0] if not shift]
         # `sacct -p` ends each row with one more separator.
         shifts[-1] = [s for s in shifts[-1] if s == surplus or (s == surplus - 1 and not cells[-1])]

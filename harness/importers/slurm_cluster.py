@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 from operator import attrgetter, itemgetter
 
+from harness.importers.history import natural_order
 from harness.importers.omissions import Omissions
 from harness.importers.sacct_rows import GRES, LICENCE, Demand, Row
 from harness.importers.scontrol import Node, Site
@@ -18,11 +19,6 @@ from xce.workload.request_text import check_rusage_name, parse_request
 from xce.workload.values import Workload
 
 _PARTITION, _FEATURE = "in_", "has_"
-
-
-def natural_order(name: str) -> list[str]:
-    """`n2` before `n10`."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split("([0-9]+)", name)]
 
 
 class SlurmCluster:
@@ -88,8 +84,8 @@ class SlurmCluster:
     def _least_licences(self, rows: Sequence[Row], names: set[str]) -> dict[str, int]:
         peaks = _peaks(rows if names else (), attrgetter("totals"))
         for name in sorted(names):
-            wording = "took the peak use as the total of {}, for want of `scontrol show lic`"
-            self._omissions.add(wording, "licence", name.removeprefix(LICENCE))
+            note = "took the peak use as the total of {}, for want of `scontrol show lic`"
+            self._omissions.add(note, "licence", name.removeprefix(LICENCE))
         return {name: peaks[name] for name in names}
 
     def _word(self, name: str) -> str:
@@ -116,8 +112,8 @@ class SlurmCluster:
         if demand not in self._requests:
             self._requests[demand] = self._request(demand)
         request, losses = self._requests[demand]
-        for wording in losses:
-            self._omissions.add(wording, "job", label)
+        for note in losses:
+            self._omissions.add(note, "job", label)
         return request
 
     def _request(self, demand: Demand) -> tuple[Primary, list[str]]:
@@ -158,9 +154,9 @@ class SlurmCluster:
         )
         if mixed or len(text) > 1000 or not self._features.issuperset(features):
             return None
-        spelt = re.sub(r"[^&|,()]+", lambda match: self._word(_FEATURE + match[0]), text)
+        written = re.sub(r"[^&|,()]+", lambda match: self._word(_FEATURE + match[0]), text)
         try:
-            request = parse_request(re.sub("[&,]", "&&", spelt).replace("|", "||"))
+            request = parse_request(re.sub("[&,]", "&&", written).replace("|", "||"))
         except InputError:
             return None
         return request.select if isinstance(request, Primary) else None

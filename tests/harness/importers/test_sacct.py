@@ -8,7 +8,8 @@ from random import Random
 import pytest
 
 from harness.importers.loading import load_any
-from harness.importers.sacct import SacctLog, read_sacct
+from harness.importers.log_recording import record_log
+from harness.importers.sacct import parse_sacct, read_sacct
 from harness.importers.scontrol import Site
 from tests.running import frames_of, replayed
 from xce.model.errors import InputError
@@ -41,12 +42,12 @@ def log(text, shown=NODES, **options):
     site = Site()
     if shown:
         site.read(shown.splitlines())
-    return SacctLog(iter(text.splitlines()), "log", site=site, **options)
+    return parse_sacct(iter(text.splitlines()), site=site, **options)
 
 
 def recorded(sacct):
     out = io.BytesIO()
-    notes = sacct.record(out)
+    notes = record_log(sacct, out)
     return out.getvalue(), notes
 
 

@@ -116,6 +116,6 @@ def test_running_a_log_imports_no_other_reader(tmp_path):
     script = "import sys, harness.cli; harness.cli.main(['run', 'log.swf']); print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     modules = {*output.splitlines()[-1].split()}
-    assert "xce.workload.swf" in modules
+    assert "harness.importers.swf" in modules
     unused = {"lark", "tomli", "tomllib", "capnp", "hypothesis", "tqdm", "harness.importers.sacct"}
     assert modules & unused == set()

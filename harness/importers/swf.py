@@ -1,4 +1,4 @@
-"""Logs in the Standard Workload Format of the Parallel Workloads Archive."""
+"""A log in the Standard Workload Format of the Parallel Workloads Archive, as job histories."""
 
 import math
 import re
@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from harness.importers.history import Attempt, JobHistory, JobOptions, Log, require_jobs
+from harness.importers.omissions import Omissions
 from xce.model.checks import MAX_INTEGER, MAX_JOBS, MAX_TIME
 from xce.model.decisions import quickly
 from xce.model.errors import InputError, placed, quoted
-from xce.model.jobs import MAX_NUMBER, JobSpec
+from xce.model.jobs import MAX_NUMBER
 from xce.model.resources import Host, Queue
 from xce.model.resreq import Primary, Span, SpanKind
 from xce.workload.notation import numbered_hosts
-from xce.workload.notes import Loaded, counted_notes
 from xce.workload.textfiles import collector_paused, lines_of, open_text
-from xce.workload.values import PROMPT, Job, Workload
+from xce.workload.values import Workload
 
 ANY_SLOTS = Primary(span=Span(SpanKind.BLOCK, 1))
 
@@ -36,48 +37,80 @@ _TITLES = {
 }
 _TIMES = (_SUBMIT, _WAIT, _RUNTIME)
 _RANGES = {_NUMBER: (0, MAX_NUMBER), **dict.fromkeys(_TIMES, (-MAX_TIME, MAX_TIME))}
+_NO_WAIT = "skipped {} with no wait time"
 _PARTIAL = ("2", "3", "4")  # statuses of a row for one stretch of a checkpointed job
-_DEFAULTS = JobSpec(0)
 
 
 class _Names(dict[str, str]):
     """One string for each user, group or queue number, made when it is first seen."""
 
-    def __init__(self, prefix: str, unknown: str) -> None:
+    def __init__(self, prefix: str) -> None:
         self.prefix = prefix
-        self.unknown = unknown
 
     def __missing__(self, field: str) -> str:
         number = int(field)
         if abs(number) > MAX_INTEGER:
             raise ValueError(field)
-        name = self[field] = self.unknown if number < 0 else f"{self.prefix}{number}"
+        name = self[field] = "" if number < 0 else f"{self.prefix}{number}"
         return name
 
 
-class SwfLog:
-    """The rows of one log. With `keep_waits`, also how long each job waited in reality."""
+def read_swf(path: Path, hosts: tuple[Host, ...] | None = None, to_record: bool = False) -> Log:
+    # Only comments hold letters, and old logs are not in UTF-8.
+    with open_text(path, errors="replace") as text:
+        return parse_swf(lines_of(text), hosts, to_record)
 
-    def __init__(self, lines: Iterable[str], keep_waits: bool = False) -> None:
-        self.header: dict[str, int] = {}
-        self.jobs: list[Job] = []
-        self.waits: dict[int, int] = {}  # by job number, where the log knows
-        self._keep_waits = keep_waits
-        self._counts: Counter[str] = Counter()
-        self._names = (
-            _Names("u", _DEFAULTS.user),
-            _Names("q", _DEFAULTS.queue),
-            _Names("g", _DEFAULTS.project),
+
+def parse_swf(
+    lines: Iterable[str], hosts: tuple[Host, ...] | None = None, to_record: bool = False
+) -> Log:
+    """Without `hosts`, the header gives the cluster. Only a log `to_record` needs wait times."""
+    rows, assumptions = _Rows(lines, to_record), []
+    if rows.counts[_NO_WAIT] and not rows.jobs:
+        raise InputError(
+            "no row has a wait time, so the log does not say when jobs started;"
+            " `xce run --record` records our own schedule for it"
         )
-        self._stretches: list[list[str]] = []
+    omissions = Omissions()
+    for text, count in rows.counts.items():
+        omissions.add(text, "row", count=count)
+    require_jobs(rows.jobs, omissions)
+    if hosts is None:
+        groups = rows.header_cluster()
+        with placed("header"):
+            hosts = numbered_hosts(groups)
+        shape = ",".join(f"{count}x{slots}" for count, slots in groups if count)
+        assumptions.append(f"took the cluster from the header, as --hosts {shape}")
+    queues = sorted({job.options.queue for job in rows.jobs} - {""})
+    return Log(
+        "imported from an SWF log",
+        Workload(hosts, queues=tuple(map(Queue, queues))),
+        rows.jobs,
+        omissions,
+        assumptions,
+        recording_assumption="SWF names no hosts, so each job starts on the first free slots",
+    )
+
+
+class _Rows:
+    def __init__(self, lines: Iterable[str], to_record: bool) -> None:
+        self.header: dict[str, int] = {}
+        self.jobs: list[JobHistory] = []
+        self.counts: Counter[str] = Counter()
+        self._to_record = to_record
+        # A recording holds what a job was given, and a workload what it asked for.
+        self._sizes = (_ALLOCATED, _REQUESTED) if to_record else (_REQUESTED, _ALLOCATED)
+        self._names = _Names("u"), _Names("q"), _Names("g")
+        self._partial_rows: list[list[str]] = []
         with collector_paused():
             self._read(lines)
             self._settle()
 
     def _read(self, lines: Iterable[str]) -> None:
-        """A plain row costs two microseconds here. Any other is left to `_odd_line`."""
+        """A plain row is read here, for speed. Any other is left to `_odd_line`."""
         users, queues, groups = self._names
-        append, keep_waits = self.jobs.append, self._keep_waits
+        append, to_record = self.jobs.append, self._to_record
+        first_size, other_size = self._sizes
         with_memory = dependent = 0
         for line_number, line in enumerate(lines, 1):
             fields = line.split()
@@ -89,11 +122,11 @@ class SwfLog:
                 try:
                     number = int(fields[_NUMBER])
                     submit = int(fields[_SUBMIT])
-                    wait = int(fields[_WAIT]) if keep_waits else 0
+                    wait = int(fields[_WAIT]) if to_record else 0
                     runtime = int(fields[_RUNTIME])
-                    size = int(fields[_REQUESTED])
+                    size = int(fields[first_size])
                     if size <= 0:
-                        size = int(fields[_ALLOCATED])
+                        size = int(fields[other_size])
                     user = users[fields[_USER]]
                     queue = queues[fields[_QUEUE]]
                     group = groups[fields[_GROUP]]
@@ -101,10 +134,10 @@ class SwfLog:
                     pass
                 else:
                     if size and 0 <= number | submit | wait | runtime | size <= MAX_NUMBER:
-                        spec = (number, submit, size, ANY_SLOTS, user, queue, group, 0, (), None)
-                        append(quickly(Job, (quickly(JobSpec, spec), runtime, PROMPT)))
-                        if keep_waits:
-                            self.waits[number] = wait
+                        options = quickly(JobOptions, (size, ANY_SLOTS, user, queue, group))
+                        ran = quickly(Attempt, (submit + wait, submit + wait + runtime, (), False))
+                        job = number, None, submit, options, (ran,), None, None
+                        append(quickly(JobHistory, job))
                         if line_number <= MAX_JOBS:
                             continue
             try:
@@ -113,8 +146,8 @@ class SwfLog:
                 self._odd_line(line)
             except InputError as error:
                 raise error.within(f"line {line_number}") from None
-        self._counts["left out the requested memory of {}"] = with_memory
-        self._counts["left out the dependency of {} on an earlier job"] = dependent
+        self.counts["left out the requested memory of {}"] = with_memory
+        self.counts["left out the dependency of {} on an earlier job"] = dependent
 
     def _odd_line(self, line: str) -> None:
         row, _, comment = line.partition(";")
@@ -132,7 +165,7 @@ class SwfLog:
             )
         whole = self._whole_numbers(fields)
         if whole[_STATUS] in _PARTIAL:
-            self._stretches.append(whole)
+            self._partial_rows.append(whole)
         else:
             self._add(whole)
 
@@ -155,55 +188,43 @@ class SwfLog:
             if not lowest <= value <= highest:
                 raise InputError(f"the {title} is out of range: {quoted(field)}")
             fields[column] = str(value)
-        self._counts["rounded times up to whole seconds in {}"] += rounded
+        self.counts["rounded times up to whole seconds in {}"] += rounded
         return fields
 
     def _add(self, fields: list[str]) -> None:
-        number, submit, wait, runtime, allocated = map(int, fields[: _ALLOCATED + 1])
-        size = max(int(fields[_REQUESTED]), 0) or allocated
+        number, submit, wait, runtime = map(int, fields[: _RUNTIME + 1])
+        size = max(int(fields[self._sizes[0]]), 0) or int(fields[self._sizes[1]])
         if size <= 0:
-            self._counts["skipped {} with no size"] += 1
+            self.counts["skipped {} with no size"] += 1
         elif runtime < 0:
-            self._counts["skipped {} with a negative runtime"] += 1
+            self.counts["skipped {} with a negative runtime"] += 1
         elif submit < 0:
-            self._counts["skipped {} with no submit time"] += 1
+            self.counts["skipped {} with no submit time"] += 1
+        elif wait < 0 and self._to_record:
+            self.counts[_NO_WAIT] += 1
         else:
             users, queues, groups = self._names
             names = users[fields[_USER]], queues[fields[_QUEUE]], groups[fields[_GROUP]]
-            self.jobs.append(Job(JobSpec(number, submit, size, ANY_SLOTS, *names), runtime))
-            if wait >= 0 and self._keep_waits:
-                self.waits[number] = wait
+            start = submit + wait * self._to_record
+            options, ran = JobOptions(size, ANY_SLOTS, *names), Attempt(start, start + runtime)
+            self.jobs.append(JobHistory(number, None, submit, options, (ran,)))
 
     def _settle(self) -> None:
         """Make the result independent of the order of the rows."""
-        numbers = {job.spec.number for job in self.jobs}
+        numbers = {job.number for job in self.jobs}
         if len(numbers) < len(self.jobs):
-            [(number, _)] = Counter(job.spec.number for job in self.jobs).most_common(1)
+            [(number, _)] = Counter(job.number for job in self.jobs).most_common(1)
             raise InputError("more than one row has this job number", f"job {number}")
-        for fields in sorted(self._stretches, key=lambda row: [int(row[i]) for i in _TITLES]):
+        for fields in sorted(self._partial_rows, key=lambda row: [int(row[i]) for i in _TITLES]):
             if int(fields[_NUMBER]) in numbers:
-                self._counts["skipped {} for a further stretch of a checkpointed job"] += 1
+                self.counts["skipped {} for a further stretch of a checkpointed job"] += 1
             else:
                 numbers.add(int(fields[_NUMBER]))
                 self._add(fields)
         # Numbers are unique, so comparing jobs compares nothing else.
         self.jobs.sort()
 
-    def loaded(self, hosts: tuple[Host, ...] | None = None) -> Loaded:
-        """The log as a workload. Without `hosts`, its header gives the cluster."""
-        notes = counted_notes(self._counts)
-        if not self.jobs:
-            raise InputError("; ".join(("there is no job in this log", *notes)))
-        if hosts is None:
-            groups = self._header_cluster()
-            with placed("header"):
-                hosts = numbered_hosts(groups)
-            shape = ",".join(f"{count}x{slots}" for count, slots in groups if count)
-            notes += (f"took the cluster from the header, as --hosts {shape}",)
-        names = {job.spec.queue for job in self.jobs} - {_DEFAULTS.queue}
-        return Loaded(Workload(hosts, tuple(self.jobs), tuple(map(Queue, sorted(names)))), notes)
-
-    def _header_cluster(self) -> list[tuple[int, int]]:
+    def header_cluster(self) -> list[tuple[int, int]]:
         processors = self.header.get("procs") or self.header.get("nodes")
         if not processors:
             raise InputError(
@@ -212,9 +233,3 @@ class SwfLog:
         nodes = min(self.header.get("nodes") or processors, processors)
         slots, larger = divmod(processors, nodes)
         return [(larger, slots + 1), (nodes - larger, slots)]
-
-
-def read_swf(path: Path, hosts: tuple[Host, ...] | None = None) -> Loaded:
-    # Only comments hold letters, and old logs are not in UTF-8.
-    with open_text(path, errors="replace") as text:
-        return SwfLog(lines_of(text)).loaded(hosts)

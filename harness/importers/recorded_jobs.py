@@ -1,4 +1,4 @@
-"""What a recording shows of one job, and the runtime, quirks and events that tell it again."""
+"""Finds the runtime, quirks and events that make a job behave as a recording shows it did."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,12 +24,12 @@ class Moment(NamedTuple):
         return Timed(self.time, action, None, self.mid_round)
 
 
-class Ending(Enum):
+class AttemptEnd(Enum):
     FINISHED, REQUEUED, REFUSED, KILLED = range(4)
 
 
 @define(eq=False)
-class Attempt:
+class RecordedAttempt:
     job: JobId
     number: int
     start: Moment
@@ -38,7 +38,7 @@ class Attempt:
     late: bool = False  # its acknowledgement cannot have been prompt
     lone_ack: bool = False  # nothing but its acknowledgement accounts for that round
     end: Moment | None = None
-    ending: Ending | None = None
+    ending: AttemptEnd | None = None
     repeat: int | None = None  # seconds until its finish came again
 
     def stopped_by(self, action: Finish | Requeue, notes: Counter[str]) -> Timed:
@@ -50,7 +50,7 @@ class Attempt:
         return Timed(self.end.time + 1, action)
 
 
-class History:
+class RecordedJob:
     """One job number, so all elements of an array."""
 
     __slots__ = ("attempts", "mid_round", "repeat", "spec", "ticks")
@@ -59,11 +59,11 @@ class History:
         self.spec = spec
         self.mid_round = mid_round
         self.repeat: int | None = None
-        self.attempts: list[Attempt] = []
+        self.attempts: list[RecordedAttempt] = []
         self.ticks: list[Timed] | None = None
 
 
-class Teller:
+class JobBuilder:
     """Turns histories into jobs. What a job cannot say by itself goes into `events`."""
 
     def __init__(self, last_time: int, notes: Counter[str]) -> None:
@@ -71,7 +71,7 @@ class Teller:
         self._last_time = last_time
         self._notes = notes
 
-    def job(self, history: History) -> Job:
+    def job(self, history: RecordedJob) -> Job:
         attempts = history.attempts
         refused = self._refusals(attempts)
         ran = [each for each in attempts if each not in refused] if refused else attempts
@@ -85,23 +85,23 @@ class Teller:
         runtime = self._runtime(ran, history.repeat)
         return Job(history.spec, runtime, PROMPT if quirks == PROMPT else quirks)
 
-    def _refusals(self, attempts: list[Attempt]) -> set[Attempt]:
+    def _refusals(self, attempts: list[RecordedAttempt]) -> set[RecordedAttempt]:
         """The refusals that a quirk can make: as many first dispatches of every element."""
-        if all(each.ending is not Ending.REFUSED for each in attempts):
+        if all(each.ending is not AttemptEnd.REFUSED for each in attempts):
             return set()
-        elements: dict[JobId, list[Attempt]] = {}
+        elements: dict[JobId, list[RecordedAttempt]] = {}
         for each in attempts:
             if not each.forced:
                 elements.setdefault(each.job, []).append(each)
         leading, most = [], len(attempts)
         for dispatches in elements.values():
-            first = list(takewhile(lambda each: each.ending is Ending.REFUSED, dispatches))
+            first = list(takewhile(lambda each: each.ending is AttemptEnd.REFUSED, dispatches))
             leading.append(first)
             if any(map(_was_accepted, dispatches[len(first) :])):
                 most = min(most, len(first))
         return {each for first in leading for each in first[:most]}
 
-    def _ack_delay(self, attempts: list[Attempt], refused: set[Attempt]) -> int:
+    def _ack_delay(self, attempts: list[RecordedAttempt], refused: set[RecordedAttempt]) -> int:
         certain, possible = [], set()
         for each in attempts:
             answer = each.end if each in refused else each.acked
@@ -119,7 +119,7 @@ class Teller:
                 self.events.append(each.acked.timed(Tick(each.job)))
         return delay
 
-    def _tick(self, ticks: list[Timed], ran: list[Attempt]) -> int:
+    def _tick(self, ticks: list[Timed], ran: list[RecordedAttempt]) -> int:
         """The period, if the controller's own ticks would be exactly these."""
         used = ticks[0].action.used if isinstance(ticks[0].action, Tick) else ()
         period = dict(used).get("seconds", 0)
@@ -133,38 +133,38 @@ class Teller:
         self.events += ticks
         return 0
 
-    def _runtime(self, ran: list[Attempt], repeat: int | None) -> int | None:
+    def _runtime(self, ran: list[RecordedAttempt], repeat: int | None) -> int | None:
         """The shortest runtime that cuts no attempt short. Events end the others."""
         needs = [_runtime_needed(each, repeat) for each in ran]
         runtime = None
         if any(each.end is None for each in ran):
             self._notes["{} still ran at the end, with no runtime to tell"] += 1
-        elif any(each.ending is Ending.FINISHED for each in ran):
+        elif any(each.ending is AttemptEnd.FINISHED for each in ran):
             runtime = max(needs)
         for each, need in zip(ran, needs, strict=True):
-            if each.ending is Ending.REFUSED:
+            if each.ending is AttemptEnd.REFUSED:
                 self.events.append(each.stopped_by(Requeue(each.job), self._notes))
-            elif each.end and each.ending is Ending.FINISHED:
+            elif each.end and each.ending is AttemptEnd.FINISHED:
                 ran_out = need == runtime == each.end.time - each.start.time
                 if not ran_out:
                     self.events.append(each.stopped_by(Finish(each.job), self._notes))
         return runtime
 
 
-def _was_accepted(attempt: Attempt) -> bool:
-    return bool(attempt.acked) or attempt.ending in (Ending.FINISHED, Ending.REQUEUED)
+def _was_accepted(attempt: RecordedAttempt) -> bool:
+    return bool(attempt.acked) or attempt.ending in (AttemptEnd.FINISHED, AttemptEnd.REQUEUED)
 
 
-def _runtime_needed(attempt: Attempt, repeat: int | None) -> int:
+def _runtime_needed(attempt: RecordedAttempt, repeat: int | None) -> int:
     end = attempt.end
     if end is None or end.time == attempt.start.time:
         return 0
     # Only a finish that comes first in its instant, and once, can be the runtime running out.
-    completed = attempt.ending is Ending.FINISHED and not end.mid_round
+    completed = attempt.ending is AttemptEnd.FINISHED and not end.mid_round
     return end.time - attempt.start.time + (not completed or attempt.repeat not in (None, repeat))
 
 
-def _ticks(attempts: list[Attempt], spans: list[range]) -> Iterator[Timed]:
+def _ticks(attempts: list[RecordedAttempt], spans: list[range]) -> Iterator[Timed]:
     for each, span in zip(attempts, spans, strict=True):
         for time in span:
             yield Timed(time, Tick(each.job, (("seconds", time - each.start.time),)))

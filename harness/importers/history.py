@@ -1,0 +1,176 @@
+"""What any scheduler's log comes down to: a cluster, and a history for each job.
+
+A reader builds a `Log`. Everything that follows is the same for every format. The records here are
+tuples because a log has millions of them.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import count, groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from attrs import define
+
+from harness.importers.omissions import Omissions
+from xce.model.errors import InputError
+from xce.model.events import Kill, Requeue
+from xce.model.jobs import JobSpec, job_id, job_label
+from xce.model.resreq import Request
+from xce.workload.notes import Loaded
+from xce.workload.textfiles import collector_paused
+from xce.workload.values import Job, Timed, Workload
+
+_DEFAULTS = JobSpec(0)
+
+
+class JobOptions(NamedTuple):
+    """What a job was submitted with. An empty name is one that the log does not give."""
+
+    tasks: int
+    request: Request
+    user: str = ""
+    queue: str = ""
+    project: str = ""
+
+
+class Attempt(NamedTuple):
+    start: int
+    end: int | None  # none if it was still running
+    hosts: tuple[str, ...] | None = ()  # empty where the format has no hosts, none if unreadable
+    requeued: bool = False
+
+
+class JobHistory(NamedTuple):
+    """One job or array element. Its times are the log's own, and never run backwards."""
+
+    number: int
+    array_index: int | None
+    submit: int
+    options: JobOptions
+    attempts: tuple[Attempt, ...] = ()
+    cancelled: int | None = None  # while it was pending
+    alias: int | None = None  # the scheduler's own number for an array element
+
+    @property
+    def runtime(self) -> int | None:
+        """That of its last attempt, if that ran to its end."""
+        if not self.attempts:
+            return None
+        last = self.attempts[-1]
+        return None if last.requeued or last.end is None else last.end - last.start
+
+    @property
+    def label(self) -> str:
+        return job_label(job_id(self.number, self.array_index))
+
+
+@define
+class Log:
+    """Ask for either its workload or its recording, once."""
+
+    origin: str  # for the header of a recording
+    cluster: Workload  # without jobs
+    jobs: list[JobHistory]  # by number and array index
+    omissions: Omissions
+    assumptions: list[str]
+    zero: int | None = None  # the time that becomes 0, where the log's times count from 1970
+    recording_assumption: str = ""
+    numbered_hosts: bool = False  # --hosts gave the cluster, so the log has other names for them
+
+    def loaded(self) -> Loaded:
+        """The workload in which each job arrives and runs for as long as it did."""
+        jobs = []
+        events: list[Timed] = []
+        with collector_paused():
+            for spec, elements in self.submissions(same_runtime=True):
+                runtime = elements[0].runtime
+                jobs.append(Job(spec, runtime))
+                for element in elements:
+                    if runtime is None or len(element.attempts) > 1:
+                        events += self._events(spec.number, element)
+        events.sort(key=attrgetter("at"))
+        return Loaded(self.cluster._replace(jobs=tuple(jobs), events=tuple(events)), self.notes())
+
+    def _events(self, number: int, element: JobHistory) -> Iterator[Timed]:
+        job, zero = job_id(number, element.array_index), self.zero or 0
+        for attempt in element.attempts:
+            if attempt.requeued and attempt.end is not None:
+                yield Timed(attempt.end - zero, Requeue(job))
+        if element.cancelled is not None:
+            yield Timed(element.cancelled - zero, Kill(job))
+        elif element.runtime is None:
+            text = "gave no runtime to {} that had not ended: each runs for ever"
+            self.omissions.add(text, "job", element.label)
+
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.omissions.notes(), *self.assumptions]
+        if self.zero is not None:
+            notes.append(f"time 0 is {datetime.fromtimestamp(self.zero, UTC):%Y-%m-%dT%H:%M:%S}")
+        return tuple(notes)
+
+    def submissions(self, same_runtime: bool) -> Iterator[tuple[JobSpec, Sequence[JobHistory]]]:
+        """Each job by number, with its elements. An array whose elements differ becomes several."""
+        zero = self.zero or 0
+        for number, elements in self._numbered(same_runtime):
+            first = elements[0]
+            tasks, request, user, queue, project = first.options
+            spec = JobSpec(
+                number,
+                first.submit - zero,
+                tasks,
+                request,
+                user or _DEFAULTS.user,
+                queue or _DEFAULTS.queue,
+                project or _DEFAULTS.project,
+                array=() if first.array_index is None else _indexes(elements),
+            )
+            yield spec, elements
+
+    def _numbered(self, same_runtime: bool) -> Iterable[tuple[int, Sequence[JobHistory]]]:
+        if len({job.number for job in self.jobs}) == len(self.jobs):
+            return ((job.number, (job,)) for job in self.jobs)
+        found: dict[int, list[JobHistory]] = {}
+        unnumbered = []
+        for number, alike in groupby(self.jobs, attrgetter("number")):
+            elements = list(alike)
+            if _are_one_job(elements, same_runtime):
+                found[number] = elements
+                continue
+            for _, same in groupby(elements, lambda each: each[2:]):  # all but the id
+                part = list(same)
+                unnumbered += [part] if _are_one_job(part, same_runtime) else [[e] for e in part]
+        fresh = count(max(max(job.number, job.alias or 0) for job in self.jobs) + 1)
+        for part in unnumbered:
+            first = part[0]
+            own = first.number if first.alias is None else first.alias
+            number = next(fresh) if own in found else own
+            found[number] = part if len(part) > 1 else [first._replace(array_index=None)]
+            if (number, found[number][0].array_index) != (first.number, first.array_index):
+                text = "renumbered {}, as an array's elements differ or an id was reused"
+                self.omissions.add(text, "job", f"{first.label} is {number}", len(part))
+        return sorted(found.items())
+
+
+def require_jobs(jobs: Sequence[object], omissions: Omissions) -> None:
+    if not jobs:
+        raise InputError("; ".join(("there is no job in this log", *omissions.notes())))
+
+
+def natural_order(name: str) -> list[str]:
+    """`n2` before `n10`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split("([0-9]+)", name)]
+
+
+def _indexes(elements: Sequence[JobHistory]) -> tuple[int, ...]:
+    return tuple(element.array_index for element in elements if element.array_index is not None)
+
+
+def _are_one_job(elements: list[JobHistory], same_runtime: bool) -> bool:
+    first = elements[0]
+    return len(elements) == 1 or (
+        len(set(_indexes(elements))) == len(elements)
+        and all((each.submit, each.options) == (first.submit, first.options) for each in elements)
+        and (not same_runtime or all(each.runtime == first.runtime for each in elements))
+    )
