@@ -10,7 +10,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from harness.corpus.checking import EntryCheck
-from harness.corpus.detection import catchers, checker_with, is_catch
+from harness.corpus.detection import catchers, checker_with, is_catch, replay_catches
 from harness.corpus.editing import save
 from harness.corpus.index import Corpus, read_corpus
 from harness.corpus.variations import varied_workload
@@ -38,7 +38,7 @@ def main() -> None:
         save(only_captures, {check.entry.file: check.path for check in captures})
         for fault in faults:
             with checker_with(fault) as checker:
-                replayed = any(is_catch(check.recording(checker).finding) for check in captures)
+                replayed = any(replay_catches(checker, check) for check in captures)
             alone = bool(catchers(fault, captures, first_only=True))
             whole = alone or bool(catchers(fault, checks, first_only=True))
             needed = _variations_needed(fault, only_captures.folder, args.seed, args.variations)

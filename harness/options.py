@@ -1,11 +1,23 @@
-"""The options that `xce check` and pytest share. Every pytest run imports this, so it is light."""
+"""The options that several commands and pytest share, and the values that they stand for.
+
+Every pytest run imports this, so it is light.
+"""
+
+from __future__ import annotations
 
 import argparse
+import math
 import os
 import re
 from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from harness.targets.subject import duration, positive_count
+from harness.properties.registry import PROPERTIES
+from harness.targets.subject import Subject
+
+if TYPE_CHECKING:
+    from harness.importers.loading import Source
 
 DEFAULT_OUT = "xce-failures"
 
@@ -33,6 +45,96 @@ def add_search_options(add: Callable[..., object], prefix: str = "") -> None:
         metavar="DIR",
         help=f"save failures here (default: {DEFAULT_OUT})",
     )
+
+
+def add_subject_options(add: Callable[..., object], prefix: str = "") -> None:
+    """`add` is argparse's `add_argument` or, with the prefix `xce-`, pytest's `addoption`."""
+    add(f"--{prefix}fault", metavar="NAME", help="plant a fault from `xce faults --list`")
+    add(
+        f"--{prefix}property",
+        action="append",
+        choices=list(PROPERTIES),
+        metavar="NAME",
+        help=f"check only this, which may be given again: {', '.join(PROPERTIES)}",
+    )
+    add(f"--{prefix}target", metavar="TARGET", help="your own class or program as both drivers")
+    add(f"--{prefix}live", metavar="TARGET", help="your own class or program as the normal driver")
+    add(f"--{prefix}replay", metavar="TARGET", help="your own class or program as the sim driver")
+    add(
+        f"--{prefix}repeat",
+        type=positive_count,
+        default=1,
+        metavar="N",
+        help="run each workload N times, to expose intermittent failures",
+    )
+    add(
+        f"--{prefix}timeout",
+        type=duration,
+        metavar="TIME",
+        help="call it a hang when one round takes this long",
+    )
+    add(f"--{prefix}thorough", action="store_true", help="sample nothing, however large the input")
+
+
+def subject_from(options: argparse.Namespace, prefix: str = "") -> Subject:
+    def value(name: str) -> Any:
+        return getattr(options, prefix.replace("-", "_") + name)
+
+    return Subject(
+        value("fault"),
+        value("live") or value("target"),
+        value("replay") or value("target"),
+        tuple(dict.fromkeys(value("property") or ())),
+        value("repeat"),
+        value("timeout"),
+        value("thorough"),
+    )
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options that `source_from` reads."""
+    group = parser.add_argument_group("reading logs")
+    group.add_argument(
+        "--hosts", metavar="NxSLOTS", help="the cluster: 1024x8 is n1 to n1024 with 8 slots each"
+    )
+    group.add_argument(
+        "--scontrol",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="for sacct: the output of `scontrol show node`, `partition` or `lic`; may be repeated",
+    )
+    group.add_argument(
+        "--columns",
+        metavar="NAME,...",
+        help="for sacct output without a header: its columns, as given to `sacct --format`",
+    )
+
+
+def source_from(options: argparse.Namespace, path: Path | None = None) -> Source:
+    """Of `path`, or else of the command's one file."""
+    from harness.importers.loading import Source
+
+    return Source(path or options.file, options.hosts, options.scontrol, options.columns)
+
+
+def positive_count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def duration(text: str) -> float:
+    """Seconds, from `90`, `90s`, `1.5m` or `2h`."""
+    unit = {"s": 1, "m": 60, "h": 3600}.get(text[-1:])
+    try:
+        seconds = float(text[:-1]) * unit if unit else float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < 1e8:
+        raise argparse.ArgumentTypeError(f"expected a time such as 60s, 5m or 2h, not {text!r}")
+    return seconds
 
 
 def shard(text: str) -> tuple[int, int]:

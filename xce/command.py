@@ -37,6 +37,9 @@ def run_command(program: str, command: Callable[[], int]) -> int:
         # Python flushes stdout again on exit, which would print a second error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.CLOSED_PIPE
+    except MemoryError:
+        print_error(program, "inconclusive: it ran out of memory")
+        return Exit.INCONCLUSIVE
     except (InputError, OSError) as error:
         message = error_text(error)
     else:

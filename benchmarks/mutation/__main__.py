@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from benchmarks.mutation.judge import SURVIVED, Judge
 from benchmarks.mutation.mutants import Mutant, mutants_of, source_files
-from harness.targets.subject import positive_count
+from harness.options import positive_count
 from xce.files import replacing
 
 EQUIVALENT, UNEXPLAINED = "equivalent", "unexplained"

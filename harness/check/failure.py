@@ -1,11 +1,9 @@
 """A failure, ready to report."""
 
-from collections.abc import Collection
 from enum import StrEnum
 from typing import NamedTuple
 
 from harness.properties.verdicts import Finding
-from xce.command import Exit
 from xce.workload.values import Workload
 
 
@@ -17,7 +15,8 @@ class Standing(StrEnum):
     INTERMITTENT = "intermittent"  # it was shrunk, but does not fail every time
     NON_DETERMINISTIC = "non-deterministic"  # it failed only once
     FATAL = "fatal"  # it took the checking process down with it
-    RECORDED = "recorded"  # a replay differs from a given recording; there is no workload
+    RECORDED = "recorded"  # a given recording shows it; there is no workload
+    UNSHRUNK = "unshrunk"  # only the verdict was asked for
 
 
 class Failure(NamedTuple):
@@ -41,7 +40,3 @@ class Failure(NamedTuple):
     @property
     def interrupted(self) -> bool:
         return self.standing is Standing.INTERRUPTED
-
-
-def status_of(failures: Collection[Failure], doubts: Collection[str]) -> Exit:
-    return Exit.FINDING if failures else Exit.INCONCLUSIVE if doubts else Exit.AGREE

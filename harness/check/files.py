@@ -1,141 +1,99 @@
-"""Checking one given file. A recording is verified, and then run as a workload too."""
+"""The one check of a file, behind `check`, `shrink`, `report`, `corpus` and pytest.
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+A recording or capture is checked as it was recorded. Then every kind of file is played as a
+workload through both drivers.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
-from attrs import Factory, define
+from attrs import define
 
 from harness.check.checker import Checker
-from harness.check.failure import Failure, Standing, status_of
+from harness.check.failure import Failure, Standing
+from harness.check.idle import explain_idle_run
 from harness.check.investigation import investigate
-from harness.check.playing import job_count
-from harness.importers.loading import InputKind, checked_kind, imported_capture, load_any
-from xce.command import Exit
+from harness.check.recordings import Judge, check_recording
+from harness.check.result import OUT_OF_MEMORY, Result
+from harness.importers.loading import RECORDED_KINDS, Source
 from xce.model.errors import InputError
-from xce.model.formatting import count_text
-from xce.workload.notes import without_cuts
+from xce.workload.notes import cuts_in, without_cuts
 from xce.workload.values import Workload
 
 
 @define
-class InputOutcome:
-    name: str
-    failures: list[Failure] = Factory(list)
-    doubts: list[str] = Factory(list)  # why it is no pass, even without a failure
-    notes: list[str] = Factory(list)  # what was skipped, assumed or sampled
-    error: InputError | None = None  # what is wrong with the file
-    verified: str = ""  # how a recording's own rounds replayed
-    jobs: int = 0
-    rounds: int = 0
-    sampled: dict[str, int] = Factory(dict)  # property, and the rounds that it saw, if not all
+class FileCheck:
+    checker: Checker
+    on_failure: Callable[[Failure], Any] | None = None
+    on_shrink: Callable[[Workload], None] | None = None
+    shrinks: bool = True  # or else only the verdict is wanted
+    judge: Judge | None = None  # of a recording's rounds, where they are known to differ from ours
+    fit: Callable[[Workload], Workload] | None = None  # cuts a workload down for the targets
 
-    @property
-    def status(self) -> Exit:
-        if self.error and not self.failures:
-            return Exit.BAD_INPUT
-        return status_of(self.failures, self.doubts)
-
-    @property
-    def interrupted(self) -> bool:
-        return any(failure.interrupted for failure in self.failures)
-
-    def lines(self) -> list[str]:
-        lines = [f"recording: {self.verified}"] if self.verified else []
-        if self.rounds:
-            lines.append(f"{count_text(self.jobs, 'job')}, {count_text(self.rounds, 'round')}")
-        alike: dict[int, list[str]] = {}
-        for name, count in self.sampled.items():
-            alike.setdefault(count, []).append(name)
-        lines += (
-            f"sampled in {count:,} of them ({count / self.rounds:.2%}): {', '.join(names)}"
-            for count, names in alike.items()
-        )
-        if alike:
-            lines.append("--thorough checks every property in every round")
-        return lines + self.notes + [f"inconclusive: {doubt}" for doubt in self.doubts]
-
-    def as_json(self) -> dict[str, Any]:
-        plain = "doubts", "notes", "verified", "jobs", "rounds", "sampled"
-        head = {"file": self.name, "status": self.status, "error": self.error and str(self.error)}
-        return head | {name: getattr(self, name) for name in plain}
-
-
-class InputCheck:
-    def __init__(
-        self,
-        checker: Checker,
-        name: str,
-        on_failure: Callable[[Failure], Any] | None = None,
-        on_shrink: Callable[[Workload], None] | None = None,
-    ) -> None:
-        self.checker = checker
-        self.outcome = InputOutcome(name)
-        self._on_failure, self._on_shrink = on_failure, on_shrink
-
-    def file(
-        self,
-        path: Path,
-        hosts: str | None = None,
-        scontrol: Sequence[Path] = (),
-        columns: str | None = None,
-    ) -> InputOutcome:
+    def file(self, source: Source) -> Result:
+        """Bad input is the result's `error`, so that it stops no other file."""
+        result = Result()
         try:
-            kind = checked_kind(path, hosts, scontrol, columns)
-            usable = True
-            if kind is InputKind.RECORDING:
-                usable = self._verify(path)
-            elif kind is InputKind.CAPTURE:
-                with imported_capture(path) as (recording, import_notes):
-                    usable = self._verify(recording, import_notes)
-            if usable:
-                workload, notes = load_any(path, hosts, scontrol, columns)
-                self.outcome.notes += without_cuts(notes)  # a cut is among the doubts
-                self.workload(workload)
+            if source.kind() in RECORDED_KINDS:
+                self._recorded(source, result)
+            else:
+                workload, notes = source.load()
+                result.missing += cuts_in(notes)
+                result.notes += without_cuts(notes)
+                self._play(workload, str(source.path), result)
         except InputError as error:
-            self.outcome.error = error
+            result.error = error
+        except MemoryError:
+            result.gaps.append(OUT_OF_MEMORY)
         except OSError as error:
-            if error.filename not in (str(path), *map(str, scontrol)):
+            if error.filename not in map(str, source.files):
                 raise  # the machine's trouble, and not this file's
-            self.outcome.error = InputError(error.strerror or "", error.filename)
-        return self.outcome
+            result.error = InputError(error.strerror or "", error.filename)
+        return result
 
-    def workload(self, workload: Workload) -> InputOutcome:
-        checker, outcome = self.checker, self.outcome
-        workload = checker.playable(workload, outcome.name)
-        result = checker.check(workload)
-        outcome.jobs, outcome.rounds = job_count(workload), result.rounds
-        outcome.sampled = result.sampled
-        outcome.doubts += result.doubts
-        if result.finding:
-            self._add(investigate(checker, workload, result, outcome.name, self._on_shrink))
-        return outcome
+    def workload(self, workload: Workload, name: str) -> Result:
+        self._play(workload, name, result := Result())
+        return result
 
-    def _verify(self, path: Path, import_notes: Sequence[str] | None = None) -> bool:
-        """Whether it holds a workload to check."""
-        from harness.check.recordings import verify
+    def _recorded(self, source: Source, result: Result) -> None:
+        name = str(source.path)
+        with source.recording() as (path, import_notes):
+            recorded = check_recording(self.checker, path, self.judge)
+            is_copy = path != source.path
+            result.tally, result.error = recorded.tally, recorded.error
+            # A capture's own notes say where it breaks off. A byte of our copy would not.
+            result.missing += cuts_in(import_notes)
+            result.missing += without_cuts(recorded.missing) if is_copy else recorded.missing
+            result.gaps += recorded.gaps
+            result.notes += recorded.notes
+            if finding := recorded.finding:
+                saved = path.read_bytes() if is_copy else b""
+                failure = Failure(None, finding, saved, name, Standing.RECORDED, source=name)
+                self._add(failure, result)
+            if recorded.error or not recorded.rounds:
+                return
+            workload, notes = source.workload_in(path, import_notes)
+        result.notes += without_cuts(notes)
+        self._play(workload, name, result)
+        if result.started and not (recorded.started or recorded.finding):
+            result.gaps.append("the recorded scheduler started no job, although one fits")
 
-        outcome = self.outcome
-        verified = verify(self.checker, path)
-        if import_notes is not None:
-            verified = verified.of_capture(import_notes)
-        if self.checker.subject.replay:
-            # Our sim driver would hold another scheduler's decisions to our policy.
-            verified = verified._replace(finding=None)
-            outcome.notes.append("with an outside sim driver, recorded decisions are not verified")
-        else:
-            outcome.verified = verified.tally.text()
-        outcome.doubts += verified.doubts
-        outcome.error = verified.damage
-        if verified.finding:
-            recording = b"" if import_notes is None else path.read_bytes()
-            name = outcome.name
-            self._add(
-                Failure(None, verified.finding, recording, name, Standing.RECORDED, source=name)
-            )
-        return bool(verified.tally.rounds) and not verified.damage
+    def _play(self, workload: Workload, name: str, result: Result) -> None:
+        workload = self.checker.playable(self.fit(workload) if self.fit else workload, name)
+        played = self.checker.check(workload)
+        result.workload, result.rounds, result.started = workload, played.rounds, played.started
+        result.sampled, result.find_marks = played.sampled, played.find_marks
+        result.inconclusive |= played.inconclusive
+        result.gaps += played.gaps
+        result.notes += played.notes
+        if played.finding and self.shrinks:
+            self._add(investigate(self.checker, workload, played, name, self.on_shrink), result)
+        elif finding := played.finding:
+            self._add(Failure(workload, finding, played.recording, name, Standing.UNSHRUNK), result)
+        elif played.rounds and not played.started:
+            explain_idle_run(workload, result)
 
-    def _add(self, failure: Failure) -> None:
-        self.outcome.failures.append(failure)
-        if self._on_failure:
-            self._on_failure(failure)
+    def _add(self, failure: Failure, result: Result) -> None:
+        result.add_failure(failure)
+        if self.on_failure:
+            self.on_failure(failure)

@@ -6,7 +6,7 @@ from hypothesis.strategies import SearchStrategy
 
 from harness.check.checked import checked
 from harness.check.checker import Checker
-from harness.check.outcome import Outcome
+from harness.check.outcome import SearchResult
 from harness.check.plan import Drawn, Plan
 from harness.check.search import Search
 from xce.model.errors import InputError
@@ -18,7 +18,9 @@ class _Over(BaseException):
     """Hypothesis would take an `Exception` for a failure, and run the example again."""
 
 
-def search_strategy(checker: Checker, plan: Plan, strategy: SearchStrategy[Workload]) -> Outcome:
+def search_strategy(
+    checker: Checker, plan: Plan, strategy: SearchStrategy[Workload]
+) -> SearchResult:
     """An invalid workload is an `InputError`: it is the strategy's fault, not the scheduler's."""
     running = Search(checker, plan)
     seed = "{}/{}/{}".format(plan.seed, *plan.shard)

@@ -3,39 +3,31 @@
 from attrs import Factory, define
 
 from harness.check.coverage import Coverage
-from harness.check.failure import Failure, status_of
-from xce.command import Exit
+from harness.check.result import Result
 from xce.model.formatting import count_text
 
 
 @define
-class Outcome:
-    failures: list[Failure] = Factory(list)
+class SearchResult(Result):
+    """It counts workloads where a plain result counts rounds."""
+
     coverage: Coverage = Factory(Coverage)
     lost: str = ""  # what became of a worker, if that ended the search
-    interrupted: bool = False
     seconds: float = 0
 
     @property
-    def doubts(self) -> list[str]:
-        """Why it is no pass, even without a failure."""
+    def why_inconclusive(self) -> list[str]:
         coverage = self.coverage
-        doubts = [
+        reasons = self.gaps + [
             f"{why} ({count_text(count, 'workload')})"
             for why, count in coverage.inconclusive.items()
         ]
         if self.lost:
-            doubts.append(self.lost)
+            reasons.append(self.lost)
         elif self.interrupted:
-            doubts.append("the search was interrupted")
+            reasons.append("the search was interrupted")
         elif not coverage.workloads:
-            doubts.append("no workload was checked")
+            reasons.append("no workload was checked")
         elif not coverage.started and not self.failures:
-            doubts.append("no job ever started, so there was nothing to compare")
-        return doubts
-
-    @property
-    def status(self) -> Exit:
-        if self.interrupted and not self.failures:
-            return Exit.INTERRUPTED
-        return status_of(self.failures, self.doubts)
+            reasons.append("no job ever started, so there was nothing to compare")
+        return reasons

@@ -1,17 +1,19 @@
-"""Holding a replay to a given recording."""
+"""Checking a given recording: its own decisions first, then our replay of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from tempfile import NamedTemporaryFile
+from typing import BinaryIO
 
 from harness.check.checker import Checker
-from harness.check.result import crash_finding
+from harness.check.result import Result, crash_finding
 from harness.properties.comparison import error_in
 from harness.properties.trial import SIM
 from harness.properties.verdicts import Finding
+from harness.shrink.window import Window, shortest_window
 from harness.targets.seam import TargetFailure
 from harness.targets.watchdog import Watchdog
-from xce.model.decisions import Decision
+from xce.model.decisions import Allocation, Decision
 from xce.model.formatting import count_text, decision_text
 from xce.model.plain import plain_outcome
 from xce.sim.driver import Replayed
@@ -19,7 +21,7 @@ from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot
 from xce.wire.errors import RecordingCutShort, RecordingError
 from xce.wire.reader import RecordingReader
-from xce.workload.notes import cut_note, cuts_in, without_cuts
+from xce.workload.notes import cut_note
 
 PROPERTY = "recording"
 SNAPSHOT = "snapshot"  # the finding about one
@@ -29,51 +31,81 @@ _BATCH = 128
 _BYTES_PER_ITEM = 50  # for the time that a round may take: a file holds only so many jobs
 
 
-class Verified(NamedTuple):
-    finding: Finding | None  # the first round or snapshot that is unlike the replay
-    doubts: list[str]
-    tally: Tally
-    damage: RecordingError | None = None  # the tally is of the rounds before it
+Judge = Callable[[Replayed], Finding | None]
+"""What finds fault with a replayed round."""
 
-    def of_capture(self, notes: Sequence[str]) -> "Verified":
-        """The notes of its import say where a capture breaks off. A byte of ours would not."""
-        return self._replace(doubts=[*cuts_in(notes), *without_cuts(self.doubts)])
+# These hold a recording to the decisions of our own policy. The others suit any scheduler's.
+_OF_DECISIONS = {"equivalence", "policy", "verification"}
 
 
-def verify(
-    checker: Checker, path: Path, judge: Callable[[Replayed], Finding | None] | None = None
-) -> Verified:
-    """By our sim driver, with any planted fault. Another kind of file is an `InputError`.
+def check_recording(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
+    """By the checker's properties. Another kind of file is an `InputError`."""
+    outside = bool(checker.subject.replay)
+    if not outside and _OF_DECISIONS.intersection(checker.properties):
+        return verify(checker, path, judge)
+    result = verify(checker, path, _error_in)
+    result.tally = None
+    if outside:
+        # Our sim driver would hold another scheduler's decisions to our policy.
+        result.finding = None
+    why = "with an outside sim driver" if outside else "for these properties"
+    result.notes.append(f"{why}, recorded decisions are not compared with ours")
+    return result
 
-    A `judge` of the rounds takes the place of the whole comparison, the snapshots' included.
+
+def failing_window(checker: Checker, path: Path, finding: Finding) -> Window:
+    """The fewest rounds of a recording in which `check_recording` has the same finding."""
+
+    def still_fails(recording: bytes) -> bool:
+        with NamedTemporaryFile(prefix="xce-") as file:
+            Path(file.name).write_bytes(recording)
+            seen = check_recording(checker, Path(file.name)).finding
+        return seen is not None and all(
+            getattr(seen, name) == getattr(finding, name) for name in ("kind", "round", "rows")
+        )
+
+    return shortest_window(path, still_fails, finding.round, finding.what == SNAPSHOT)
+
+
+def verify(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
+    """Replay it through our sim driver, with any planted fault, and compare its snapshots.
+
+    A `judge` takes the place of the comparison of each round with what was recorded.
     """
-    tally, finding = Tally(), None
+    tally, finding, started = Tally(), None, False
     wrong: list[WrongSnapshot] = []
     stops: list[RecordingError] = []
     patience = checker.patience(path.stat().st_size // _BYTES_PER_ITEM)
     with path.open("rb") as stream, Watchdog(patience) as watchdog:
-        rounds = _replayed(checker, stream, str(path), stops, None if judge else wrong.append)
+        rounds = _replayed(checker, stream, str(path), stops, wrong.append)
         try:
             for batch in watchdog.batches(SIM, rounds, _BATCH):
                 for replayed in batch:
                     tally.add(replayed)
                     finding = finding or (judge or _finding_in)(replayed)
+                    started = started or any(
+                        isinstance(outcome, Allocation)
+                        for _, outcome in replayed.recorded.decisions
+                    )
         except TargetFailure as failure:
             finding = finding or crash_finding(failure)
     tally.wrong_snapshots = len(wrong)
     if wrong and not (finding and finding.round and finding.round <= wrong[0].round):
         finding = _snapshot_finding(wrong[0])
-    doubts: list[str] = [
-        cut_note(stop, str(path)) for stop in stops if isinstance(stop, RecordingCutShort)
-    ]
-    damage = stops[0] if stops and not doubts else None
-    if damage and not tally.rounds:
-        raise damage
+    finding = finding and finding._replace(property_name=PROPERTY)
+    result = Result(finding, rounds=tally.rounds, started=started, tally=tally)
+    for stop in stops:
+        if isinstance(stop, RecordingCutShort):
+            result.missing.append(cut_note(stop, str(path)))
+        elif tally.rounds:
+            result.error = stop
+        else:
+            raise stop
     if tally.unavailable:
-        doubts.append(f"usage is unavailable in {count_text(tally.unavailable, 'round')}")
+        result.missing.append(f"usage is unavailable in {count_text(tally.unavailable, 'round')}")
     if not tally.rounds:
-        doubts.append("the recording has no rounds")
-    return Verified(finding and finding._replace(property_name=PROPERTY), doubts, tally, damage)
+        result.gaps.append("the recording has no rounds")
+    return result
 
 
 def _replayed(
@@ -81,7 +113,7 @@ def _replayed(
     stream: BinaryIO,
     name: str,
     stops: list[RecordingError],
-    on_wrong_snapshot: Callable[[WrongSnapshot], None] | None,
+    on_wrong_snapshot: Callable[[WrongSnapshot], None],
 ) -> Iterator[Replayed]:
     build = checker.targets.build
     try:
@@ -98,10 +130,14 @@ def _snapshot_finding(wrong: WrongSnapshot) -> Finding:
     return Finding(SNAPSHOT, summary, wrong.round, wrong.time, _SIDES, (row,))
 
 
+def _error_in(replayed: Replayed) -> Finding | None:
+    return error_in(replayed.observation, "replay")
+
+
 def _finding_in(replayed: Replayed) -> Finding | None:
     seen, mismatch = replayed.observation, replayed.mismatch
     if not mismatch or mismatch.inconclusive:
-        return error_in(seen, "replay")
+        return _error_in(replayed)
     if not (mismatch.own or mismatch.recorded):
         summary = "the replay's usage or allocations differ from the recorded digest"
         return Finding("digest", summary, seen.round, seen.time)

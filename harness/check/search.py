@@ -9,7 +9,7 @@ from harness.check.checked import Checked, WorkerLost, checked, failed_part
 from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
 from harness.check.investigation import investigate
-from harness.check.outcome import Outcome
+from harness.check.outcome import SearchResult
 from harness.check.plan import Plan
 from harness.properties.verdicts import Finding
 from xce.workload.values import Workload
@@ -39,7 +39,7 @@ class Search:
         watcher: Watcher | None = None,
     ) -> None:
         self.checker, self.plan = checker, plan
-        self.outcome = Outcome()
+        self.outcome = SearchResult()
         self._on_failure, self._watcher = on_failure, watcher
         self._began = perf_counter()
         self._known_failures = 0
@@ -79,7 +79,7 @@ class Search:
             finding = Finding("crash", summary, crashed=True, property_name="worker")
             self._add(Failure(drawn.workload, finding, b"", drawn.origin, Standing.FATAL), 0)
 
-    def finish(self) -> Outcome:
+    def finish(self) -> SearchResult:
         self.outcome.seconds = self.seconds
         return self.outcome
 
@@ -98,7 +98,7 @@ def search(
     plan: Plan,
     on_failure: Callable[[Failure], Any] | None = None,
     watcher: Watcher | None = None,
-) -> Outcome:
+) -> SearchResult:
     """The same plan finds the same failures, however many workers it has."""
     running = Search(checker, plan, on_failure, watcher)
     try:

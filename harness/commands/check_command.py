@@ -1,12 +1,33 @@
 """`xce check`: generated workloads, or the given workloads, recordings and logs."""
 
 import argparse
+import json
+import os
+import sys
 from pathlib import Path
+from typing import Any
 
-from harness.importers.loading import add_source_arguments
-from harness.options import add_search_options
-from harness.targets.subject import add_subject_options, positive_count
+from harness.check.checker import Checker
+from harness.check.failure import Failure
+from harness.check.files import FileCheck
+from harness.check.plan import plan_from
+from harness.check.result import VERDICTS, worst
+from harness.check.search import search
+from harness.commands.process import set_up_process
+from harness.commands.progress import ProgressLine
+from harness.corpus.folders import files_in
+from harness.options import (
+    add_search_options,
+    add_source_arguments,
+    add_subject_options,
+    positive_count,
+    source_from,
+    subject_from,
+)
+from harness.report.report import Report
+from xce.command import Exit, print_error
 from xce.model.errors import InputError
+from xce.model.formatting import count_text, printable
 
 _ONLY_GENERATED = "examples", "time", "seed", "workers", "corpus", "no_variations"
 _ONLY_FILES = "hosts", "scontrol", "columns"
@@ -42,6 +63,104 @@ def run(args: argparse.Namespace) -> int:
             )
             raise InputError(f"this applies to {cause}", f"--{name.replace('_', '-')}")
 
-    from harness.commands.check_run import run_check  # --help need not load the scheduler
+    out = Path(args.out)
+    if out.exists() and not out.is_dir():
+        raise InputError("--out needs a folder, and this is a file", str(out))
+    with set_up_process(), Checker(subject_from(args)) as checker:
+        run = _Run(checker, args)
+        status = run.files() if args.files else run.generated()
+    if args.json:
+        failures = [report.as_json() for report in run.reports]
+        verdict = {"status": status, "verdict": VERDICTS[status], "failures": failures}
+        print(json.dumps(verdict | run.facts, indent=2))
+    return status
 
-    return run_check(args)
+
+class _Run:
+    def __init__(self, checker: Checker, args: argparse.Namespace) -> None:
+        self.checker, self.args = checker, args
+        self.reports: list[Report] = []
+        self.progress = ProgressLine()
+        self.facts: dict[str, Any] = {
+            "properties": checker.properties,
+            "not_compared": checker.targets.not_compared(),
+        }
+
+    def generated(self) -> Exit:
+        plan = plan_from(self.args)._replace(workers=self.args.workers or _cpu_count())
+        self._note(f"seed {plan.seed}")
+        self.progress = ProgressLine(plan.examples and len(plan.indexes()))
+        outcome = search(self.checker, plan, self._report, self.progress)
+        coverage, outside = outcome.coverage, bool(self.checker.subject.live)
+        self.facts |= {"seed": plan.seed, "shard": plan.shard, "seconds": round(outcome.seconds, 3)}
+        self.facts |= {"doubts": outcome.why_inconclusive, **coverage.as_json()}
+        if coverage.workloads and not outcome.failures:
+            self._say(*coverage.marks_table(outside), "", *coverage.shares(outside), "")
+        self._say(*self._scope(), *(f"Inconclusive: {why}" for why in outcome.why_inconclusive))
+        shard = "" if plan.shard == (1, 1) else ", shard {}/{}".format(*plan.shard)
+        totals = f"{coverage.totals()} in {outcome.seconds:.1f} s (seed {plan.seed}{shard})"
+        self._conclude(outcome.status, totals)
+        return outcome.status
+
+    def files(self) -> Exit:
+        args = self.args
+        number, shards = args.shard or (1, 1)
+        paths = files_in(args.files, self._note)[number - 1 :: shards]
+        self.progress = ProgressLine(len(paths))
+        check = FileCheck(self.checker, self._report, self.progress.shrinking)
+        statuses: list[Exit] = []
+        self.facts["files"] = []
+        try:
+            for path in paths:
+                result = check.file(source_from(args, path))
+                if result.error and len(paths) == 1 and not (result.tally or args.json):
+                    raise result.error
+                statuses.append(result.status)
+                self.facts["files"].append({"file": str(path)} | result.as_json())
+                self._say(f"{path}: {VERDICTS[result.status]}")
+                self._say(*(f"  {line}" for line in result.lines()))
+                if result.error:
+                    print_error("xce", str(result.error))
+                if result.interrupted:
+                    break
+                self.progress.checked()
+        except KeyboardInterrupt:
+            statuses.append(Exit.INTERRUPTED)
+        status = Exit.FINDING if self.reports else worst(statuses)
+        self._say(*self._scope())
+        passed = f"{statuses.count(Exit.AGREE):,} of {count_text(len(paths), 'file')} passed"
+        self._conclude(status, passed if paths else "this shard has no file")
+        return status
+
+    def _report(self, failure: Failure) -> None:
+        self.progress.clear()
+        report = Report(failure, self.checker, Path(self.args.out))
+        if report.files and any(report.files == earlier.files for earlier in self.reports):
+            self._say(f"{failure.origin} shrinks to a case that is shown above.", "")
+            return
+        self.reports.append(report)
+        report.publish(quiet=self.args.json)
+        self._say("")
+
+    def _note(self, text: str) -> None:
+        print(printable(text), file=sys.stderr)
+
+    def _scope(self) -> list[str]:
+        lines = [f"Properties: {', '.join(self.checker.properties)}"]
+        if left_out := self.facts["not_compared"]:
+            lines.append(f"Not compared: {', '.join(left_out)}")
+        return lines
+
+    def _conclude(self, status: Exit, totals: str) -> None:
+        failures = f"{count_text(len(self.reports), 'failure')}; " if self.reports else ""
+        self._say(f"{VERDICTS[status].upper()}: {failures}{totals}")
+
+    def _say(self, *lines: str) -> None:
+        self.progress.clear()
+        if lines and not self.args.json:
+            print(*map(printable, lines), sep="\n", flush=True)
+
+
+def _cpu_count() -> int:
+    """Those that this process may use, which in a batch job are not all that the host has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -5,14 +5,27 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.check.checker import Checker
+from harness.check.result import worst
 from harness.commands.process import set_up_process
+from harness.corpus.accepting import accept
+from harness.corpus.adding import add
+from harness.corpus.checking import UNINDEXED, EntryCheck
+from harness.corpus.folders import unindexed_files
 from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_folder
-from harness.targets.subject import add_subject_options, subject_from
+from harness.corpus.minimizing import minimize
+from harness.faults.catalogue import fault_named
+from harness.options import add_subject_options, subject_from
 from xce.command import Exit
-from xce.model.errors import InputError, placed
+from xce.model.errors import placed
 from xce.model.formatting import printable
 
-_WORDS = {Exit.AGREE: "ok", Exit.FINDING: "failed", Exit.INCONCLUSIVE: "inconclusive"}
+_WORDS = {
+    Exit.AGREE: "ok",
+    Exit.FINDING: "failed",
+    Exit.INCONCLUSIVE: "inconclusive",
+    Exit.BAD_INPUT: "unreadable",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     option = action("list", "show each entry's verdict, origin and purpose", _list)
     option("names", nargs="*", metavar="ENTRY", help="only these")
 
-    option = action("add", "copy a workload or recording into the corpus", _add)
+    option = action("add", "copy a workload, recording or capture into the corpus", _add)
     option("file", type=Path, metavar="FILE")
     option("--why", type=_words, required=True, metavar="TEXT", help="why it is kept")
     option("--origin", type=_words, metavar="TEXT", help="where it came from (default: its header)")
@@ -77,9 +90,6 @@ def _list(args: argparse.Namespace) -> Exit:
 
 
 def _add(args: argparse.Namespace) -> Exit:
-    from harness.corpus.adding import add
-    from harness.faults.catalogue import fault_named
-
     name = Path(args.file.name.removesuffix(".gz")).stem if args.name is None else args.name
     with placed("--name"):
         check_entry_name(name)
@@ -91,48 +101,43 @@ def _add(args: argparse.Namespace) -> Exit:
 
 
 def _check(args: argparse.Namespace) -> Exit:
-    from harness.check.checker import Checker
-    from harness.corpus.checking import EntryCheck
-
     corpus = read_corpus(args.corpus)
     entries = corpus.chosen(args.names)
     counts: Counter[str] = Counter()
+    statuses = []
+
+    def show(word: str, name: str, remark: str) -> None:
+        counts[word] += 1
+        print(printable(f"{word:13}{name}" + f" ({remark})" * bool(remark)), flush=True)
+
     with Checker(subject_from(args)) as checker:
         for entry in entries:
-            try:
-                check = EntryCheck(corpus, entry)
-                checked = check.check(checker)
-            except InputError as error:
-                word, remark, lines = "unreadable", str(error), []
-            else:
-                word, remark = (
-                    "skipped" if checked.skipped else _WORDS[checked.status],
-                    checked.remark,
-                )
-                lines = check.lines(checker, checked)
-            counts[word] += 1
-            print(printable(f"{word:13}{entry.name}" + f" ({remark})" * bool(remark)), flush=True)
-            if lines:
+            check = EntryCheck(corpus, entry)
+            result = check.check(checker)
+            if check.skipped:
+                show("skipped", entry.name, check.remark)
+                continue
+            statuses.append(result.status)
+            show(_WORDS[result.status], entry.name, str(result.error or check.remark))
+            for line in result.sample_lines():
+                print(f"  {line}")
+            if lines := check.lines(checker, result):
                 print("", *(f"  {line}".rstrip() for line in lines), "", sep="\n")
+        for path in () if args.names else unindexed_files(corpus):
+            statuses.append(Exit.INCONCLUSIVE)
+            show("unindexed", str(path), UNINDEXED)
         unverified = checker.subject.replay and any(entry.is_recording for entry in entries)
         if unseen := checker.targets.not_compared() + ["recorded decisions"] * bool(unverified):
             print(f"not compared: {', '.join(unseen)}")
     print(", ".join(f"{count:,} {word}" for word, count in counts.items()) or "no entries")
-    if counts["failed"] or counts["unreadable"]:
-        return Exit.FINDING if counts["failed"] else Exit.BAD_INPUT
-    return Exit.INCONCLUSIVE if counts["inconclusive"] or not counts["ok"] else Exit.AGREE
+    return worst(statuses)
 
 
 def _accept(args: argparse.Namespace) -> Exit:
-    from harness.check.checker import Checker
-    from harness.corpus.accepting import accept
-
     with Checker() as checker:
         return accept(checker, args.corpus, args.name, args.reason)
 
 
 def _minimize(args: argparse.Namespace) -> Exit:
-    from harness.corpus.minimizing import minimize
-
     minimize(args.corpus, args.dry_run)
     return Exit.AGREE

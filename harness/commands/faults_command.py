@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.faults.catalogue import all_faults, fault_named
-from harness.targets.subject import positive_count
+from harness.options import positive_count
 from xce.command import Exit
 from xce.files import Content, add_force_option, check_writable, replacing
 from xce.model.errors import InputError

@@ -5,13 +5,8 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.importers.loading import (
-    InputKind,
-    add_source_arguments,
-    checked_kind,
-    load_source,
-    read_log,
-)
+from harness.importers.loading import InputKind
+from harness.options import add_source_arguments, source_from
 from xce.command import Exit
 from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.checks import MAX_TOML
@@ -47,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("the output's name must end in .toml, .replay or .jsonl", str(args.output))
     content, write = writers[args.output.suffix.lower()]
     check_outputs([args.output], [args.file, *args.scontrol])
-    kind = checked_kind(args.file, args.hosts, args.scontrol, args.columns)
+    kind = source_from(args).kind()
     with replacing(args.output, content, args.force) as out:
         summary, notes = write(args, kind, out)
     for note in notes:
@@ -62,7 +57,7 @@ _Written = tuple[str, tuple[str, ...]]
 def _write_workload(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> _Written:
     from xce.workload.toml_writer import workload_text
 
-    workload, notes = load_source(args.file, args)
+    workload, notes = source_from(args).load()
     text = workload_text(workload)
     if len(text) > MAX_TOML:
         cause = f"a workload file can have at most {MAX_TOML:,} characters; use this file as it is"
@@ -77,8 +72,7 @@ def _write_recording(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -
         case InputKind.SWF | InputKind.SACCT:
             from harness.importers.log_recording import record_log
 
-            log = read_log(kind, args.file, args.hosts, args.scontrol, args.columns, to_record=True)
-            notes = record_log(log, out)
+            notes = record_log(source_from(args).log(to_record=True), out)
         case InputKind.CAPTURE:
             from harness.importers.capture import import_capture
 

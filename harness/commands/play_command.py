@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from harness.importers.loading import add_source_arguments, load_source
+from harness.options import add_source_arguments, source_from
 from xce.command import Exit
 from xce.controller.controller import Controller, play
 from xce.controller.remote import RemoteScheduler
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     check_speed(args.speed)
-    workload, notes = load_source(args.file, args)
+    workload, notes = source_from(args).load()
     for note in notes:
         print(printable(note), file=sys.stderr)
     states: Counter[str] = Counter()

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from harness.importers.loading import add_source_arguments, load_source
+from harness.options import add_source_arguments, source_from
 from harness.report.schedule import Schedule
 from xce.command import Exit
 from xce.controller.controller import Controller, play
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     check_outputs([args.record, args.jobs_csv], [args.file, *args.scontrol])
     with collector_paused(), ExitStack() as outputs:
-        workload, notes = load_source(args.file, args)
+        workload, notes = source_from(args).load()
         for note in notes:
             print(printable(note), file=sys.stderr)
         recording, table = (

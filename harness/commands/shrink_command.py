@@ -1,12 +1,44 @@
 """`xce shrink`: reduce a failing workload, log or recording to a minimal one."""
 
 import argparse
+import gzip
+import shlex
+import sys
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
-from harness.importers.loading import add_source_arguments
-from harness.targets.subject import add_subject_options
-from xce.files import Content, add_force_option, check_outputs, check_writable
+from harness.check.checker import Checker
+from harness.check.failure import Failure, Standing
+from harness.check.files import FileCheck
+from harness.check.recordings import failing_window
+from harness.commands.process import set_up_process
+from harness.commands.progress import ProgressLine
+from harness.importers.capture_export import export_capture
+from harness.importers.from_recording import workload_from
+from harness.importers.loading import KINDS_BY_SUFFIX, RECORDED_KINDS, InputKind
+from harness.options import (
+    DEFAULT_OUT,
+    add_source_arguments,
+    add_subject_options,
+    source_from,
+    subject_from,
+)
+from harness.report import saving
+from harness.report.report import Report
+from harness.report.text import finding_lines, headline, path_word, step_line
+from harness.shrink.window import Window
+from xce.files import Content, add_force_option, check_outputs, check_writable, replacing
 from xce.model.errors import InputError
+from xce.model.formatting import printable
+from xce.wire.reader import RecordingReader
+from xce.workload.loading import format_suffix
+
+_CONTENTS = {
+    InputKind.WORKLOAD: Content.WORKLOAD,
+    InputKind.RECORDING: Content.RECORDING,
+    InputKind.CAPTURE: Content.EXPORT,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="SMALL.toml",
-        help="the result; a mismatch that only a recording shows goes to SMALL.replay",
+        help="the result: a workload (.toml), a recording (.replay) or a capture (.jsonl)",
     )
     add_force_option(parser.add_argument)
     add_subject_options(parser.add_argument_group("what is checked").add_argument)
@@ -27,14 +59,124 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    output: Path = args.output
-    check_outputs([output], [args.file, *args.scontrol])
-    check_writable(output, Content.WORKLOAD, Content.RECORDING, force=args.force)
-    if output.is_dir():
-        raise InputError("-o needs a file, and this is a folder", str(output))
-    if not output.parent.is_dir():
-        raise InputError("there is no such folder", str(output.parent))
+    source, progress = source_from(args), ProgressLine()
+    check_outputs([args.output], source.files)
+    output = _Output(args.output, args.force)
+    with set_up_process(), Checker(subject_from(args)) as checker:
+        check = FileCheck(checker, on_shrink=progress.shrinking)
+        result = check.file(source)
+        progress.clear()
+        if not result.failures:
+            if result.error:
+                raise result.error
+            print(printable(f"{args.file} does not fail, so nothing was written."))
+            print(*(printable(f"  {line}") for line in result.lines()), sep="\n")
+            return result.status
+        for note in *result.sample_lines(), *result.notes, *filter(None, [result.error]):
+            print(printable(str(note)), file=sys.stderr)
+        failures = result.failures
+        if failures[-1].standing is Standing.RECORDED:
+            with source.recording() as (recording, _):
+                window = failing_window(checker, recording, failures[-1].finding)
+            if result.sampled and not window.interrupted:
+                failures += _failures_in_full(check, window, str(args.file))
+                progress.clear()
+        *others, failure = failures
+        for other in others:
+            print(f"The recording fails too: {headline(other.finding)}", file=sys.stderr)
+        if failure.standing is Standing.RECORDED:
+            _keep_window(checker, failure, window, output, played=bool(result.rounds))
+        elif failure.repeats:
+            _keep_workload(checker, failure, output)
+        else:
+            Report(failure, checker, Path(DEFAULT_OUT)).publish()
+    return result.status
 
-    from harness.commands.shrink_run import run_shrink  # --help need not load the scheduler
 
-    return run_shrink(args)
+class _Output:
+    """The file that was named with -o. It gets what its name says."""
+
+    def __init__(self, path: Path, force: bool) -> None:
+        self.path, self.force = path, force
+        self.kind = KINDS_BY_SUFFIX.get(format_suffix(path))
+        self.is_gzipped = path.suffix.lower() == ".gz"
+        self.stem = Path(path.stem).stem if self.is_gzipped else path.stem
+        if path.is_dir():
+            raise InputError("-o needs a file, and this is a folder", str(path))
+        if not path.parent.is_dir():
+            raise InputError("there is no such folder", str(path.parent))
+        is_text = self.kind in (InputKind.WORKLOAD, InputKind.CAPTURE)
+        if not is_text and (self.is_gzipped or self.kind not in (None, InputKind.RECORDING)):
+            raise InputError("the result is a .toml, .replay or .jsonl file", str(path))
+        either = Content.WORKLOAD, Content.RECORDING
+        check_writable(path, *([_CONTENTS[self.kind]] if self.kind else either), force=force)
+
+    def save_workload(self, text: str) -> Path:
+        if self.kind in RECORDED_KINDS:
+            return self._save_beside(".toml", text.encode())
+        return self._save(Content.WORKLOAD, text.encode())
+
+    def save_recording(self, data: bytes) -> Path:
+        if self.kind is InputKind.WORKLOAD:
+            return self._save_beside(".replay", data)
+        if self.kind is InputKind.CAPTURE:
+            export_capture(RecordingReader(BytesIO(data), str(self.path)), capture := BytesIO())
+            return self._save(Content.EXPORT, capture.getvalue())
+        return self._save(Content.RECORDING, data)
+
+    def _save(self, content: Content, data: bytes) -> Path:
+        with replacing(self.path, content, self.force) as stream:
+            stream.write(gzip.compress(data) if self.is_gzipped else data)
+        return self.path
+
+    def _save_beside(self, suffix: str, data: bytes) -> Path:
+        """A result of another kind, under a name that replaces nothing."""
+        return Path(f"{saving.save(self.path.parent, self.stem, {suffix: data})}{suffix}")
+
+
+def _failures_in_full(check: FileCheck, window: Window, name: str) -> list[Failure]:
+    """Of the window's rounds as a workload, which the sample of a large input may have missed."""
+    subject = check.checker.subject
+    check.checker.subject = subject._replace(thorough=True)
+    failures = []
+    with suppress(KeyboardInterrupt):
+        workload = workload_from(BytesIO(window.recording), name).workload
+        failures = check.workload(workload, name).failures
+    check.checker.subject = subject
+    return failures
+
+
+def _keep_workload(checker: Checker, failure: Failure, output: _Output) -> None:
+    """It is printed even where it cannot be saved."""
+    report = Report(failure._replace(source=str(output.path)), checker, output.path.parent)
+    recording = report.files.get(".replay")
+    report.files.clear()
+    try:
+        # A recording lacks the probes and a round that crashed, so the workload is always kept.
+        report.failure = failure._replace(source=str(output.save_workload(report.toml)))
+        if output.kind in RECORDED_KINDS and recording:
+            output.save_recording(recording)
+        elif output.kind in RECORDED_KINDS:
+            print(printable(f"There is no recording of ours for {output.path}."), file=sys.stderr)
+    finally:
+        print(report.text())
+
+
+def _keep_window(
+    checker: Checker, failure: Failure, window: Window, output: _Output, played: bool
+) -> None:
+    print(*finding_lines(failure.finding), "", sep="\n")
+    if played:
+        print("It fails only against the recording: run as a workload, it passes.")
+    saved = path_word(str(output.save_recording(window.recording)))
+    first, last = window.first, window.last
+    rounds = f"round {last}" if first == last else f"rounds {first} to {last}"
+    best = "shortest window so far" if window.interrupted else "shortest window that shows it"
+    print(f"The {best} is {rounds}, with a snapshot of the state before.\n")
+    print(step_line("Reproduce", shlex.join(["xce", "check", saved, *checker.subject.words()])))
+    debug = shlex.join(["xce_scheduler", "-i", "-s", saved])
+    if output.kind is InputKind.CAPTURE:  # the debugger opens only recordings
+        copy = path_word(str(output.path.with_name(f"{output.stem}.replay")))
+        debug = f"{shlex.join(['xce', 'import', saved, '-o', copy])} && "
+        debug += shlex.join(["xce_scheduler", "-i", "-s", copy])
+    print(step_line("Debug", debug))

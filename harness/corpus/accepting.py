@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from harness.check.checker import Checker
-from harness.check.recordings import verify
-from harness.corpus.checking import verdict_of
+from harness.check.files import FileCheck
+from harness.corpus.checking import EntryCheck, expect_of
 from harness.corpus.editing import locked, save
-from harness.corpus.expectation import Expectation
 from harness.corpus.index import Expect
+from harness.importers.loading import Source
 from harness.properties.verdicts import Finding
 from harness.report.text import finding_lines
 from xce.command import Exit
 from xce.model.errors import InputError
-from xce.model.formatting import count_text
+from xce.model.formatting import count_text, printable
 from xce.sim.driver import Replayed
 from xce.workload.notes import cuts_in
 
@@ -22,8 +22,10 @@ def accept(checker: Checker, folder: Path, name: str, reason: str) -> Exit:
         entry = corpus.named(name)
         if not entry.is_recording:
             raise InputError("a workload holds no decisions to accept: it must pass", name)
-        accepted = folder / entry.expected_file
-        expectation = Expectation(corpus.path(entry), accepted)
+        accepted, expectation = (
+            folder / entry.expected_file,
+            EntryCheck(corpus, entry).expectation(),
+        )
         changes: list[Finding] = []
 
         def judge(replayed: Replayed) -> Finding | None:
@@ -33,13 +35,22 @@ def accept(checker: Checker, folder: Path, name: str, reason: str) -> Exit:
                 return None
             return change
 
-        verified = verify(checker, corpus.path(entry), judge)
-        verdict = verdict_of(verified)
-        if entry.expect is not Expect.INCONCLUSIVE and (cuts := cuts_in(verified.doubts)):
+        result = FileCheck(checker, shrinks=False, judge=judge).file(Source(corpus.path(entry)))
+        if result.error:
+            raise result.error
+        verdict = expect_of(result)
+        if entry.expect is not Expect.INCONCLUSIVE and (cuts := cuts_in(result.missing)):
             raise InputError(f"{cuts[0]}; restore the whole file", str(corpus.path(entry)))
-        if verified.finding:
-            print(*finding_lines(verified.finding), "", "A crash cannot be accepted.", sep="\n")
-            return Exit.FINDING
+        if result.finding:
+            refusal = "Only a change of decisions can be accepted, and this is more."
+            print(*finding_lines(result.finding), "", refusal, sep="\n")
+            return result.status
+        result.missing = []  # the index will expect it
+        if result.status is not Exit.AGREE:
+            print(*map(printable, result.lines()), "Nothing was accepted.", sep="\n")
+            return result.status
+        for line in result.sample_lines():
+            print(line)
         if not changes and verdict is entry.expect:
             print(f"{name} is as expected, so there is nothing to accept")
             return Exit.AGREE

@@ -1,51 +1,60 @@
 """`xce corpus add`."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from shutil import copyfile
 from tempfile import TemporaryDirectory
 
 from harness.check.checker import Checker
-from harness.check.recordings import verify
+from harness.check.files import FileCheck
 from harness.corpus import anonymous
-from harness.corpus.checking import EntryCheck, verdict_of
 from harness.corpus.editing import is_free, locked, save
 from harness.corpus.index import INDEX, Corpus, Entry, Expect
-from harness.importers.loading import InputKind, input_kind, load_any
+from harness.importers.loading import RECORDED_KINDS, InputKind, Source, input_kind, load_any
 from harness.report.text import headline
+from xce.command import Exit
 from xce.files import same_file
 from xce.model.errors import InputError, placed, quoted
 from xce.model.formatting import count_text, printable
 from xce.wire.reader import RecordingReader
 
-_SUFFIXES = {InputKind.WORKLOAD: ".toml", InputKind.RECORDING: ".replay"}
+_SUFFIXES = {InputKind.WORKLOAD: ".toml", **dict.fromkeys(RECORDED_KINDS, ".replay")}
 _LEFTOVERS_SHOWN = 10
 
 
 def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
     """`entry` lacks its file and its verdict, and may lack its origin. Returns what to tell."""
     entry = entry._replace(file=entry.name + _suffix_of(source))
-    if not entry.origin:
-        entry = entry._replace(origin=_origin_of(source, entry, rename))
-    load_any(source)  # so that a bad file is refused under its own name
     lines = []
     with TemporaryDirectory(prefix="xce-") as scratch, Checker() as checker:
         draft = Corpus(Path(scratch))
-        if rename:
-            lines += _write_renamed(source, draft.path(entry), entry)
-        else:
-            draft.path(entry).symlink_to(source.resolve())
-        if entry.is_recording:
-            verified = verify(checker, draft.path(entry))
-            # Only `accept` can make a difference from the recording expected.
-            if verdict_of(verified) is Expect.INCONCLUSIVE:
-                entry = entry._replace(expect=Expect.INCONCLUSIVE)
-                lines += verified.doubts
-        finding, doubts, *_ = EntryCheck(draft, entry).check(checker)
-        if doubts and not finding:
-            raise InputError(f"it could never pass: {'; '.join(doubts)}", str(source))
-        if finding:
+        with _stored_form(source) as stored:
+            if not entry.origin:
+                entry = entry._replace(
+                    origin=_origin_of(stored, entry, rename) or printable(source.name)
+                )
+            if rename:
+                with placed(source):
+                    lines += _write_renamed(stored, draft.path(entry), entry)
+            else:
+                copyfile(stored, draft.path(entry))
+        result = FileCheck(checker, shrinks=False).file(Source(draft.path(entry)))
+        if result.error:
+            raise InputError(result.error.cause, str(source))
+        # Only `accept` can make a difference from the recording expected.
+        if entry.is_recording and result.missing:
+            entry = entry._replace(expect=Expect.INCONCLUSIVE)
+            lines += result.missing
+            result.missing = []
+        if result.finding:
             entry = entry._replace(regression=True)
-            lines.append(f"it fails today, so it is a regression case: {headline(finding)}")
+            lines.append(f"it fails today, so it is a regression case: {headline(result.finding)}")
+        elif result.status is not Exit.AGREE:
+            reasons = "; ".join(result.why_inconclusive)
+            raise InputError(f"it could never pass: {reasons}", str(source))
+        lines += result.sample_lines()
         with locked(folder, create=True) as corpus:
             in_place = same_file(source, corpus.path(entry))
             _check_room(corpus, entry, in_place and not rename)
@@ -59,9 +68,22 @@ def _suffix_of(source: Path) -> str:
     if kind not in _SUFFIXES:
         command = shlex.join(["xce", "import", str(source), "-o", "capture.replay"])
         raise InputError(
-            f"a corpus holds workloads and recordings; first run {command}", str(source)
+            f"a corpus holds workloads, recordings and captures; first run {command}", str(source)
         )
     return _SUFFIXES[kind]
+
+
+@contextmanager
+def _stored_form(path: Path) -> Iterator[Path]:
+    """A capture is kept as a recording. A bad file is refused here, under its own name."""
+    source = Source(path)
+    if source.kind() is InputKind.WORKLOAD:
+        source.load()
+        yield path
+        return
+    with source.recording() as (recording, notes):
+        source.workload_in(recording, notes)
+        yield recording
 
 
 def _origin_of(source: Path, entry: Entry, rename: bool) -> str:
@@ -69,13 +91,12 @@ def _origin_of(source: Path, entry: Entry, rename: bool) -> str:
         return "not given; its names were replaced"
     if entry.is_recording:
         with source.open("rb") as stream:
-            if origin := RecordingReader(stream, str(source)).header.origin:
-                return origin
-    return printable(source.name)
+            return RecordingReader(stream, str(source)).header.origin
+    return ""
 
 
 def _write_renamed(source: Path, copy: Path, entry: Entry) -> list[str]:
-    with copy.open("wb") as stream, placed(source):
+    with copy.open("wb") as stream:
         if entry.is_recording:
             renaming = anonymous.write_recording(source, stream)
         else:

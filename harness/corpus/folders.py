@@ -1,40 +1,78 @@
-"""The inputs that a command line names."""
+"""The inputs in a folder. No file is overlooked: it is checked, or it is named."""
 
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from harness.corpus.editing import DROPPED
+from harness.corpus.index import INDEX, Corpus, Expect, read_corpus
 from harness.importers.loading import KINDS_BY_SUFFIX
 from xce.model.errors import InputError
+from xce.model.formatting import count_text
 from xce.workload.loading import format_suffix
+
+_NAMES_SHOWN = 5
+_OUR_OUTPUTS = ".expected", ".html"
 
 
 def files_in(paths: Iterable[Path], note: Callable[[str], None]) -> list[Path]:
-    """A folder stands for the files with a suffix of ours below it, hidden ones apart."""
+    """What a command line names. A folder stands for the inputs below it."""
     files: list[Path] = []
     for path in paths:
-        found = _below(path, note) if os.path.isdir(path) else [path]
+        found = _to_check(path, note) if os.path.isdir(path) else [path]
         if not found:
             raise InputError(f"no file here ends in {', '.join(KINDS_BY_SUFFIX)}", str(path))
         files += found
     return list(dict.fromkeys(files))
 
 
-def _below(folder: Path, note: Callable[[str], None]) -> list[Path]:
-    from harness.corpus.index import INDEX, Expect, read_corpus
+def unindexed_files(corpus: Corpus) -> list[Path]:
+    """The inputs in a corpus's folder that no entry names."""
+    known = {corpus.folder / INDEX, *map(corpus.path, corpus.entries)}
+    real = set(map(os.path.realpath, known))
+    return [
+        path
+        for path in _below(corpus.folder)[0]
+        if os.path.realpath(path) not in real and corpus.folder / DROPPED not in path.parents
+    ]
 
-    files = {
-        file
-        for file in folder.rglob("*")
-        if format_suffix(file) in KINDS_BY_SUFFIX
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-        and not file.is_dir()
-    }
+
+def _to_check(folder: Path, note: Callable[[str], None]) -> list[Path]:
+    files, others = _below(folder)
+    if others := [path for path in others if path.suffix not in _OUR_OUTPUTS]:
+        shown = [*map(str, others[:_NAMES_SHOWN]), *["..."] * (len(others) > _NAMES_SHOWN)]
+        count = count_text(len(others), "path")
+        note(f"left out {count}, hidden or with no suffix of ours: {', '.join(shown)}")
     for index in [file for file in files if file.name == INDEX]:
         files.remove(index)
         corpus = read_corpus(index.parent)
         for entry in corpus.entries:
+            path = corpus.path(entry)
+            if path not in files:
+                files.append(path)  # it may be missing, which its check will say
             if entry.expect is not Expect.PASS:
-                files.discard(corpus.path(entry))
-                note(f"{corpus.path(entry)} is not meant to pass; `xce corpus check` checks it")
+                files.remove(path)
+                note(f"{path} is not meant to pass; `xce corpus check` checks it")
     return sorted(files)
+
+
+def _below(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The inputs, and the paths that are hidden or have no suffix of ours. Links are followed.
+
+    A folder that cannot be listed counts as an input, so that its check reports it.
+    """
+    inputs: list[Path] = []
+    others: list[Path] = []
+    visited = set()
+    walk = os.walk(folder, followlinks=True, onerror=lambda e: inputs.append(Path(e.filename)))
+    for parent, folders, names in walk:
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        others += [Path(parent, name) for name in folders if name.startswith(".")]
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in names):
+            is_input = format_suffix(path) in KINDS_BY_SUFFIX or not os.path.exists(path)
+            (inputs if is_input and not path.name.startswith(".") else others).append(path)
+    return sorted(inputs), sorted(others)

@@ -13,6 +13,7 @@ from harness.corpus.cover import smallest_cover
 from harness.corpus.detection import catchers
 from harness.corpus.editing import DROPPED, drop, locked
 from harness.faults.catalogue import all_faults
+from xce.command import Exit
 from xce.model.formatting import count_text, printable
 
 
@@ -75,8 +76,11 @@ def _survey(
     kept, sound, marks = set(), [], {}
     with Checker() as checker:
         for check in tqdm(checks, unit=" entries", leave=False, disable=None):
-            name, fails = check.entry.name, check.check(checker).status
-            marks[name] = frozenset() if fails else check.result.marks or _marks(checker, check)
+            name, result = check.entry.name, check.check(checker)
+            if result.error:
+                raise result.error
+            fails = result.status is not Exit.AGREE
+            marks[name] = frozenset() if fails else result.marks or _marks(checker, check)
             if fails or check.entry.regression:
                 kept.add(name)
             if not fails:

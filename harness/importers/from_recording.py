@@ -18,11 +18,6 @@ from xce.workload.values import Probes
 _SNAPSHOTS_KEPT = 4
 
 
-def workload_of(path: Path) -> Loaded:
-    with path.open("rb") as stream:
-        return workload_from(stream, str(path))
-
-
 def workload_from(stream: BinaryIO, name: str) -> Loaded:
     """A file that was cut short gives its whole rounds. Any other damage is bad input."""
     return _folded(RecordingReader(stream, name), name)

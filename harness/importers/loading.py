@@ -1,11 +1,12 @@
 """Any input that the commands take, as a workload. Each reader is imported when it is needed."""
 
-import argparse
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
+
+from attrs import frozen
 
 from harness.importers.history import Log
 from xce.model.errors import InputError
@@ -22,6 +23,7 @@ class InputKind(StrEnum):
     CAPTURE = "capture"
 
 
+RECORDED_KINDS = InputKind.RECORDING, InputKind.CAPTURE
 KINDS_BY_SUFFIX = {
     ".toml": InputKind.WORKLOAD,
     ".swf": InputKind.SWF,
@@ -59,97 +61,85 @@ def input_kind(path: Path) -> InputKind:
     )
 
 
-def add_source_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options that `load_source` reads."""
-    group = parser.add_argument_group("reading logs")
-    group.add_argument(
-        "--hosts", metavar="NxSLOTS", help="the cluster: 1024x8 is n1 to n1024 with 8 slots each"
-    )
-    group.add_argument(
-        "--scontrol",
-        metavar="FILE",
-        type=Path,
-        action="append",
-        default=[],
-        help="for sacct: the output of `scontrol show node`, `partition` or `lic`; may be repeated",
-    )
-    group.add_argument(
-        "--columns",
-        metavar="NAME,...",
-        help="for sacct output without a header: its columns, as given to `sacct --format`",
-    )
+@frozen
+class Source:
+    """An input file, and the options that say how to read it."""
 
+    path: Path
+    hosts: str | None = None
+    scontrol: Sequence[Path] = ()
+    columns: str | None = None
 
-def load_source(path: Path, args: argparse.Namespace) -> Loaded:
-    return load_any(path, args.hosts, args.scontrol, args.columns)
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, *self.scontrol]
 
+    def words(self) -> list[str]:
+        """The options, as a command takes them."""
+        given: list[tuple[str, object]] = [("--hosts", self.hosts), ("--columns", self.columns)]
+        given += [("--scontrol", path) for path in self.scontrol]
+        return [str(word) for pair in given if pair[1] is not None for word in pair]
 
-def checked_kind(
-    path: Path, hosts: str | None, scontrol: Sequence[Path], columns: str | None
-) -> InputKind:
-    """The input's kind, unless an option was given that would have no effect on it."""
-    if columns is not None and format_suffix(path) not in KINDS_BY_SUFFIX:
-        return InputKind.SACCT
-    kind = input_kind(path)
-    if kind is not InputKind.SACCT and (scontrol or columns is not None):
-        raise InputError("--scontrol and --columns apply only to sacct output", str(path))
-    if kind in (InputKind.RECORDING, InputKind.CAPTURE) and hosts is not None:
-        raise InputError(f"--hosts does not apply: a {kind} holds its own cluster", str(path))
-    return kind
+    def kind(self) -> InputKind:
+        """An option that would have no effect on this kind of input is an error."""
+        if self.columns is not None and format_suffix(self.path) not in KINDS_BY_SUFFIX:
+            return InputKind.SACCT
+        kind, name = input_kind(self.path), str(self.path)
+        if kind is not InputKind.SACCT and (self.scontrol or self.columns is not None):
+            raise InputError("--scontrol and --columns apply only to sacct output", name)
+        if kind in RECORDED_KINDS and self.hosts is not None:
+            raise InputError(f"--hosts does not apply: a {kind} holds its own cluster", name)
+        return kind
+
+    def load(self) -> Loaded:
+        match self.kind():
+            case InputKind.WORKLOAD:
+                return load_workload(self.path, self.hosts)
+            case InputKind.SWF | InputKind.SACCT:
+                return self.log().loaded()
+            case InputKind.RECORDING | InputKind.CAPTURE:
+                with self.recording() as (recording, notes):
+                    return self.workload_in(recording, notes)
+
+    def log(self, to_record: bool = False) -> Log:
+        cluster = None if self.hosts is None else parse_hosts(self.hosts)
+        if self.kind() is InputKind.SWF:
+            from harness.importers.swf import read_swf
+
+            return read_swf(self.path, cluster, to_record)
+
+        from harness.importers.sacct import read_sacct
+
+        return read_sacct(self.path, cluster, self.scontrol, self.columns, to_record)
+
+    @contextmanager
+    def recording(self) -> Iterator[tuple[Path, Sequence[str]]]:
+        """A recording as it is, or a capture as one that lasts for the block, with its notes."""
+        if self.kind() is InputKind.RECORDING:
+            yield self.path, ()
+            return
+
+        from tempfile import TemporaryDirectory
+
+        from harness.importers.capture import import_capture
+
+        with TemporaryDirectory(prefix="xce-") as folder:
+            recording = Path(folder, "capture.replay")
+            with recording.open("wb") as stream:
+                notes = import_capture(self.path, stream)
+            yield recording, notes
+
+    def workload_in(self, recording: Path, notes: Sequence[str]) -> Loaded:
+        """The workload behind what `recording` gave."""
+        from harness.importers.from_recording import workload_from
+
+        with recording.open("rb") as stream:
+            workload, more = workload_from(stream, str(self.path))
+        # A capture's own notes say where it breaks off. A byte of our copy would not.
+        return Loaded(workload, more if recording == self.path else (*notes, *without_cuts(more)))
 
 
 def load_any(
     path: Path, hosts: str | None = None, scontrol: Sequence[Path] = (), columns: str | None = None
 ) -> Loaded:
-    match kind := checked_kind(path, hosts, scontrol, columns):
-        case InputKind.WORKLOAD:
-            return load_workload(path, hosts)
-        case InputKind.SWF | InputKind.SACCT:
-            return read_log(kind, path, hosts, scontrol, columns).loaded()
-        case InputKind.RECORDING:
-            from harness.importers.from_recording import workload_of
-
-            return workload_of(path)
-        case InputKind.CAPTURE:
-            return _load_capture(path)
-
-
-def read_log(
-    kind: InputKind,
-    path: Path,
-    hosts: str | None,
-    scontrol: Sequence[Path],
-    columns: str | None,
-    to_record: bool = False,
-) -> Log:
-    cluster = None if hosts is None else parse_hosts(hosts)
-    if kind is InputKind.SWF:
-        from harness.importers.swf import read_swf
-
-        return read_swf(path, cluster, to_record)
-
-    from harness.importers.sacct import read_sacct
-
-    return read_sacct(path, cluster, scontrol, columns, to_record)
-
-
-@contextmanager
-def imported_capture(path: Path) -> Iterator[tuple[Path, Sequence[str]]]:
-    """A capture as a recording that lasts as long as the block, and the notes of its import."""
-    from tempfile import TemporaryDirectory
-
-    from harness.importers.capture import import_capture
-
-    with TemporaryDirectory(prefix="xce-") as folder:
-        recording = Path(folder, "capture.replay")
-        with recording.open("wb") as stream:
-            notes = import_capture(path, stream)
-        yield recording, notes
-
-
-def _load_capture(path: Path) -> Loaded:
-    from harness.importers.from_recording import workload_from
-
-    with imported_capture(path) as (recording, notes), recording.open("rb") as stream:
-        workload, more = workload_from(stream, str(path))
-    return Loaded(workload, (*notes, *without_cuts(more)))
+    return Source(path, hosts, scontrol, columns).load()

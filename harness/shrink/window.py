@@ -1,17 +1,16 @@
-"""A mismatch that only a recording shows, cut down to the rounds that it needs."""
+"""Cutting a recording down to the rounds that show a failure, where no workload does."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from harness.check.checker import Checker
-from harness.check.recordings import SNAPSHOT, verify
 from harness.properties.trial import Frame, encoded
-from harness.properties.verdicts import Finding
 from xce.core.core import make_core
 from xce.model.recordings import RecordedRound
 from xce.sim.replay import Replay
+from xce.wire.errors import RecordingError
 from xce.wire.reader import RecordingReader, SnapshotFrame
 
 
@@ -22,17 +21,27 @@ class Window(NamedTuple):
     interrupted: bool = False  # by Ctrl-C: it shows the mismatch, but may not be the shortest
 
 
-def shortest_window(checker: Checker, path: Path, finding: Finding) -> Window:
-    """It ends at the finding's round. One round is enough, unless the sim keeps hidden state."""
+def shortest_window(
+    path: Path, still_fails: Callable[[bytes], bool], last: int | None, ends_in_snapshot: bool
+) -> Window:
+    """It ends at round `last`, or else where the recording does.
+
+    One round is enough, unless the failure depends on state that a snapshot lacks.
+    """
     with path.open("rb") as stream:
-        earliest = next(RecordingReader(stream, str(path))).round + 1
-    last = finding.round or earliest + verify(checker, path).tally.rounds  # a crash names none
+        reader = RecordingReader(stream, str(path))
+        earliest = next(reader).round + 1
+        if last is None:
+            last = earliest
+            with suppress(RecordingError):
+                for frame in reader:
+                    last = frame.round
     best, too_late, step = None, last + 1, 1
     try:
         while best is None or best.first + 1 < too_late:
             first = (best.first + too_late) // 2 if best else max(earliest, too_late - step)
-            window = _window(path, first, last, finding.what == SNAPSHOT)
-            if first == earliest or _shows(checker, window, finding):
+            window = _window(path, first, last, ends_in_snapshot)
+            if first == earliest or still_fails(window.recording):
                 best = window
             else:
                 too_late, step = first, 2 * step
@@ -61,13 +70,3 @@ def _window(path: Path, first: int, last: int, ends_in_snapshot: bool) -> Window
         origin=f"an excerpt from {reader.header.origin or 'a recording'}"
     )
     return Window(first, last, encoded(frames, header))
-
-
-def _shows(checker: Checker, window: Window, finding: Finding) -> bool:
-    with TemporaryDirectory(prefix="xce-") as folder:
-        path = Path(folder, "window.replay")
-        path.write_bytes(window.recording)
-        seen = verify(checker, path).finding
-    return seen is not None and all(
-        getattr(seen, name) == getattr(finding, name) for name in ("kind", "round", "rows")
-    )

@@ -15,20 +15,22 @@ class Gathered:
         self._config = config
         self._coverage = Coverage()
         self._not_compared: list[str] = []
+        self._notes: list[str] = []  # on files and corpus entries
         self._first_seen: dict[str, str] = {}  # a failure's name, and the test that reported it
 
     def take(self, report: pytest.TestReport, parcel: dict[str, Any]) -> None:
         for coverage in parcel.get("coverages", ()):
             self._coverage.absorb(coverage)
         self._not_compared = parcel.get("not_compared", self._not_compared)
+        self._notes += parcel.get("notes", ())
         if report.failed and (failures := parcel.get("failures")):
             report.longrepr = "\n\n".join(self._saved(report.nodeid, **one) for one in failures)
 
     def summary(self) -> list[str]:
         coverage = self._coverage
         if not coverage.workloads:
-            return []
-        lines: list[str] = []
+            return self._notes
+        lines = [*self._notes]
         if not self._first_seen:
             outside = bool(self._config.option.xce_live or self._config.option.xce_target)
             if self._config.get_verbosity() > 0:

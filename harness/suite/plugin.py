@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.options import add_search_options, new_seed
-from harness.targets.subject import add_subject_options
+from harness.options import add_search_options, add_subject_options, new_seed
 
 if TYPE_CHECKING:
     from harness.suite.gathering import Gathered

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -11,13 +11,16 @@ import pytest
 
 from harness.check.checker import Checker
 from harness.check.failure import Failure
-from harness.check.files import InputCheck
-from harness.check.outcome import Outcome
+from harness.check.files import FileCheck
+from harness.check.outcome import SearchResult
 from harness.check.plan import Plan, plan_from
+from harness.check.result import Result
 from harness.check.search import search
+from harness.importers.loading import Source
+from harness.options import subject_from
 from harness.report.report import Report
 from harness.suite.plugin import LONG_EXAMPLES, PARCEL, PREFIX
-from harness.targets.subject import subject_from
+from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.workload.validation import validate
@@ -58,12 +61,18 @@ class Session:
         with input_errors_as_failures():
             if isinstance(source, Workload):
                 validate(source)
-                outcome = InputCheck(self.checker, "the given workload").workload(source)
+                name = "the given workload"
+                result = FileCheck(self.checker).workload(source, name)
             else:
-                outcome = InputCheck(self.checker, str(source)).file(Path(source), hosts)
-            if outcome.error and not outcome.failures:
-                raise outcome.error
-        self._conclude(outcome.failures, outcome.doubts)
+                name = str(source)
+                result = FileCheck(self.checker).file(Source(Path(source), hosts))
+        self.tell(name, result)
+        self._conclude(result)
+
+    def tell(self, name: str, result: Result) -> None:
+        """Have pytest's summary say what share of this input was checked, and what was noted."""
+        lines = [*result.sample_lines(), *result.notes]
+        self._parcel.setdefault("notes", []).extend(printable(f"{name}: {line}") for line in lines)
 
     def search(
         self, strategy: SearchStrategy[Workload] | None = None, plan: Plan | None = None
@@ -83,7 +92,7 @@ class Session:
             for report in reports:
                 report.publish(quiet=True)
             raise KeyboardInterrupt(*(report.text() for report in reports))
-        self._conclude(outcome.failures, outcome.doubts)
+        self._conclude(outcome)
 
     def fail(self, failures: Iterable[Failure]) -> NoReturn:
         """Fail with their reports. Their files are saved where pytest was started."""
@@ -94,15 +103,19 @@ class Session:
         ]
         pytest.fail("\n\n".join(report.text() for report in reports), pytrace=False)
 
-    def _send(self, outcome: Outcome) -> None:
+    def _send(self, outcome: SearchResult) -> None:
         self._parcel.setdefault("coverages", []).append(outcome.coverage.as_json())
         self._parcel["not_compared"] = self.checker.targets.not_compared()
 
-    def _conclude(self, failures: Sequence[Failure], doubts: Sequence[str]) -> None:
-        if failures:
-            self.fail(failures)
-        if doubts:
-            pytest.fail(printable(f"inconclusive: {'; '.join(doubts)}"), pytrace=False)
+    def _conclude(self, result: Result) -> None:
+        if result.failures:
+            self.fail(result.failures)
+        if result.error:
+            with input_errors_as_failures():
+                raise result.error
+        if result.status is not Exit.AGREE:
+            reasons = "; ".join(result.why_inconclusive)
+            pytest.fail(printable(f"inconclusive: {reasons}"), pytrace=False)
 
 
 @contextmanager

@@ -4,10 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.corpus.checking import EntryCheck
+from harness.corpus.checking import UNINDEXED, EntryCheck
+from harness.corpus.folders import unindexed_files
 from harness.corpus.index import Corpus, Entry, read_corpus
 from harness.suite.session import Session
 from harness.suite.session import input_errors_as_failures as input_errors_as_failures
+from xce.command import Exit
+from xce.model.formatting import printable
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -15,14 +18,20 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     with input_errors_as_failures():
         corpus = read_corpus(None if folder is None else Path(folder))
     cases = [pytest.param(corpus, entry, id=entry.name) for entry in corpus.entries]
-    metafunc.parametrize(("corpus", "entry"), cases)
+    for path in unindexed_files(corpus):
+        cases.append(pytest.param(corpus, path, id=str(path.relative_to(corpus.folder))))
+    metafunc.parametrize(("corpus", "entry"), cases or [pytest.param(corpus, None, id="none")])
 
 
-def test_entry(xce: Session, corpus: Corpus, entry: Entry) -> None:
-    with input_errors_as_failures():
-        check = EntryCheck(corpus, entry)
-        checked = check.check(xce.checker)
-    if checked.skipped:
-        pytest.skip(checked.remark)
-    if checked.status:
-        pytest.fail("\n".join(check.lines(xce.checker, checked)), pytrace=False)
+def test_entry(xce: Session, corpus: Corpus, entry: Entry | Path | None) -> None:
+    if not isinstance(entry, Entry):
+        why = f"{entry}: {UNINDEXED}" if entry else f"{corpus.folder} has no entries"
+        pytest.fail(printable(f"inconclusive: {why}"), pytrace=False)
+    check = EntryCheck(corpus, entry)
+    result = check.check(xce.checker)
+    if check.skipped:
+        pytest.skip(check.remark)
+    xce.tell(entry.name, result)
+    if result.status is not Exit.AGREE:
+        lines = check.lines(xce.checker, result) or [printable(str(result.error))]
+        pytest.fail("\n".join(lines), pytrace=False)

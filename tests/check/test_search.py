@@ -77,7 +77,7 @@ def ending_workers_with(number):
 def test_a_killed_worker_is_no_pass(workers_at_once):
     outcome = search(ending_workers_with(signal.SIGKILL), PLAN._replace(workers=2))
     assert outcome.status is Exit.INCONCLUSIVE
-    assert outcome.doubts == [
+    assert outcome.why_inconclusive == [
         "a worker was ended by signal 9 while it checked workload 1 of seed 1"
     ]
 
@@ -102,7 +102,7 @@ def test_a_second_process_that_is_killed_is_no_pass_and_one_that_crashes_is_a_fi
     with Checker(Subject(properties=("fixed-point",))) as checker:
         killed, crashed = ended_by(signal.SIGKILL), ended_by(signal.SIGFPE)
     assert killed.finding is None
-    assert killed.doubts == ["fixed-point: the second process was ended by signal 9"]
+    assert killed.why_inconclusive == ["fixed-point: the second process was ended by signal 9"]
     assert crashed.finding.kind == "fixed-point: second process crash"
 
 
@@ -124,7 +124,10 @@ def test_what_the_controller_hears_is_compared(monkeypatch, garbled):
 
 def test_a_run_that_checked_nothing_is_no_pass():
     outcome = search(honest(), PLAN._replace(examples=2, shard=(3, 3)))
-    assert (outcome.status, outcome.doubts) == (Exit.INCONCLUSIVE, ["no workload was checked"])
+    assert (outcome.status, outcome.why_inconclusive) == (
+        Exit.INCONCLUSIVE,
+        ["no workload was checked"],
+    )
     assert search_strategy(honest(), PLAN, st.just(Workload())).status is Exit.INCONCLUSIVE
 
 

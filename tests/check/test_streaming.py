@@ -33,7 +33,7 @@ def test_a_difference_is_reported_before_the_crash_that_follows_it():
 
 def test_other_properties_see_a_stated_share():
     result = Checker(build=Build()).check(LARGE)
-    assert (result.finding, result.doubts, result.rounds) == (None, [], ROUNDS)
+    assert (result.finding, result.why_inconclusive, result.rounds) == (None, [], ROUNDS)
     assert "equivalence" not in result.sampled
     assert result.sampled["policy"] == result.sampled["snapshot"] == 140
 

@@ -232,4 +232,4 @@ def test_a_log_says_what_was_sampled(check):
     Path("log.swf").write_text("".join(rows))
     status, out, _ = check("log.swf", "--hosts", "2x1", *QUICK, "--property", "policy")
     assert status == 0
-    assert "201 jobs, 202 rounds\n  sampled in 100 of them (49.50%): policy\n" in out
+    assert "201 jobs, 202 rounds\n  sampled in 100 of 202 rounds (49.50%): policy\n" in out

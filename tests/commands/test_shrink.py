@@ -5,12 +5,11 @@ from pathlib import Path
 import pytest
 
 from harness.check.checker import Checker
-from harness.check.recordings import verify
+from harness.check.recordings import failing_window, verify
 from harness.cli import main
 from harness.faults.catalogue import fault_named
 from harness.faults.planting import Side, build_with
 from harness.shrink.order import size_of, size_text
-from harness.shrink.window import shortest_window
 from tests.docs import ROOT
 from tests.running import frames_of, live, workload
 from xce.core.core import Core
@@ -177,7 +176,7 @@ class CrashesInRoundSeven(Core):
 def test_a_window_is_as_long_as_the_bug_needs(faulty, rounds):
     with Checker(build=build_with(faulty, Side.SIM)) as checker:
         path = Path("big.replay")
-        window = shortest_window(checker, path, verify(checker, path).finding)
+        window = failing_window(checker, path, verify(checker, path).finding)
     assert rounds_in(window.recording) == list(rounds)
 
 

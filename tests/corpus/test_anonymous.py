@@ -73,7 +73,7 @@ def test_generated_workloads_stay_valid_and_their_recordings_verify(tmp_path):
             assert not {host.name for host in workload.hosts} & {h.name for h in renamed.hosts}
             (tmp_path / "w.replay").write_bytes(checker.check(workload, ["equivalence"]).recording)
             verified = verify(checker, renamed_recording(tmp_path / "w.replay"))
-            assert (verified.finding, verified.doubts) == (None, [])
+            assert (verified.finding, verified.why_inconclusive) == (None, [])
 
 
 def test_mismatches_stay_and_a_cut_stays(tmp_path):
@@ -83,7 +83,7 @@ def test_mismatches_stay_and_a_cut_stays(tmp_path):
         old, new = verify(checker, path), verify(checker, renamed_recording(path))
     assert old.tally == new.tally
     assert new.tally.mismatches
-    assert "cut short" in new.doubts[0]
+    assert "cut short" in new.why_inconclusive[0]
 
 
 def test_a_wrong_digest_is_not_mended_by_the_way(recording):

@@ -18,6 +18,7 @@ from harness.report.html.track import RECORDING
 from harness.targets.pair import Targets
 from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
 from harness.targets.watchdog import Watchdog
+from xce.command import Exit
 from xce.controller.controller import initial_snapshot
 from xce.model.errors import InputError
 from xce.model.events import AddHost
@@ -40,8 +41,9 @@ class Caption(NamedTuple):
     title: str
     command: str  # that reproduces the verdict
     finding: Finding | None = None
-    doubts: tuple[str, ...] = ()  # why the verdict is inconclusive
+    why_inconclusive: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    status: Exit = Exit.FINDING
 
 
 def workload_page(

@@ -147,5 +147,5 @@ def test_the_manual_names_every_feature_and_observation():
 def test_a_scheduler_may_preempt_if_it_reports_the_state():
     late = CONTENDED.replace("{id = 2}", "{id = 2, submit = 5, runtime = 1}")
     result = result_of(foreign("Preempting"), late)
-    assert (result.finding, result.doubts) == (None, [])
+    assert (result.finding, result.why_inconclusive) == (None, [])
     assert result_of(foreign("PreemptingUntold"), late).finding.property_name == "accounting"
