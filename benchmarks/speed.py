@@ -13,12 +13,14 @@ from benchmarks.processes import SCHEDULER, XCE, Cost, cost_of, logs_folder, med
 
 # Slice, cluster, jobs, and the targets for `run` and `check` in multiples of AccaSim's speed.
 SLICES = (
-    ("KTH-SP2-10k", "100x1", 10_000, 8, 1),
-    ("RICC-10k", "1024x8", 10_000, 25, 4),
-    ("Curie-5k", "5040x16", 5_000, 40, 8),
+    ("KTH-SP2-10k", "100x1", 10_000, 8, 1.5),
+    ("RICC-10k", "1024x8", 10_000, 30, 6),
+    ("Curie-5k", "5040x16", 5_000, 65, 12),
 )
 RICC_JOBS = 447_794
 SCALES = {"hosts": 10_000, "pending jobs": 10_000, "limits": 100, "array elements": 10_000}
+CLASS_SCALES = {"classes": 2_000, "varied classes": 2_000, "selects": 1_000}
+RECORDED_SCALES = {"classes": 200, "varied classes": 200, "hosts in one round": 10_000}
 _MEMORY_FIELDS = 6, 9
 
 
@@ -69,6 +71,31 @@ def scaling(scratch: Path, repeats: int) -> None:
                 f" | {small.peak_mb:.0f} to {large.peak_mb:.0f} MB"
                 f" | {large.peak_mb / small.peak_mb:.1f} |"
             )
+
+
+def classes(scratch: Path, repeats: int) -> None:
+    print("| Ten times the | from | `xce run` | ratio (target: 15) |")
+    for kind, size in CLASS_SCALES.items():
+        files = [_synthetic(kind, count, scratch) for count in (size, 10 * size)]
+        small, large = (
+            median_cost([cost_of(*XCE, "run", file) for _ in range(repeats)]).cpu_s
+            for file in files
+        )
+        print(f"| {kind} | {size:,} | {small:.2f} to {large:.2f} s | {large / small:.1f} |")
+
+
+def recordings(scratch: Path, repeats: int) -> None:
+    print("| Ten times the | from | `xce run --record` | size | ratio |")
+    for kind, size in RECORDED_SCALES.items():
+        seconds, sizes = [], []
+        for count in size, 10 * size:
+            file, out = _synthetic(kind, count, scratch), scratch / f"{kind}-{count}.replay"
+            seconds.append(cost_of(*XCE, "run", file, "--record", out).cpu_s)
+            sizes.append(out.stat().st_size / 1e6)
+        print(
+            f"| {kind} | {size:,} | {seconds[0]:.1f} to {seconds[1]:.1f} s"
+            f" | {sizes[0]:.2f} to {sizes[1]:.2f} MB | {sizes[1] / sizes[0]:.1f} |"
+        )
 
 
 def workers(scratch: Path, repeats: int) -> None:
@@ -132,7 +159,9 @@ def _without_memory(log: Path, scratch: Path) -> Path:
     return prepared
 
 
-SECTIONS = {f.__name__: f for f in (peer, whole_log, scaling, workers, commands)}
+SECTIONS = {
+    f.__name__: f for f in (peer, whole_log, scaling, classes, recordings, workers, commands)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -82,12 +82,43 @@ def array(count: int) -> Workload:
     return Workload(uneven_hosts(20, Random(1)), (Job(spec, 60),), limits=_LIMITS)
 
 
+def own_memory(count: int, varied: bool = False) -> Workload:
+    """Every job is a class of its own. If varied, memory, tasks and users' limits all bind."""
+    random = Random(1)
+    jobs = []
+    for number in range(1, count + 1):
+        mem = random.randrange(1_000, 100_000) if varied else 1_000 + number
+        tasks, user = (random.randint(1, 8), f"u{number % 20}") if varied else (1, "user")
+        spec = JobSpec(number, 0, tasks, parse_request(f"rusage[mem={mem}]"), user)
+        jobs.append(Job(spec, random.randint(60, 3_600)))
+    hosts = tuple(Host(f"n{n}", (("mem", 256_000), ("slots", 8))) for n in range(1, 17))
+    limits = (Limit("user", (("slots", 16),), per_user=("all",)),) if varied else ()
+    return Workload(hosts, tuple(jobs), limits=limits)
+
+
+def own_select(count: int) -> Workload:
+    """Every job has its own threshold, on 2,000 hosts of which few are alike."""
+    requests = (parse_request(f"select[mem>{16_000 + n} && ncpus>=4]") for n in range(count))
+    jobs = (Job(JobSpec(n, request=request), 60) for n, request in enumerate(requests, 1))
+    return Workload(uneven_hosts(2_000, Random(1)), tuple(jobs))
+
+
+def wide_round(count: int) -> Workload:
+    """One round starts a job on every host."""
+    hosts = tuple(Host(f"n{n}", (("slots", 1),)) for n in range(1, count + 1))
+    return Workload(hosts, (Job(JobSpec(1, array=tuple(range(1, count + 1))), 1),))
+
+
 KINDS: dict[str, Callable[[int], Workload]] = {
     "jobs": mixed,
     "hosts": lambda count: mixed(2_000, count),
     "pending jobs": backlog,
     "limits": many_limits,
     "array elements": array,
+    "classes": own_memory,
+    "varied classes": lambda count: own_memory(count, varied=True),
+    "selects": own_select,
+    "hosts in one round": wide_round,
 }
 
 if __name__ == "__main__":

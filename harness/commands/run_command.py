@@ -58,6 +58,7 @@ def schedule_of(workload: Workload, recording: BinaryIO | None, keep_jobs: bool)
     controller = Controller(workload, schedule.add)
     scheduler = MemoryScheduler(make_core, controller.initial, MemoryTransport())
     driver, core = scheduler.driver, scheduler.driver.core
+    core.reports_pends = recording is not None
     if recording:
         from xce.wire.recorder import Recorder
 

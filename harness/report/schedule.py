@@ -53,7 +53,7 @@ class Schedule:
             self.add(run)
         self._hosts = core.cluster.names()
         self._closing = [f"{count_text(core.round, 'round')}, the last at time {core.time}"]
-        for job, outcome in core.decisions:
+        for job, outcome in core.decisions_with_pends():
             if isinstance(outcome, Reason):
                 waiting = [other.id for other in core.table.jobs[job].job_class.pending]
                 reason = outcome_text(plain_outcome(outcome, self._hosts))

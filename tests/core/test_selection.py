@@ -1,6 +1,6 @@
 import pytest
 
-from xce.core.selection import selected
+from xce.core.selection import Selector, holds
 from xce.model.hostsets import indexes_of
 from xce.workload.request_text import parse_request
 
@@ -37,4 +37,17 @@ REPORTS = [
 )
 def test_select(expression, hosts):
     expr = parse_request(f"select[{expression}]").select
-    assert "".join("abc"[index] for index in indexes_of(selected(expr, REPORTS))) == hosts
+    assert "".join("abc"[index] for index in indexes_of(Selector(REPORTS).hosts(expr))) == hosts
+
+
+@pytest.mark.parametrize("symbol", ["==", "!=", "<", "<=", ">", ">="])
+def test_all_hosts_at_once_get_the_verdicts_of_each_alone(symbol):
+    values = [3, "b", 0, True, 2.5, "", 7, "a", False, -1, 1, 3, "3", 0.1]
+    reports = [{}, *({"x": value} for value in values)]
+    selector = Selector(reports)
+    constants = "0", "1", "2.5", "3", "-1", "9", "1/10", "''", "'a'", "'aa'", "'z'"
+    forms = [form for c in constants for form in (f"x{symbol}{c}", f"{c}{symbol}x")]
+    for form in "x", "defined(x)", *forms:
+        expr = parse_request(f"select[{form}]").select
+        alone = [at for at, report in enumerate(reports) if holds(expr, report)]
+        assert indexes_of(selector.hosts(expr)) == alone, form

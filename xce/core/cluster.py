@@ -1,7 +1,8 @@
 """Hosts, queues, shared resources and configured limits, with what is in use of them."""
 
 from xce.core.gauges import Gauge, HostGauge
-from xce.core.selection import HNAME, holds, selected
+from xce.core.planes import planes_from
+from xce.core.selection import HNAME, Selector, holds
 from xce.model.decisions import Allocation
 from xce.model.events import AddHost, Reconfigure, SetHostClosed, SetQueueClosed, UpdateHost
 from xce.model.hostsets import HostSet, Planes, host_set
@@ -26,6 +27,7 @@ class Cluster:
         self.changed = True  # since the last accounting step
         self._names: tuple[str, ...] = ()
         self._reports: list[dict[str, Value]] = []
+        self._selector: Selector | None = None
         self._selections: dict[Expr, HostSet] = {}
         self._share(snapshot.shared)
         self.slots = self.host_gauge(SLOTS)
@@ -52,8 +54,10 @@ class Cluster:
         if hosts is None:
             if len(self._selections) >= _MAX_SELECTIONS:
                 self._selections.clear()
-            self._reports += map(_report, self.hosts[len(self._reports) :])
-            hosts = self._selections[expr] = selected(expr, self._reports)
+            if not self._selector:
+                self._reports += map(_report, self.hosts[len(self._reports) :])
+                self._selector = Selector(self._reports)
+            hosts = self._selections[expr] = self._selector.hosts(expr)
         return hosts
 
     def charge(self, allocation: Allocation, sign: int) -> None:
@@ -106,7 +110,7 @@ class Cluster:
         self.closed = self.closed | bit if host.closed else self.closed & ~bit
         for resource, gauge in self.host_gauges.items():
             gauge.resize(bit, _amount(host, resource) - _amount(old, resource))
-        report = _report(host)
+        report, self._selector = _report(host), None
         if index < len(self._reports):
             self._reports[index] = report
         for expr, hosts in self._selections.items():
@@ -117,10 +121,7 @@ class Cluster:
         having: dict[int, list[int]] = {}
         for index, host in enumerate(self.hosts):
             having.setdefault(_amount(host, resource), []).append(index)
-        return tuple(
-            host_set(index for amount in having if amount >> bit & 1 for index in having[amount])
-            for bit in range(max(having, default=0).bit_length())
-        )
+        return planes_from(having)
 
 
 def _amount(host: Host, resource: str) -> int:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from xce.core.allocators import ParallelAllocator, SequentialAllocator
+from xce.core.backlog import Backlog
 from xce.core.cluster import Cluster
 from xce.core.demands import Demand, Demands
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import Limits
 from xce.core.picker import FcfsPicker
 from xce.core.placement import NoFit, Placer
+from xce.core.planes import total_of
 from xce.core.plugins import Allocator, Hooks, Picker, Plugin
 from xce.core.table import JobTable
 from xce.core.tracing import Tracer
@@ -18,6 +20,8 @@ from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.observations import Observation, Usage
 from xce.model.recordings import JobSnapshot, Snapshot
+
+_ANY_NUMBER = 1 << 128
 
 
 class Core:
@@ -31,6 +35,7 @@ class Core:
         self.changes: dict[JobId, JobState] = {}
         self.errors: Sequence[str] = ()
         self.tracer: Tracer | None = None
+        self.reports_pends = True  # a caller that reads only dispatches can save their cost
         self.hooks = Hooks(plugins)
         self.picker = next(plugin for plugin in plugins if isinstance(plugin, Picker))
         self.limits = next((plugin for plugin in plugins if isinstance(plugin, Limits)), Limits())
@@ -99,8 +104,13 @@ class Core:
         """Pick and allocate. A class stays in the pass until one of its jobs fails."""
         if not self._may_decide:
             return
-        decisions = self.decisions
-        jobs = self.picker.begin_pass()
+        decisions, reports_pends = self.decisions, self.reports_pends
+        if reports_pends:
+            jobs, most_tasks = self.picker.begin_pass(), _ANY_NUMBER
+        elif most_tasks := total_of(self.cluster.slots.free):
+            jobs = self.picker.begin_short_pass(self._make_backlog)
+        else:
+            return
         known = self.unsatisfiable
         if self.tracer:
             jobs, known = self.tracer.watch(jobs), {}
@@ -108,15 +118,19 @@ class Core:
         pended: set[JobClass] = set()
         for job in jobs:
             job_class = job.job_class
+            if job_class.tasks > most_tasks:
+                continue
             failure = known.get(job_class.cache_key)
             if failure is None or job_class.tasks < failure.tasks:
                 failure = self.try_job(job)
                 if failure is None:
+                    if job.allocation and not (most_tasks := most_tasks - job_class.tasks):
+                        return
                     self.picker.offer_next(job_class, job.rank)
                     while waiting:
                         self.picker.offer_next(waiting.pop(), job.rank)
                     continue
-            if not pended or job_class not in pended:
+            if reports_pends and (not pended or job_class not in pended):
                 decisions.append((job.id, failure.reason))
             if not failure.final:
                 pended.add(job_class)
@@ -142,6 +156,17 @@ class Core:
             if job is not None and job.state is JobState.PEND:
                 table.dispatch(job, allocation)
                 table.adopt(job, allocation)
+
+    def decisions_with_pends(self) -> list[Decision]:
+        """The last round's decisions in full. If it reported no PENDs, it is decided again."""
+        if not self.reports_pends:
+            self.overrule(())
+            self.account()
+            self.decisions = self.decisions[: self.reconstructed]
+            self.reports_pends = True
+            self.decide()
+            self.reports_pends = False
+        return self.decisions
 
     def try_job(self, job: Job) -> NoFit | None:
         """Try one job. Without a failure it was dispatched, or lost its decision to an error."""
@@ -229,9 +254,12 @@ class Core:
     def _demand_of(self, job_class: JobClass) -> Demand | None:
         """A class has none while its queue is closed."""
         if not self.cluster.queues[job_class.queue].closed:
-            job_class.demand = self.demands.of(job_class)
+            job_class.demand = self.demands.of(job_class, job_class.matches)
             job_class.cache_key = job_class.demand.cache_key
         return job_class.demand
+
+    def _make_backlog(self) -> Backlog:
+        return Backlog(self.cluster, self.limits, self.demands, self.placer)
 
     def _reconfigure(self) -> None:
         self.cluster.changed = False
@@ -258,6 +286,8 @@ class Core:
         return True
 
     def _report(self, subject: str, error: Exception) -> str:
+        if isinstance(error, MemoryError):  # no plugin is to blame for that
+            raise error
         message = f"{subject}: plugin error: {type(error).__name__}: {error}"
         self.table.errors.append(message)
         return message

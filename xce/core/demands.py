@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from xce.core.cluster import Cluster
 from xce.core.jobs import JobClass
+from xce.core.limits import Instance
 from xce.core.parts import Part
 from xce.core.plugins import Allocator, Hooks
 from xce.model.resreq import Alternative, Compound, Per, SpanKind, choices_of, members_of
@@ -29,13 +30,14 @@ class Demands:
         self._demands: dict[Hashable, Demand] = {}
         self._cache_keys: dict[Hashable, object] = {}
 
-    def of(self, job_class: JobClass) -> Demand:
-        kind = job_class.request, job_class.matches
+    def of(self, job_class: JobClass, matches: tuple[Instance, ...]) -> Demand:
+        """What the class asks for, under these limit instances."""
+        kind = job_class.request, matches
         demand = self._demands.get((kind, job_class.tasks))
         if demand is None:
             if len(self._demands) >= _MAX_DEMANDS:
                 self.forget()
-            choices = self._prepare(job_class)
+            choices = self._prepare(job_class, matches)
             cache_key = object()
             if _fails_alike_at_any_count(choices[0][0]):
                 cache_key = self._cache_keys.setdefault(kind, cache_key)
@@ -46,7 +48,7 @@ class Demands:
         self._demands.clear()
         self._cache_keys.clear()
 
-    def _prepare(self, job_class: JobClass) -> list[list[Part]]:
+    def _prepare(self, job_class: JobClass, matches: tuple[Instance, ...]) -> list[list[Part]]:
         request = job_class.request
         choices = []
         for choice_number, choice in enumerate(choices_of(request), 1):
@@ -59,7 +61,7 @@ class Demands:
                     member_number if isinstance(choice, Compound) else 0,
                 )
                 for prepare in self._hooks.prepare:
-                    prepare(part, job_class.matches)
+                    prepare(part, matches)
                 part.allocator = self._allocator_for(part)
                 parts.append(part)
             choices.append(parts)

@@ -1,21 +1,33 @@
 """Pending jobs in order of rank, at a cost that follows the classes and not the jobs."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 
+from xce.core.backlog import Backlog
+from xce.core.cluster import Cluster
 from xce.core.jobs import Job, JobClass, Rank
 from xce.core.plugins import Picker
 
 _rank = attrgetter("rank")
 
+# With more pending classes than this, an index is quicker than looking at each.
+MANY_CLASSES = 128
+
 
 class FcfsPicker(Picker):
     def __init__(self) -> None:
         self._firsts: list[Job] = []  # of each class, by rank
-        self._pass: list[Job] = []
+        self._pass: list[Job] | None = []  # none while the backlog runs the pass
+        self._backlog: Backlog | None = None
+
+    def configure(self, cluster: Cluster) -> bool:
+        self._backlog = None
+        return False
 
     def add(self, job: Job) -> None:
+        if self._backlog:
+            self._backlog.note(job.job_class)
         pending = job.job_class.pending
         if not pending:
             pending.append(job)
@@ -30,6 +42,8 @@ class FcfsPicker(Picker):
             insort(pending, job, key=_rank)
 
     def remove(self, job: Job) -> None:
+        if self._backlog:
+            self._backlog.note(job.job_class)
         pending = job.job_class.pending
         if pending[0] is job:
             pending.popleft()
@@ -48,8 +62,22 @@ class FcfsPicker(Picker):
         self._pass = self._firsts.copy()
         return iter(self._pass)
 
+    def begin_short_pass(self, make_backlog: Callable[[], Backlog]) -> Iterator[Job]:
+        if len(self._firsts) <= (MANY_CLASSES // 2 if self._backlog else MANY_CLASSES):
+            self._backlog = None
+            return self.begin_pass()
+        if not self._backlog:
+            self._backlog = make_backlog()
+            for job in self._firsts:
+                self._backlog.note(job.job_class)
+        self._pass = None
+        return self._backlog.begin_pass()
+
     def offer_next(self, job_class: JobClass, after: Rank) -> None:
         pending = job_class.pending
         if pending and pending[-1].rank > after:
             at = 0 if pending[0].rank > after else bisect_right(pending, after, key=_rank)
-            insort(self._pass, pending[at], key=_rank)
+            if self._pass is not None:
+                insort(self._pass, pending[at], key=_rank)
+            elif self._backlog:
+                self._backlog.offer(pending[at])

@@ -1,9 +1,19 @@
 """Arithmetic on bit-sliced amounts: a few big-integer operations, whatever the host count."""
 
-from xce.model.hostsets import HostSet, Planes, groups_of
+from collections.abc import Mapping
+
+from xce.model.hostsets import HostSet, Planes, groups_of, host_set
 
 Buckets = list[tuple[int, HostSet]]
 """(amount, hosts) groups with no host in common, smallest amount first."""
+
+
+def planes_from(having: Mapping[int, list[int]]) -> Planes:
+    """Planes from the indexes of the hosts that have each amount."""
+    return tuple(
+        host_set(index for amount in having if amount >> bit & 1 for index in having[amount])
+        for bit in range(max(having, default=0).bit_length())
+    )
 
 
 def add(planes: Planes, amount: int, hosts: HostSet) -> Planes:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from xce.core.backlog import Backlog
     from xce.core.cluster import Cluster
     from xce.core.jobs import Job, JobClass, Rank
     from xce.core.limits import Instance
@@ -62,6 +63,10 @@ class Picker(Plugin, ABC):
     @abstractmethod
     def begin_pass(self) -> Iterator[Job]:
         """The first job of each class, and those offered meanwhile, in order."""
+
+    def begin_short_pass(self, make_backlog: Callable[[], Backlog]) -> Iterator[Job]:
+        """As `begin_pass`, but it may leave out jobs that cannot fit."""
+        return self.begin_pass()
 
     @abstractmethod
     def offer_next(self, job_class: JobClass, after: Rank) -> None:

@@ -1,17 +1,22 @@
 """Which hosts a `select` expression holds on."""
 
 import operator
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import cache, reduce
+from functools import reduce
+from itertools import pairwise
 from typing import Any, TypeAlias
 
+from xce.core.planes import at_least, planes_from
 from xce.model.hostsets import HostSet, host_set
 from xce.model.resources import MEM, SLOTS, Value
 from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
 
 Operand: TypeAlias = int | Fraction | str | None
 """`None` is a name that the host lacks."""
+
+Report: TypeAlias = Mapping[str, Value]
 
 HNAME = "hname"
 _ALIASES = {"maxmem": MEM, "maxslots": SLOTS, "ncpus": SLOTS}
@@ -45,35 +50,71 @@ _BINARY: dict[str, Callable[[Any, Any], int | Fraction]] = {
 }
 
 
-def selected(expr: Expr, reports: Sequence[Mapping[str, Value]]) -> HostSet:
-    """Terms that name a host are joined as sets, since requests chain hundreds of them."""
-    if HNAME not in _names_read(expr):
-        return _selected_by_kind(expr, reports)
-    every = (1 << len(reports)) - 1
-    index = {report[HNAME]: at for at, report in enumerate(reports)}
+class _Column:
+    """One attribute of every host, in order of value, so that a range of values is a host set."""
 
-    @cache
-    def hosts(term: Expr) -> HostSet:
+    def __init__(self, name: str, reports: Sequence[Report]) -> None:
+        having: dict[Value | None, list[int]] = {}
+        for index, report in enumerate(reports):
+            having.setdefault(report.get(name), []).append(index)
+        values = sorted(having, key=lambda value: _order(_exact(value)))
+        self._keys = [_order(_exact(value)) for value in values]
+        self._examples = [reports[having[value][0]] for value in values]
+        self._places = planes_from({at: having[value] for at, value in enumerate(values, 1)})
+
+    def where(self, comparison: Expr, *constants: Operand) -> HostSet:
+        """Values of one type on one side of each constant compare alike, so one speaks for all."""
+        keys = self._keys
+        cuts = {0, bisect_left(keys, (1,)), bisect_left(keys, (2,)), len(keys)}
+        for key in map(_order, constants):
+            cuts |= {bisect_left(keys, key), bisect_right(keys, key)}
+        hosts = 0
+        for low, high in pairwise(sorted(cuts)):
+            if holds(comparison, self._examples[low]):
+                hosts |= at_least(self._places, low + 1) ^ at_least(self._places, high + 1)
+        return hosts
+
+
+class Selector:
+    """Evaluates expressions on all hosts at once. It holds until a host changes."""
+
+    def __init__(self, reports: Sequence[Report]) -> None:
+        self._reports = reports
+        self._every = (1 << len(reports)) - 1
+        self._columns: dict[str, _Column] = {}
+
+    def hosts(self, term: Expr) -> HostSet:
         match term:
-            case Op("==" | "!=" as symbol, (Name(name), Text(text))) if name == HNAME:
-                named = 1 << index[text] if text in index else 0
-                return named if symbol == "==" else every ^ named
             case Op("&&", operands):
-                return reduce(operator.and_, map(hosts, operands))
+                return reduce(operator.and_, map(self.hosts, operands))
             case Op("||", operands):
-                return reduce(operator.or_, map(hosts, operands))
+                return reduce(operator.or_, map(self.hosts, operands))
             case Op("!", (operand,)):
-                return every ^ hosts(operand)
-        return _selected_by_kind(term, reports)
+                return self._every ^ self.hosts(operand)
+            case Op(symbol, (Name(name), other) | (other, Name(name))) if (
+                symbol in _COMPARISONS and not _names_read(other)
+            ):
+                return self._column(name).where(term, _value(other, {}))
+            case Name(name) | Defined(name):
+                return self._column(name).where(term, 0, "")
+        return _selected_by_kind(term, self._reports)
 
-    return hosts(expr)
+    def _column(self, name: str) -> _Column:
+        name = _ALIASES.get(name, name)
+        if name not in self._columns:
+            self._columns[name] = _Column(name, self._reports)
+        return self._columns[name]
 
 
-def holds(expr: Expr, report: Mapping[str, Value]) -> bool:
+def _order(value: Operand) -> tuple[Any, ...]:
+    return (0,) if value is None else (2 if isinstance(value, str) else 1, value)
+
+
+def holds(expr: Expr, report: Report) -> bool:
     return bool(_value(expr, report))
 
 
-def _selected_by_kind(expr: Expr, reports: Sequence[Mapping[str, Value]]) -> HostSet:
+def _selected_by_kind(expr: Expr, reports: Sequence[Report]) -> HostSet:
     """The expression is evaluated once for each kind of host that it can tell apart."""
     read = _names_read(expr)
     verdicts: dict[tuple[Value | None, ...], bool] = {}
@@ -93,7 +134,7 @@ def _names_read(expr: Expr) -> set[str]:
     return {_ALIASES.get(expr.name, expr.name)} if isinstance(expr, Name | Defined) else set()
 
 
-def _value(expr: Expr, report: Mapping[str, Value]) -> Operand:
+def _value(expr: Expr, report: Report) -> Operand:
     if isinstance(expr, Op):
         return _apply(expr, report)
     if isinstance(expr, Number | Text):
@@ -102,7 +143,7 @@ def _value(expr: Expr, report: Mapping[str, Value]) -> Operand:
     return _exact(found) if isinstance(expr, Name) else found is not None
 
 
-def _apply(expr: Op, report: Mapping[str, Value]) -> Operand:
+def _apply(expr: Op, report: Report) -> Operand:
     if expr == _ANY_TYPE:
         return True
     symbol = expr.operator

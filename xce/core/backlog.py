@@ -1,0 +1,155 @@
+"""An index of many pending classes, which finds those that may fit without trying the others.
+
+It is a tree. Its first level groups the classes that ask for the same but for one amount, their
+size, which is nearly always memory. The second groups them by the limits that they match, and the
+rest by the digits of their size. If the smallest class under a node cannot fit, none of them can.
+"""
+
+from collections.abc import Hashable, Iterator
+from heapq import heappop, heappush
+from itertools import count
+from operator import attrgetter
+
+from xce.core.cluster import Cluster
+from xce.core.demands import Demands
+from xce.core.jobs import Job, JobClass, Rank
+from xce.core.limits import Limits
+from xce.core.placement import NoFit, Placer
+from xce.model.resreq import choices_of, members_of
+
+_rank, _smallest = attrgetter("rank"), attrgetter("smallest")
+
+
+class _Node:
+    """A group of classes or, without children, one class."""
+
+    __slots__ = ("children", "rank", "smallest", "stale")
+
+    rank: Rank  # of its first job
+    smallest: tuple[int, int, JobClass]  # size, tie-break, class
+
+    def __init__(self) -> None:
+        self.children: dict[Hashable, _Node] = {}
+        self.stale: set[Hashable] = set()  # the children under which something has changed
+
+    def refresh(self) -> bool:
+        """Bring it up to date, and say whether any job is left under it."""
+        children = self.children
+        if not children:
+            pending = self.smallest[2].pending
+            if pending:
+                self.rank = pending[0].rank
+            return bool(pending)
+        for key in self.stale:
+            if not children[key].refresh():
+                del children[key]
+        self.stale.clear()
+        if children:
+            self.rank = min(map(_rank, children.values()))
+            self.smallest = min(map(_smallest, children.values()))
+        return bool(children)
+
+
+class Backlog:
+    """It holds until the cluster is reconfigured. Each change to a class must be `note`d."""
+
+    def __init__(self, cluster: Cluster, limits: Limits, demands: Demands, placer: Placer) -> None:
+        self._cluster = cluster
+        self._limits = limits
+        self._demands = demands
+        self._placer = placer
+        self._root = _Node()
+        self._changed: dict[JobClass, None] = {}
+        self._paths: dict[JobClass, tuple[Hashable, ...]] = {}
+        self._serials = count()
+        self._heap: list[tuple[Rank, int, _Node | Job]] = []  # with each node's depth
+
+    def note(self, job_class: JobClass) -> None:
+        self._changed[job_class] = None
+
+    def offer(self, job: Job) -> None:
+        """Let a job into the pass, behind the one in hand."""
+        heappush(self._heap, (job.rank, 0, job))
+
+    def begin_pass(self) -> Iterator[Job]:
+        """The first job of each class that may fit when its place comes, and those offered."""
+        self._update()
+        heap = self._heap = [(node.rank, 1, node) for node in self._root.children.values()]
+        heap.sort()
+        fitting = None  # the last demand found to fit, until a job is tried
+        while heap:
+            _, depth, item = heappop(heap)
+            if isinstance(item, _Node) and not item.children:
+                item = item.smallest[2].pending[0]
+            if isinstance(item, Job):
+                yield item
+                fitting = None
+                continue
+            job_class = item.smallest[2]
+            try:
+                matches = job_class.matches if depth > 1 else ()
+                demand = self._demands.of(job_class, matches)
+                if demand is not fitting:
+                    outcome = self._placer.place(job_class, demand, None)
+                    if isinstance(outcome, NoFit) and outcome.final:
+                        continue
+                    fitting = demand
+            except MemoryError:
+                raise
+            except Exception:  # a plugin's error rules nothing out, and recurs when a job is tried
+                pass
+            for child in item.children.values():
+                heappush(heap, (child.rank, depth + 1, child))
+
+    def _update(self) -> None:
+        for job_class in self._changed:
+            if job_class in self._paths:
+                node = self._root
+                for key in self._paths[job_class]:
+                    node.stale.add(key)
+                    node = node.children[key]
+                if not job_class.pending:
+                    del self._paths[job_class]
+            elif job_class.pending and not self._cluster.queues[job_class.queue].closed:
+                self._insert(job_class)
+        self._changed.clear()
+        if self._root.stale:
+            self._root.refresh()
+
+    def _insert(self, job_class: JobClass) -> None:
+        size, shape = self._size_and_shape(job_class)
+        serial = next(self._serials)
+        path = shape, self._limits.match(job_class), *_digits(size), *_digits(serial)
+        self._paths[job_class] = path
+        node = self._root
+        for key in path:
+            node.stale.add(key)
+            if key not in node.children:
+                node.children[key] = _Node()
+            node = node.children[key]
+        node.smallest = size, serial, job_class
+
+    def _size_and_shape(self, job_class: JobClass) -> tuple[int, Hashable]:
+        """The largest amount that the class asks for, and all else that decides where it fits."""
+        members = [
+            (number, tasks, primary)
+            for number, choice in enumerate(choices_of(job_class.request))
+            for tasks, primary in members_of(choice, job_class.tasks)
+        ]
+        size = max((use.amount for _, _, primary in members for use in primary.rusage), default=0)
+        return size, tuple(
+            (
+                number,
+                tasks,
+                primary.span,
+                self._cluster.select(primary.select),
+                *((u.name, u.per, None if u.amount == size else u.amount) for u in primary.rusage),
+            )
+            for number, tasks, primary in members
+        )
+
+
+def _digits(number: int) -> tuple[Hashable, ...]:
+    """The length comes first, so that no path is the beginning of another."""
+    digits = f"{number:x}"
+    return len(digits), *digits
