@@ -62,44 +62,65 @@ class Backlog:
         self._changed: dict[JobClass, None] = {}
         self._paths: dict[JobClass, tuple[Hashable, ...]] = {}
         self._serials = count()
-        self._heap: list[tuple[Rank, int, _Node | Job]] = []  # with each node's depth
+        # What the pass has yet to look at. A node comes with its groups of the first two levels.
+        self._heap: list[tuple[Rank, tuple[_Node, ...], _Node | Job]] = []
 
     def note(self, job_class: JobClass) -> None:
         self._changed[job_class] = None
 
     def offer(self, job: Job) -> None:
         """Let a job into the pass, behind the one in hand."""
-        heappush(self._heap, (job.rank, 0, job))
+        heappush(self._heap, (job.rank, (), job))
 
     def begin_pass(self) -> Iterator[Job]:
         """The first job of each class that may fit when its place comes, and those offered."""
         self._update()
-        heap = self._heap = [(node.rank, 1, node) for node in self._root.children.values()]
+        heap = self._heap = [(node.rank, (node,), node) for node in self._root.children.values()]
         heap.sort()
-        fitting = None  # the last demand found to fit, until a job is tried
+        # By group, a size that cannot fit in this pass, and one that may until a job is tried.
+        too_large: dict[_Node, int] = {}
+        fitting: dict[_Node, int] = {}
+
+        def may_fit(node: _Node, group: _Node, limited: bool) -> bool:
+            size, _, job_class = node.smallest
+            if size >= too_large.get(group, size + 1):
+                return False
+            if size > fitting.get(group, -1):
+                if self._cannot_fit(job_class, limited):
+                    too_large[group] = size
+                    return False
+                fitting[group] = size
+            return True
+
         while heap:
-            _, depth, item = heappop(heap)
-            if isinstance(item, _Node) and not item.children:
-                item = item.smallest[2].pending[0]
+            _, groups, item = heappop(heap)
             if isinstance(item, Job):
                 yield item
-                fitting = None
+                fitting.clear()
                 continue
-            job_class = item.smallest[2]
-            try:
-                matches = job_class.matches if depth > 1 else ()
-                demand = self._demands.of(job_class, matches)
-                if demand is not fitting:
-                    outcome = self._placer.place(job_class, demand, None)
-                    if isinstance(outcome, NoFit) and outcome.final:
-                        continue
-                    fitting = demand
-            except MemoryError:
-                raise
-            except Exception:  # a plugin's error rules nothing out, and recurs when a job is tried
-                pass
-            for child in item.children.values():
-                heappush(heap, (child.rank, depth + 1, child))
+            shape, group = groups[0], groups[-1]
+            if not may_fit(shape, shape, False):
+                continue
+            if group is shape:
+                for child in item.children.values():
+                    heappush(heap, (child.rank, (shape, child), child))
+            elif may_fit(group, group, True) and may_fit(item, group, True):
+                while len(item.children) == 1:
+                    [item] = item.children.values()
+                for child in item.children.values():
+                    heappush(heap, (child.rank, groups, child))
+                if not item.children:
+                    self.offer(item.smallest[2].pending[0])
+
+    def _cannot_fit(self, job_class: JobClass, limited: bool) -> bool:
+        try:
+            demand = self._demands.of(job_class, job_class.matches if limited else ())
+            outcome = self._placer.place(job_class, demand, None)
+        except MemoryError:
+            raise
+        except Exception:  # a plugin's error rules nothing out, and recurs when a job is tried
+            return False
+        return isinstance(outcome, NoFit) and outcome.final
 
     def _update(self) -> None:
         for job_class in self._changed:
