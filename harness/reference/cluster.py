@@ -1,6 +1,6 @@
 """The cluster as configured, the limits that a job falls under, and what running jobs hold."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from attrs import Factory, define
@@ -55,7 +55,7 @@ class Allowance(NamedTuple):
         return f"{self.name}/h={host}"
 
 
-def listed(name: str, entries: Sequence[str]) -> bool:
+def listed(name: str, entries: Collection[str]) -> bool:
     return ("all" in entries or name in entries) and f"~{name}" not in entries
 
 

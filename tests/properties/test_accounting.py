@@ -69,13 +69,14 @@ def test_a_stale_finish_releases_nothing():
     assert verdict_on(FIRST, again, reported([Finish(ONE, 1)], [], {})).what == "resInUse"
 
 
-def test_a_forced_start_may_overfill():
-    forced = reported(SUBMIT, [(ONE, on("a", mem=9))], {"a": {"slots": 1, "mem": 9}})
-    assert verdict_on(forced).what == "overdrawn host"
-    assert verdict_on(forced._replace(seen=forced.seen._replace(reconstructed=1))) is None
-
-
 FORCE = ForceStart(ONE, 1, Allocation((Share(1, (), 1),)))
+
+
+def test_only_a_start_that_the_controller_forced_may_overfill():
+    usage = {"a": {"slots": 1, "mem": 9}}
+    claimed = reported(SUBMIT, [(ONE, on("a", mem=9))], usage, reconstructed=1)
+    assert verdict_on(claimed).what == "overdrawn host"
+    assert verdict_on(claimed._replace(events=[*SUBMIT, FORCE])) is None
 
 
 def test_a_change_comes_too_late_for_a_job_that_was_just_forced():

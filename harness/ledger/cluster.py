@@ -1,0 +1,81 @@
+"""The cluster as the controller has configured it, with sets of hosts as masks."""
+
+from harness.ledger.amounts import shifted
+from harness.reference.cluster import listed
+from xce.model.events import (
+    AddHost,
+    Event,
+    Reconfigure,
+    SetHostClosed,
+    SetQueueClosed,
+    UpdateHost,
+)
+from xce.model.hostsets import HostSet, Planes, amount_on, host_set, planes_of
+from xce.model.recordings import Snapshot
+from xce.model.resources import Host
+
+
+class Configuration:
+    def __init__(self, initial: Snapshot) -> None:
+        self.hosts = list(initial.hosts)
+        self.names = [host.name for host in self.hosts]
+        self.index = {name: index for index, name in enumerate(self.names)}
+        self.queues = {queue.name: queue for queue in initial.queues}
+        self.limits = initial.limits
+        self.shared = dict(initial.shared)
+        self._totals: dict[str, tuple[Planes, HostSet]] = {}
+        self._listed: dict[tuple[str, ...], HostSet] = {}
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case AddHost(host) if host.name not in self.index:
+                self.index[host.name] = len(self.hosts)
+                self.names.append(host.name)
+                self.hosts.append(host)
+                self._retotal(host)
+                self._listed.clear()
+            case UpdateHost(name, attributes) if name in self.index:
+                host = self.hosts[self.index[name]]
+                merged = tuple(sorted((dict(host.attributes) | dict(attributes)).items()))
+                host = self.hosts[self.index[name]] = host._replace(attributes=merged)
+                self._retotal(host)
+            case SetHostClosed(name, closed) if name in self.index:
+                self.hosts[self.index[name]] = self.hosts[self.index[name]]._replace(closed=closed)
+            case SetQueueClosed(name, closed) if name in self.queues:
+                self.queues[name] = self.queues[name]._replace(closed=closed)
+            case Reconfigure(limits, shared):
+                if limits is not None:
+                    self.limits = limits
+                if shared is not None:
+                    self.shared = dict(shared)
+
+    def totals(self, resource: str) -> tuple[Planes, HostSet]:
+        """How much each host has, and the hosts that give it as a whole number."""
+        if resource not in self._totals:
+            having: dict[int, list[int]] = {}
+            for index, host in enumerate(self.hosts):
+                for name, value in host.attributes:
+                    if name == resource and type(value) is int:
+                        having.setdefault(value, []).append(index)
+            groups = [(total, host_set(indexes)) for total, indexes in having.items()]
+            self._totals[resource] = planes_of(groups), sum(hosts for _, hosts in groups)
+        return self._totals[resource]
+
+    def listed(self, entries: tuple[str, ...]) -> HostSet:
+        """The hosts that a limit's `per_host` names."""
+        if entries not in self._listed:
+            named = frozenset(entries)
+            self._listed[entries] = host_set(
+                index for name, index in self.index.items() if listed(name, named)
+            )
+        return self._listed[entries]
+
+    def _retotal(self, host: Host) -> None:
+        index = self.index[host.name]
+        bit = 1 << index
+        for resource, value in host.attributes:
+            if resource in self._totals:
+                planes, having = self._totals[resource]
+                total = value if type(value) is int else 0
+                planes = shifted(planes, total - amount_on(planes, index), bit)
+                self._totals[resource] = planes, having & ~bit | bit * (type(value) is int)

@@ -1,0 +1,219 @@
+"""What each running job holds, kept up from events and dispatches."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+from attrs import define
+
+from harness.ledger.amounts import RESIDUE, HostAmounts
+from harness.ledger.cluster import Configuration
+from harness.reference.cluster import Allowance, allowances, counted
+from harness.reference.jobs import GONE, PEND, RUN, STARTING, Job, Jobs
+from xce.model.decisions import Allocation, Share
+from xce.model.events import Acknowledge, Event, ForceStart, Reconfigure
+from xce.model.hostsets import HostSet, host_set
+from xce.model.jobs import JobId, JobState
+from xce.model.plain import Held, PlainAllocation
+from xce.model.recordings import JobSnapshot, Snapshot
+from xce.model.resources import SLOTS
+
+Decisions: TypeAlias = Iterable[tuple[JobId, object]]
+"""In either form, with masks or with host names."""
+
+
+@define
+class Dispatch:
+    """One allocation, in one form whichever scheduler made it."""
+
+    id: JobId
+    parts: Sequence[tuple[Held, HostSet]]  # what each of these hosts gives
+    shared: Held
+    unknown_host: str | None = None  # the first of its hosts that does not exist
+    job: Job | None = None  # none if it was not pending
+    forced: bool = False  # the scheduler did not choose it in this round, so no rule applies
+    limits: Sequence[Allowance] = ()  # that it is charged to
+
+    def total(self) -> Held:
+        total = dict(self.shared)
+        for held, hosts in self.parts:
+            count = hosts.bit_count()
+            for resource, amount in held.items():
+                total[resource] = total.get(resource, 0) + amount * count
+        return total
+
+
+class Ledger:
+    """Under another policy than ours it cannot know which jobs a limit counts, and counts none."""
+
+    def __init__(self, initial: Snapshot, our_policy: bool) -> None:
+        self.our_policy = our_policy
+        self.cluster = Configuration(initial)
+        self.jobs = Jobs(initial)
+        self.running: dict[JobId, Dispatch] = {}
+        self.unaccounted: set[JobId] = set()  # they run, but nobody has said where
+        self.hosts = HostAmounts()
+        self.shared: dict[str, float] = {}
+        self.limits: dict[str, dict[str, float]] = {}  # by cluster-wide instance
+        self.host_limits: dict[str, HostAmounts] = {}  # by instance, without its `/h=`
+        for job in initial.jobs:
+            if job.allocation:
+                self._hold(self._dispatch(job.id, job.allocation), self.jobs.live[job.id])
+            elif job.state is not PEND:
+                self.unaccounted.add(job.id)
+
+    def follow(
+        self,
+        events: Iterable[Event],
+        decisions: Decisions,
+        reconstructed: int | None = None,
+        states: Mapping[JobId, JobState] | None = None,
+    ) -> Iterator[Dispatch]:
+        """Enter one round. Each dispatch is yielded once it is charged, or found impossible.
+
+        A recording says neither how many dispatches are `reconstructed` nor any `states`.
+        """
+        jobs = self.jobs
+        self._apply(events, states)
+        begun = jobs.begun
+        for position, (name, outcome) in enumerate(decisions):
+            if not isinstance(outcome, (Allocation, PlainAllocation)):
+                continue
+            job = jobs.live.get(name)
+            if job is None and name in begun and reconstructed is None:
+                continue  # its whole run was filed ahead of its dispatch
+            dispatch = self._dispatch(name, outcome)
+            if job and name not in self.running and dispatch.unknown_host is None:
+                if job.state is PEND:
+                    jobs.start(job, STARTING)
+                else:
+                    dispatch.forced = type(begun.get(name)) is not Acknowledge
+                    self.unaccounted.discard(name)
+                if reconstructed is not None:
+                    job.state = RUN if position < reconstructed else STARTING
+                self._hold(dispatch, job)
+            yield dispatch
+        for name, event in begun.items():
+            job = jobs.live.get(name)
+            if job and job.state is not PEND and name not in self.running:
+                if isinstance(event, ForceStart):  # the scheduler declined to start it
+                    job.state, job.attempt = PEND, job.attempt - 1
+                else:
+                    self.unaccounted.add(name)
+
+    def snapshot(self, last_round: int, time: int) -> Snapshot:
+        """The state between two rounds of a run that began with no jobs."""
+        cluster = self.cluster
+        jobs = (
+            JobSnapshot(
+                name,
+                job.spec._replace(array=()) if job.spec.array else job.spec,
+                job.state,
+                job.attempt,
+                _allocation(self.running[name]) if name in self.running else None,
+            )
+            for name, job in sorted(self.jobs.live.items())
+        )
+        return Snapshot(
+            tuple(cluster.hosts),
+            tuple(cluster.queues.values()),
+            cluster.limits,
+            tuple(cluster.shared.items()),
+            tuple(jobs),
+            tuple(self.jobs.submitted_ranges()),
+            last_round,
+            time,
+        )
+
+    def _apply(self, events: Iterable[Event], states: Mapping[JobId, JobState] | None) -> None:
+        jobs = self.jobs
+        jobs.begin_round()
+        for event in events:
+            if not jobs.apply(event):
+                self.cluster.apply(event)
+                if isinstance(event, Reconfigure) and event.limits is not None:
+                    self._recount_limits()
+        if states and not self.our_policy:  # another scheduler may stop a job of its own accord
+            for name, state in states.items():
+                if state in (PEND, GONE) and name in jobs.live:
+                    jobs.move(jobs.live[name], PEND)
+        for name in jobs.stopped:
+            if dispatch := self.running.pop(name, None):
+                self._charge(dispatch, -1)
+            else:
+                self.unaccounted.discard(name)
+
+    def _dispatch(self, name: JobId, allocation: Allocation | PlainAllocation) -> Dispatch:
+        index = self.cluster.index
+        parts: list[tuple[Held, HostSet]] = []
+        unknown = None
+        if isinstance(allocation, Allocation):
+            for tasks, resources, hosts in allocation.shares:
+                held: dict[str, float] = dict(resources)
+                held[SLOTS] = tasks
+                parts.append((held, hosts))
+                if hosts.bit_length() > len(index):
+                    unknown = f"#{hosts.bit_length()}"
+            return Dispatch(name, parts, dict(allocation.shared), unknown)
+        alike: dict[tuple[tuple[str, float], ...], list[int]] = {}
+        for host, amounts in allocation.hosts.items():
+            if host in index:
+                alike.setdefault(tuple(amounts.items()), []).append(index[host])
+            elif unknown is None:
+                unknown = host
+        parts += ((dict(amounts), host_set(indexes)) for amounts, indexes in alike.items())
+        return Dispatch(name, parts, allocation.shared, unknown)
+
+    def _hold(self, dispatch: Dispatch, job: Job) -> None:
+        dispatch.job = job
+        if self.our_policy and self.cluster.limits:
+            dispatch.limits = allowances(self.cluster.limits, job.spec)
+        self.running[job.id] = dispatch
+        self._charge(dispatch, 1)
+
+    def _charge(self, dispatch: Dispatch, sign: int) -> None:
+        for held, hosts in dispatch.parts:
+            self.hosts.add(held, hosts, sign)
+        if dispatch.shared:
+            _add(self.shared, dispatch.shared, sign)
+        if dispatch.limits:
+            self._charge_limits(dispatch, sign)
+
+    def _charge_limits(self, dispatch: Dispatch, sign: int) -> None:
+        total = dispatch.total()
+        for name, caps, per_host in dispatch.limits:
+            if per_host:
+                on_hosts = self.host_limits.setdefault(name, HostAmounts())
+                for held, hosts in dispatch.parts:
+                    on_hosts.add(counted(held, caps), hosts & self.cluster.listed(per_host), sign)
+                if not on_hosts.whole:
+                    del self.host_limits[name]
+            else:
+                _add(self.limits.setdefault(name, {}), counted(total, caps), sign)
+                if not self.limits[name]:
+                    del self.limits[name]
+
+    def _recount_limits(self) -> None:
+        self.limits, self.host_limits = {}, {}
+        for dispatch in self.running.values() if self.our_policy else ():
+            assert dispatch.job
+            dispatch.limits = allowances(self.cluster.limits, dispatch.job.spec)
+            self._charge_limits(dispatch, 1)
+
+
+def _add(total: dict[str, float], held: Held, sign: int) -> None:
+    for resource, amount in held.items():
+        total[resource] = total.get(resource, 0) + sign * amount
+        if abs(total[resource]) < RESIDUE / 1000:
+            del total[resource]
+
+
+def _allocation(dispatch: Dispatch) -> Allocation:
+    shares = (
+        Share(
+            int(held.get(SLOTS, 0)),
+            tuple((name, int(amount)) for name, amount in held.items() if name != SLOTS),
+            hosts,
+        )
+        for held, hosts in dispatch.parts
+    )
+    return Allocation.of(shares, {name: int(amount) for name, amount in dispatch.shared.items()})
