@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from harness.jsonl import FORMAT
+from xce_entry.names import ROOT, give_way
 
 _DECLARATIONS = ("features", "observations", "policy", "recording")
 
@@ -16,6 +17,9 @@ _DECLARATIONS = ("features", "observations", "policy", "recording")
 def serve_named(name: str) -> None:
     """Serve `module:Class` or `file.py:Class`."""
     streams = _take_streams()
+    # The class may have a `harness` or `strategies` of its own, which ours must not hide.
+    give_way()
+    sys.path.sort(key=str(ROOT).__eq__)
     source, _, class_name = name.rpartition(":")
     folder = Path.cwd()
     if source.endswith(".py"):

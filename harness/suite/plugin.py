@@ -1,13 +1,19 @@
-"""The pytest plugin. Every pytest run loads it, so only the `xce` fixture imports the rest."""
+"""The pytest plugin. Every pytest run loads it, so only the `xce` fixture imports the rest.
+
+The project under test may have a `harness` of its own, so whatever imports ours does so inside
+`own_packages`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from harness.options import add_search_options, add_subject_options, new_seed
+from xce_entry.names import own_packages
 
 if TYPE_CHECKING:
     from harness.suite.gathering import Gathered
@@ -17,18 +23,22 @@ PREFIX = "xce-"
 LONG_EXAMPLES = 50_000
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("xce", "the XCE equivalence harness").addoption
+TAKEN = pytest.StashKey[set[str]]()
+"""The options, such as `xce_seed`, that the project defines itself."""
+
+
+def add_options(add: Callable[..., object]) -> None:
     add_search_options(add, PREFIX)
     add(f"--{PREFIX}long", action="store_true", help=f"check {LONG_EXAMPLES:,} workloads")
     add_subject_options(add, PREFIX)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    owns_seed = "xce_seed" not in config.stash.get(TAKEN, set[str]())
     if from_controller := getattr(config, "workerinput", None):
         config.option.xce_seed = from_controller.get("xce_seed", config.option.xce_seed)
         return
-    if config.option.xce_seed is None:
+    if owns_seed and config.option.xce_seed is None:
         config.option.xce_seed = new_seed()
     config.pluginmanager.register(_Controller(config))
 
@@ -36,10 +46,17 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture(scope="session")
 def xce(pytestconfig: pytest.Config) -> Iterator[Session]:
     """Checks workloads, files and Hypothesis strategies, as the --xce-* options say."""
-    from harness.suite.session import open_session
+    with own_packages():
+        from harness.suite.session import open_session
 
-    with open_session(pytestconfig) as session:
-        yield session
+        held = ExitStack()
+        session = held.enter_context(open_session(pytestconfig))
+    for name, method in vars(type(session)).items():
+        if callable(method) and not name.startswith("_"):
+            setattr(session, name, own_packages()(getattr(session, name)))
+    yield session
+    with own_packages():
+        held.close()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -72,11 +89,13 @@ class _Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if parcel := vars(report).pop("xce", None):
-            from harness.suite.gathering import Gathered
+            with own_packages():
+                from harness.suite.gathering import Gathered
 
-            self._gathered = self._gathered or Gathered(self._config)
-            self._gathered.take(report, parcel)
+                self._gathered = self._gathered or Gathered(self._config)
+                self._gathered.take(report, parcel)
 
+    @own_packages()
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._gathered and (lines := self._gathered.summary()):
             terminalreporter.section("xce")

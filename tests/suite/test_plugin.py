@@ -24,8 +24,8 @@ def test_an_unrelated_run_loads_little_and_says_nothing(tmp_path):
     (tmp_path / "test_other.py").write_text(
         "import sys\n"
         "def test_other():\n"
-        "    assert 'harness.suite.plugin' in sys.modules\n"
-        "    assert not {'xce', 'strategies', 'capnp', 'harness.check'} & set(sys.modules)\n"
+        "    assert 'xce_entry.plugin' in sys.modules\n"
+        "    assert not {'xce', 'strategies', 'capnp', 'harness'} & set(sys.modules)\n"
     )
     done = pytest_in(tmp_path, "-q")
     assert done.returncode == 0, done.stdout
