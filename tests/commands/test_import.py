@@ -121,7 +121,7 @@ def test_bad_input_is_one_message_and_changes_no_file(capsys, words, message):
     for name in "prose.txt", "old.toml", "old.replay":
         Path(name).write_text("some earlier result")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert main(["import", *words.split()]) == 2
+    assert main(["import", *words.split(), "--force"]) == 2
     out, err = capsys.readouterr()
     assert (out, err.count("\n")) == ("", 1)
     assert err.startswith(f"xce: {message}")

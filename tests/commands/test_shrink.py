@@ -55,10 +55,10 @@ def test_each_kind_of_input(name, capsys):
 
 
 def test_what_passes_leaves_the_output_alone(capsys):
-    Path("small.toml").write_text("earlier")
+    Path("small.toml").write_text("format = 1")
     assert main(["shrink", "big.toml", "-o", "small.toml"]) == 0
     assert capsys.readouterr().out.startswith("big.toml does not fail, so nothing was written.\n")
-    assert Path("small.toml").read_text() == "earlier"
+    assert Path("small.toml").read_text() == "format = 1"
 
 
 @pytest.mark.parametrize(

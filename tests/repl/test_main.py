@@ -86,11 +86,11 @@ def test_verification_covers_rounds_that_were_never_looked_at(debug, path):
 
 def test_the_trace_file_has_what_the_console_has_and_loses_nothing(debug, path):
     copy = path.with_name("a b")
-    copy.write_text("earlier\n")
+    copy.write_text("trace of job 9\n")
     _, out, _ = debug("trace on 2 full file 'a b'\ncontinue\ntrace on\ngoto 1\nstep")
     shown = [line[4:] for line in out.split("tracing every")[0].splitlines() if line[:4] == "    "]
     assert len(shown) > 50
-    assert copy.read_text().splitlines() == ["earlier", *shown]
+    assert copy.read_text().splitlines() == ["trace of job 9", *shown]
 
 
 @pytest.mark.parametrize(

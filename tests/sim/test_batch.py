@@ -48,7 +48,7 @@ def test_a_recording_cut_short_is_inconclusive_and_spares_an_earlier_output(path
     assert main(["-s", str(path), "--sim-verify"]) == 3
     assert "3 rounds" in capsys.readouterr().out
     path.write_bytes(path.read_bytes()[:60])
-    assert main(["-s", str(path), "--sim-output", str(output)]) == 3
+    assert main(["-s", str(path), "--sim-output", str(output), "--force"]) == 3
     assert output.read_text() == "kept"
 
 
