@@ -204,7 +204,7 @@ def within(workload: Workload, features: Features) -> Workload:
     bare = Workload(shared=shared)
 
     def suits(**part: tuple[object, ...]) -> bool:
-        return features_of(bare._replace(**part)) <= features  # type: ignore[arg-type]
+        return features_of(bare._replace(**part)) <= features
 
     def jobs() -> Iterator[Job]:
         for job in workload.jobs:

@@ -88,7 +88,7 @@ class Renaming:
             self._kept.add(text)
         return self.names[HOST].get(text, text)
 
-    def _keep(self, named: Iterable[tuple[Any, ...]]) -> None:
+    def _keep(self, named: Iterable[Any]) -> None:
         self._kept.update(each[0] for each in named)
 
     def _command(self, command: str) -> str:

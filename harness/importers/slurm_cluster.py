@@ -11,9 +11,17 @@ from harness.importers.history import natural_order
 from harness.importers.omissions import Omissions
 from harness.importers.sacct_rows import GRES, LICENCE, Demand, Row
 from harness.importers.scontrol import Node, Site
-from xce.model.checks import check_attributes
 from xce.model.errors import InputError
-from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Queue, Value
+from xce.model.resources import (
+    DEFAULT_QUEUE,
+    MEM,
+    SLOTS,
+    Amounts,
+    Host,
+    Queue,
+    Value,
+    check_attributes,
+)
 from xce.model.resreq import Expr, Name, Op, Per, Primary, Rusage, Span, SpanKind
 from xce.workload.request_text import check_rusage_name, parse_request
 from xce.workload.values import Workload

@@ -4,13 +4,23 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import isfinite
 from typing import Any, TypeAlias, TypeVar
 from unicodedata import normalize
 
 from harness.jsonl import FORMAT
-from xce.model.checks import MAX_INTEGER, check_name
+from xce.model.checks import (
+    MAX_INTEGER,
+    Check,
+    check_count,
+    check_flag,
+    check_integer,
+    check_list,
+    check_name,
+    check_positive,
+    wrong,
+)
 from xce.model.errors import InputError, quoted
 from xce.model.jobs import MAX_NUMBER, JobId, job_id
 from xce.workload.notation import parse_job
@@ -23,8 +33,6 @@ Message: TypeAlias = dict[str, Any]
 
 Convert: TypeAlias = Callable[[Any], T]
 """Checks a JSON value and gives ours, or raises `InputError`."""
-
-_CONTAINERS: dict[type, str] = {dict: "an object", list: "a list"}
 
 
 class Fields:
@@ -81,8 +89,7 @@ def line_bytes(message: Message) -> bytes:
 
 
 def expected(what: str, value: object) -> InputError:
-    shown = _CONTAINERS.get(type(value)) or json.dumps(value, default=repr)
-    return InputError(f"expected {what}, not {shown if len(shown) <= 60 else shown[:57] + '...'}")
+    return wrong("", what, value)
 
 
 def number(value: object) -> float:
@@ -96,22 +103,16 @@ def number(value: object) -> float:
     return value
 
 
-def integer(value: object) -> int:
-    if type(whole := number(value)) is not int:
-        raise expected("a whole number", value)
-    return whole
+def checked_by(check: Check[T]) -> Convert[T]:
+    """One of the values' own checks, after 2.0 has become 2."""
+    return lambda value: check("", number(value) if type(value) is float else value)
 
 
-def count(value: object) -> int:
-    if (whole := integer(value)) < 0:
-        raise expected("0 or more", value)
-    return whole
-
-
-def positive(value: object) -> int:
-    if (whole := integer(value)) < 1:
-        raise expected("1 or more", value)
-    return whole
+count = checked_by(check_count)
+positive = checked_by(check_positive)
+integer = checked_by(check_integer)
+flag = partial(check_flag, "")
+name = partial(check_name, "")
 
 
 def known_format(value: object) -> int:
@@ -120,20 +121,11 @@ def known_format(value: object) -> int:
     return version
 
 
-def flag(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise expected("true or false", value)
-    return value
-
-
 def text(value: object) -> str:
+    """Any string, even one that is not valid Unicode."""
     if not isinstance(value, str):
         raise expected("a string", value)
     return value
-
-
-def name(value: object) -> str:
-    return _checked_name(text(value))
 
 
 def job(value: object) -> JobId:
@@ -153,12 +145,7 @@ def one_of(choices: Mapping[str, T]) -> Convert[T]:
 
 
 def list_of(item: Convert[T]) -> Convert[tuple[T, ...]]:
-    def convert(value: object) -> tuple[T, ...]:
-        if not isinstance(value, list | tuple):
-            raise expected("a list", value)
-        return tuple(map(item, value))
-
-    return convert
+    return lambda value: tuple(map(item, check_list("", value)))
 
 
 def table_of(item: Convert[T], key_of: Convert[Any] = name) -> Convert[dict[Any, T]]:
@@ -175,12 +162,6 @@ def table_of(item: Convert[T], key_of: Convert[Any] = name) -> Convert[dict[Any,
         return table
 
     return convert
-
-
-@lru_cache(maxsize=1 << 16)
-def _checked_name(value: str) -> str:
-    check_name("", value)
-    return value
 
 
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> Message:

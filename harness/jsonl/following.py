@@ -9,6 +9,7 @@ from xce.core.core import make_core
 from xce.core.jobs import JobClass
 from xce.model.decisions import Allocation, Decision
 from xce.model.events import Acknowledge, AttemptEvent, Event, Forced, ForceStart
+from xce.model.fields import amended
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import Snapshot
 
@@ -68,7 +69,7 @@ class Follower:
     def _completed(self, event: Event, time: int) -> Sequence[Event]:
         """The event, with what it left unstated filled in."""
         if isinstance(event, JobSpec):
-            return [event._replace(submit=time) if event.submit == UNSTATED else event]
+            return [amended(event, submit=time) if event.submit == UNSTATED else event]
         if not isinstance(event, AttemptEvent | ForceStart) or event.attempt != UNSTATED:
             return [event]
         starts = isinstance(event, Acknowledge | Forced | ForceStart)

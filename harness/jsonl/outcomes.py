@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
-from xce.model.checks import MAX_INTEGER
+from xce.model.checks import MAX_INTEGER, whole
 from xce.model.decisions import CauseKind
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -25,7 +25,7 @@ _names = list_of(fields.name)
 _texts = list_of(fields.text)
 _kind = one_of({kind.name.lower(): kind for kind in CauseKind})
 _states = table_of(one_of({state.value: state for state in JobState}), fields.job)
-_MAX_PATH = 0xFFFF  # choices of an alternative, or members of a compound
+_step = fields.checked_by(whole(0, 0xFFFF))  # choices of an alternative, or members of a compound
 
 
 def read_allocation(line: Fields) -> PlainAllocation:
@@ -85,7 +85,7 @@ def _taken(value: object) -> Held:
     held = _held(value)
     for name, amount in held.items():
         if amount < 0:
-            raise fields.expected("0 or more", amount).within(name)
+            raise fields.expected("at least 0", amount).within(name)
     return held
 
 
@@ -107,12 +107,6 @@ def _words(value: object) -> str:
 def _host_names(value: object) -> tuple[str, ...]:
     """A cause can list thousands, so they are not checked one by one unless one is wrong."""
     return tuple(value) if type(value) is list and {*map(type, value)} == {str} else _texts(value)
-
-
-def _step(value: object) -> int:
-    if (step := fields.count(value)) > _MAX_PATH:
-        raise fields.expected(f"at most {_MAX_PATH:,}", value)
-    return step
 
 
 def _cause(value: object) -> PlainCause:

@@ -4,19 +4,35 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
 from math import ceil, floor
+from typing import Any
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, table_of
 from harness.jsonl.outcomes import read_allocation
-from harness.jsonl.writing import ATTEMPT_TYPES, LIMIT_LISTS
+from harness.jsonl.writing import ATTEMPT_TYPES
 from xce.model import events
-from xce.model.checks import MAX_ARRAY, MAX_HOSTS, check_attributes, check_host_name
+from xce.model.checks import MAX_HOSTS, whole
 from xce.model.decisions import Allocation, Cause, Reason, Share
 from xce.model.errors import InputError, placed, quoted
+from xce.model.fields import Kind, unchecked
 from xce.model.hostsets import HostSet, host_set
-from xce.model.jobs import MAX_INDEX, JobSpec, index_of, number_of
+from xce.model.jobs import (
+    JOB_FIELDS,
+    JobSpec,
+    check_array,
+    index_of,
+    number_of,
+)
 from xce.model.plain import Held, PlainAllocation, PlainReason
-from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Value
+from xce.model.resources import (
+    LIMIT_LISTS,
+    SLOTS,
+    Amounts,
+    Host,
+    Limit,
+    Value,
+    check_attributes,
+)
 from xce.model.resreq import NO_REQUEST, Request, check_tasks, counted_tasks
 from xce.workload.notation import expand_indexes
 from xce.workload.request_text import parse_request
@@ -35,6 +51,12 @@ class Translator:
         self.hosts: dict[str, int] = {}
         self.rounded: Counter[str] = Counter()
         self._mask = lru_cache(maxsize=64)(self._mask_of)  # a round's reasons share their hosts
+        special = {Kind.INSTANT: self.time, Kind.REQUEST: _request}
+        self._job_keys: dict[str, tuple[str, fields.Convert[Any]]] = {
+            field.key: (field.name, special.get(field.kind) or fields.checked_by(field.check))
+            for field in JOB_FIELDS
+            if field.kind not in (Kind.ID, Kind.INDEXES)
+        }
         self.events: dict[str, Callable[[Fields], events.Event]] = {
             **{word: partial(self._attempt_event, kind) for kind, word in ATTEMPT_TYPES.items()},
             "submit": self._submit,
@@ -58,8 +80,7 @@ class Translator:
         return self._amounts(_numbers(value), floor, "rounded {} down to whole totals and caps")
 
     def host(self, line: Fields) -> Host:
-        check_host_name("name", name := _name(line))
-        return Host(name, self._attributes(line), line.get("closed", fields.flag, False))
+        return Host(_name(line), self._attributes(line), line.get("closed", fields.flag, False))
 
     def learn_host(self, name: str) -> None:
         self.hosts.setdefault(name, len(self.hosts))
@@ -74,25 +95,17 @@ class Translator:
                 raise InputError(f"give {noun}s or per_{noun}, not both")
         return limit
 
-    def spec(self, line: Fields, number: int) -> JobSpec:
-        request = line.get("resreq", _request, NO_REQUEST)
-        tasks = line.get("tasks", fields.positive, counted_tasks(request) or 1)
-        check_tasks(request, tasks)
-        least = line.get("min_tasks", fields.positive, None)
-        if least and least > tasks:
-            raise fields.expected(f"at most {tasks}", least).within("min_tasks")
-        usual = JobSpec(number)
-        return JobSpec(
-            number,
-            line.get("submit", self.time, UNSTATED),
-            tasks,
-            request,
-            line.get("user", fields.name, usual.user),
-            line.get("queue", fields.name, DEFAULT_QUEUE),
-            line.get("project", fields.name, usual.project),
-            line.get("priority", fields.integer, 0),
-            min_tasks=least,
-        )
+    def spec(self, line: Fields, number: int, array: tuple[int, ...] = ()) -> JobSpec:
+        given: dict[str, Any] = {"submit": UNSTATED, "array": array}
+        for key, (name, convert) in self._job_keys.items():
+            if (value := line.get(key, convert, None)) is not None:
+                given[name] = value
+        given.setdefault("tasks", counted_tasks(given.get("request", NO_REQUEST)) or 1)
+        spec = unchecked(JobSpec)(number, **given)
+        check_tasks(spec.request, spec.tasks)
+        if spec.min_tasks:
+            whole(1, spec.tasks)("min_tasks", spec.min_tasks)
+        return spec
 
     def allocation(self, given: PlainAllocation) -> Allocation:
         alike = defaultdict(list)
@@ -121,7 +134,7 @@ class Translator:
 
     def _whole(self, amount: float, rounding: Callable[[float], int], note: str) -> int:
         if amount < 0:
-            raise fields.expected("0 or more", amount)
+            raise fields.expected("at least 0", amount)
         if type(amount) is int:
             return amount
         self.rounded[note] += 1
@@ -152,9 +165,7 @@ class Translator:
         job = line.need("job", fields.job)
         if index_of(job) is not None:
             raise InputError('submit an array whole, as in "job": 12, "array": [1, 2, 3]', "job")
-        spec = self.spec(line, number_of(job))
-        array = line.get("array", _array, ())
-        return spec._replace(array=array) if array else spec
+        return self.spec(line, number_of(job), line.get("array", _array, ()))
 
     def _attempt_event(self, kind: type[events.AttemptEvent], line: Fields) -> events.AttemptEvent:
         return kind(line.need("job", fields.job), line.get("attempt", fields.count, UNSTATED))
@@ -204,11 +215,7 @@ def _fact(value: object) -> Value:
 
 def _array(value: object) -> tuple[int, ...]:
     listed = expand_indexes(value) if isinstance(value, str) else list_of(fields.count)(value)
-    if len(listed) > MAX_ARRAY or max(listed, default=0) > MAX_INDEX:
-        raise InputError(f"an array has at most {MAX_ARRAY:,} elements, up to index {MAX_INDEX}")
-    if len(set(listed)) < len(listed):
-        raise InputError("an index is there twice")
-    return tuple(sorted(listed))
+    return check_array("", sorted(listed))
 
 
 def _modify(line: Fields) -> events.Modify:

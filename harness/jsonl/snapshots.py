@@ -9,6 +9,7 @@ from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.reading import UNSTATED, Translator
 from xce.core.core import Core
 from xce.model.errors import InputError, quoted
+from xce.model.fields import amended
 from xce.model.jobs import MAX_NUMBER, JobId, JobState, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import DEFAULT_QUEUE, Host, Limit, Queue
@@ -72,7 +73,7 @@ class SnapshotDraft:
         check_queue(spec.queue, self._queues)
         known = self._known.get(job)
         if spec.submit == UNSTATED:
-            spec = spec._replace(submit=known.spec.submit if known else self._time)
+            spec = amended(spec, submit=known.spec.submit if known else self._time)
         if known and (known.state, state) == (JobState.STARTING, JobState.RUN):
             state = JobState.STARTING  # a capture need not have acknowledgements
         allocation = None

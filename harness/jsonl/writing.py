@@ -1,6 +1,8 @@
-"""Our values as messages. `type` comes first, and no key is left out for having its default."""
+"""Our values as messages. `type` comes first, and no name or number is left out as a default."""
 
 from collections.abc import Iterable, Iterator, Sequence
+
+from attrs import asdict
 
 from harness.jsonl.fields import Message
 from xce.model.decisions import Allocation, CauseKind
@@ -22,7 +24,8 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
-from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
+from xce.model.fields import Kind
+from xce.model.jobs import JOB_FIELDS, JobId, JobSpec, index_of, job_label, number_of
 from xce.model.plain import (
     PlainAllocation,
     PlainCause,
@@ -32,7 +35,7 @@ from xce.model.plain import (
     plain_outcome,
 )
 from xce.model.recordings import Snapshot
-from xce.model.resources import Host, Limit, Value
+from xce.model.resources import LIMIT_LISTS, Host, Limit, Value
 from xce.workload.request_text import request_text
 
 ATTEMPT_TYPES: dict[type[AttemptEvent], str] = {
@@ -42,7 +45,6 @@ ATTEMPT_TYPES: dict[type[AttemptEvent], str] = {
     Requeue: "requeue",
     Forced: "force",
 }
-LIMIT_LISTS = Limit._fields[2:]
 
 
 def snapshot_messages(snapshot: Snapshot) -> Iterator[Message]:
@@ -56,7 +58,7 @@ def snapshot_messages(snapshot: Snapshot) -> Iterator[Message]:
     for host in snapshot.hosts:
         yield {"type": "host", **_host(host)}
     for queue in snapshot.queues:
-        yield {"type": "queue", **queue._asdict()}
+        yield {"type": "queue", **asdict(queue)}
     for limit in snapshot.limits:
         yield {"type": "limit", **_limit(limit)}
     hosts = [host.name for host in snapshot.hosts]
@@ -137,19 +139,13 @@ def _job(job: JobId) -> int | str:
 
 
 def _spec(spec: JobSpec) -> Message:
-    message: Message = {
-        "submit": spec.submit,
-        "tasks": spec.tasks,
-        "resreq": request_text(spec.request),
-        "user": spec.user,
-        "queue": spec.queue,
-        "project": spec.project,
-        "priority": spec.priority,
-    }
-    if spec.array:
-        message["array"] = list(spec.array)
-    if spec.min_tasks is not None:
-        message["min_tasks"] = spec.min_tasks
+    message: Message = {}
+    for field in JOB_FIELDS[1:]:
+        value = getattr(spec, field.name)
+        if field.kind is Kind.REQUEST:
+            message[field.key] = request_text(value)
+        elif value or type(value) is int:
+            message[field.key] = list(value) if type(value) is tuple else value
     return message
 
 

@@ -1,11 +1,18 @@
-"""Checks of single values. Each error has the value's key as its place."""
+"""The checks of single values, shared by the constructors and by the TOML and JSON readers.
 
-import math
+A check takes a key and a value. It gives the value back, a list as a tuple, or raises an
+`InputError` with the key as its place.
+"""
+
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from typing import Annotated, Any, TypeAlias, TypeVar
 
-from xce.model.errors import InputError, placed, quoted, suggestion
-from xce.model.resources import JOBS, MEM, SLOTS, Amounts, Value
+from xce.model.errors import InputError, quoted
+
+_T = TypeVar("_T")
+
+Check: TypeAlias = Callable[[str, Any], _T]
 
 # The largest inputs that we read. Each is above what real clusters bring.
 MAX_INTEGER = (1 << 63) - 1
@@ -21,22 +28,12 @@ MAX_NESTING = 64  # levels of operators in a select
 MAX_LINE = 1 << 22  # characters in a line of a log
 MAX_TOML = 1 << 28  # characters in a workload file
 
-_RESERVED = {
-    "name": "it is the host's own key",
-    "closed": "it is the host's own key",
-    "hname": "it is always the host's name",
-    "maxmem": f"it always means {MEM}",
-    "maxslots": f"it always means {SLOTS}",
-    "ncpus": f"it always means {SLOTS}",
-    JOBS: "only limits count jobs",
-}
-_MISSPELT = {"slot": SLOTS, "job": JOBS, "close": "closed", "memory": MEM}
-_MISSPELT |= {word: word for word in _MISSPELT.values()}
+_NOT_IN_HOST_NAMES = re.compile(r"[\[\],\s]")
 
 
-def described(value: object) -> str:
+def _described(value: object) -> str:
     """A value of any type, as a message names it."""
-    if isinstance(value, bool):
+    if isinstance(value, bool) or value is None:
         return str(value).lower()
     if isinstance(value, int):
         return str(value) if value.bit_length() < 128 else "a number that large"
@@ -48,97 +45,94 @@ def described(value: object) -> str:
 
 
 def wrong(key: str, wanted: str, value: object) -> InputError:
-    return InputError(f"expected {wanted}, not {described(value)}", key)
+    return InputError(f"expected {wanted}, not {_described(value)}", key)
 
 
-def check_whole(key: str, value: object, lowest: int = 0, highest: int = MAX_INTEGER) -> None:
-    if type(value) is not int:
-        raise wrong(key, "a whole number", value)
-    if not lowest <= value <= highest:
-        raise wrong(key, f"at least {lowest}" if value < lowest else f"at most {highest}", value)
+def whole(lowest: int = 0, highest: int = MAX_INTEGER) -> Check[int]:
+    def check(key: str, value: object) -> int:
+        if type(value) is not int:
+            raise wrong(key, "a whole number", value)
+        if not lowest <= value <= highest:
+            bound = f"at least {lowest}" if value < lowest else f"at most {highest}"
+            raise wrong(key, bound, value)
+        return value
+
+    return check
 
 
-def check_time(key: str, value: object) -> None:
-    check_whole(key, value, 0, MAX_TIME)
+check_count = whole()
+check_positive = whole(1)
+check_integer = whole(-MAX_INTEGER - 1)
+check_time = whole(0, MAX_TIME)
 
 
-def check_priority(value: object) -> None:
-    check_whole("priority", value, -MAX_INTEGER - 1)
-
-
-def check_flag(key: str, value: object) -> None:
+def check_flag(key: str, value: object) -> bool:
     if type(value) is not bool:
         raise wrong(key, "true or false", value)
+    return value
 
 
-def check_text(key: str, value: object) -> None:
+def check_text(key: str, value: object) -> str:
     if not isinstance(value, str):
         raise wrong(key, "a string in quotes", value)
     if not value.isascii() and re.search("[\ud800-\udfff]", value):
         raise wrong(key, "valid Unicode", value)
+    return value
 
 
-def check_name(key: str, value: object) -> None:
-    check_text(key, value)
-    assert isinstance(value, str)
-    if not 0 < len(value) <= MAX_NAME:
-        raise wrong(key, f"a name of 1 to {MAX_NAME:,} characters", value)
-    if "=" in value and (marker := re.search("/[uqph]=", value)):
+def check_name(key: str, value: object) -> str:
+    if type(value) is str and value.isidentifier() and len(value) <= MAX_NAME:
+        return value
+    name = check_text(key, value)
+    if not 0 < len(name) <= MAX_NAME:
+        raise wrong(key, f"a name of 1 to {MAX_NAME:,} characters", name)
+    if "=" in name and (marker := re.search("/[uqph]=", name)):
         raise InputError(f"{marker[0]} in a name would make limit instances ambiguous", key)
+    return name
 
 
-_NOT_IN_HOST_NAMES = re.compile(r"[\[\],\s]")
+def check_host_name(key: str, value: object) -> str:
+    if _NOT_IN_HOST_NAMES.search(name := check_name(key, value)):
+        raise wrong(key, "a host name without brackets, commas or spaces", name)
+    return name
 
 
-def check_host_name(key: str, value: str) -> None:
-    check_name(key, value)
-    if _NOT_IN_HOST_NAMES.search(value):
-        raise wrong(key, "a host name without brackets, commas or spaces", value)
+def check_list(key: str, value: object) -> tuple[Any, ...]:
+    if not isinstance(value, list | tuple):
+        raise wrong(key, "a list in [brackets]", value)
+    return tuple(value)
 
 
-@lru_cache(maxsize=1024)
-def _check_resource_name(name: str) -> None:
-    check_name("", name)
-    meant = _MISSPELT.get(name.lower(), name)
-    if meant != name:
-        raise InputError(f"unknown key {quoted(name)}; did you mean {meant!r}?")
+def each(check: Check[_T]) -> Check[tuple[_T, ...]]:
+    return lambda key, value: tuple([check(key, item) for item in check_list(key, value)])
 
 
-def _check_keys(pairs: tuple[tuple[str, Value], ...]) -> None:
-    previous = ""
-    for name, _ in pairs:
-        _check_resource_name(name)
-        if name <= previous:
-            raise InputError("names must be sorted, and each there once", name)
-        previous = name
+def optional(check: Check[_T]) -> Check[_T | None]:
+    return lambda key, value: None if value is None else check(key, value)
 
 
-def check_amounts(key: str, amounts: Amounts, forbidden: tuple[str, ...] = ()) -> None:
-    if amounts:
-        with placed(key):
-            _check_keys(amounts)
-            for name, amount in amounts:
-                if name in forbidden:
-                    raise InputError(f"{name} cannot be given here")
-                check_whole(name, amount)
+def instance(kind: Any, wanted: str) -> Check[Any]:
+    def check(key: str, value: object) -> object:
+        if not isinstance(value, kind):
+            raise wrong(key, wanted, value)
+        return value
+
+    return check
 
 
-def check_attributes(attributes: tuple[tuple[str, Value], ...]) -> None:
-    _check_keys(attributes)
-    for name, value in attributes:
-        if name in _RESERVED:
-            raise InputError(f"a host cannot report this: {_RESERVED[name]}", name)
-        if type(value) is int or name in (SLOTS, MEM):
-            check_whole(name, value)
-        elif isinstance(value, str):
-            check_text(name, value)
-        elif not isinstance(value, bool | float) or not math.isfinite(value):
-            raise wrong(name, "a finite number, a string, true or false", value)
+def instances(kind: type) -> Check[tuple[Any, ...]]:
+    """As `each(instance(...))`, but quick enough for a million jobs."""
+
+    def check(key: str, value: object) -> tuple[Any, ...]:
+        items = check_list(key, value)
+        for found in set(map(type, items)) - {kind}:
+            raise InputError(f"expected each to be a {kind.__name__}, not a {found.__name__}", key)
+        return items
+
+    return check
 
 
-def check_slots_spelling(attributes: tuple[tuple[str, Value], ...]) -> None:
-    """A host takes any key, so only a missing `slots` gives away that it is misspelt."""
-    if all(name != SLOTS for name, _ in attributes):
-        for name, _ in attributes:
-            if hint := suggestion(name, [SLOTS]):
-                raise InputError(f"the host has no slots{hint}", name)
+Name: TypeAlias = Annotated[str, check_name]
+Flag: TypeAlias = Annotated[bool, check_flag]
+Count: TypeAlias = Annotated[int, check_count]
+Texts: TypeAlias = Annotated[tuple[str, ...], each(check_text)]

@@ -5,30 +5,44 @@ or forced start begins the next. A stale or repeated event changes nothing, and 
 for an unknown job, host or queue.
 """
 
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
 from attrs import frozen
 
+from xce.model.checks import (
+    Flag,
+    check_count,
+    check_integer,
+    check_positive,
+    check_text,
+    instance,
+    instances,
+    optional,
+)
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError
-from xce.model.jobs import JobId, JobSpec
-from xce.model.resources import Amounts, Host, Limit, Value
+from xce.model.fields import amended, checked
+from xce.model.jobs import JobId, JobSpec, check_parsed
+from xce.model.resources import Amounts, Attributes, Host, Limit, check_amounts, check_pairs
 from xce.model.resreq import Request, check_tasks, counted_tasks
 
+AnyJob: TypeAlias = Annotated[JobId, check_count]
+_Known: TypeAlias = Annotated[str, check_text]  # an unknown name is no error
 
-@frozen
+
+@frozen(field_transformer=checked)
 class Modify:
     """Change the given fields of a pending job, unless its tasks and request would disagree.
 
     A new request with a compound in it sets the task count, if `tasks` is not given.
     """
 
-    job: JobId
-    priority: int | None = None
-    queue: str | None = None
-    project: str | None = None
-    tasks: int | None = None
-    request: Request | None = None
+    job: AnyJob
+    priority: Annotated[int | None, optional(check_integer)] = None
+    queue: Annotated[str | None, optional(check_text)] = None
+    project: Annotated[str | None, optional(check_text)] = None
+    tasks: Annotated[int | None, optional(check_positive)] = None
+    request: Annotated[Request | None, optional(check_parsed)] = None
 
     def applied_to(self, spec: JobSpec) -> JobSpec:
         request = spec.request if self.request is None else self.request
@@ -37,7 +51,8 @@ class Modify:
             check_tasks(request, tasks)
         except InputError:
             return spec
-        return spec._replace(
+        return amended(
+            spec,
             request=request,
             tasks=tasks,
             min_tasks=spec.min_tasks if tasks == spec.tasks else None,
@@ -47,22 +62,25 @@ class Modify:
         )
 
 
-@frozen
+@frozen(field_transformer=checked)
 class Kill:
-    job: JobId
+    job: AnyJob
 
 
-@frozen
+@frozen(field_transformer=checked)
 class Tick:
     """`JOB_RUSAGE`: what a running job measures itself to use. It changes no charge."""
 
-    job: JobId
-    used: Amounts = ()
+    job: AnyJob
+    used: Annotated[Amounts, check_amounts] = ()
 
 
 @frozen
 class AttemptEvent:
-    """An event about one attempt. In a workload the attempt is 0: the controller fills it in."""
+    """An event about one attempt. In a workload the attempt is 0: the controller fills it in.
+
+    A run builds two for every job, so these alone are not checked.
+    """
 
     job: JobId
     attempt: int = 0
@@ -107,37 +125,37 @@ class ForceStart:
     allocation: Allocation
 
 
-@frozen
+@frozen(field_transformer=checked)
 class AddHost:
-    host: Host
+    host: Annotated[Host, instance(Host, "a Host")]
 
 
-@frozen
+@frozen(field_transformer=checked)
 class UpdateHost:
     """Set these attributes and keep the others."""
 
-    name: str
-    attributes: tuple[tuple[str, Value], ...]
+    name: _Known
+    attributes: Annotated[Attributes, check_pairs]
 
 
-@frozen
+@frozen(field_transformer=checked)
 class SetHostClosed:
-    name: str
-    closed: bool
+    name: _Known
+    closed: Flag
 
 
-@frozen
+@frozen(field_transformer=checked)
 class SetQueueClosed:
-    name: str
-    closed: bool
+    name: _Known
+    closed: Flag
 
 
-@frozen
+@frozen(field_transformer=checked)
 class Reconfigure:
     """Replace all limits, all shared resources, or both. `None` keeps what there is."""
 
-    limits: tuple[Limit, ...] | None = None
-    shared: Amounts | None = None
+    limits: Annotated[tuple[Limit, ...] | None, optional(instances(Limit))] = None
+    shared: Annotated[Amounts | None, optional(check_amounts)] = None
 
 
 ClusterEvent: TypeAlias = AddHost | UpdateHost | SetHostClosed | SetQueueClosed | Reconfigure

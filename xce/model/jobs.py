@@ -1,8 +1,24 @@
 """Jobs, their ids and their states."""
 
 from enum import StrEnum
-from typing import NamedTuple, NewType
+from itertools import pairwise
+from typing import Annotated, NewType
 
+from attrs import frozen
+
+from xce.model.checks import (
+    MAX_ARRAY,
+    check_integer,
+    check_name,
+    check_positive,
+    check_time,
+    each,
+    instance,
+    optional,
+    whole,
+)
+from xce.model.errors import InputError
+from xce.model.fields import About, Kind, Tuplish, checked, fields_of
 from xce.model.resources import DEFAULT_QUEUE
 from xce.model.resreq import NO_REQUEST, Request
 
@@ -40,21 +56,47 @@ class JobState(StrEnum):
     GONE = "GONE"
 
 
-class JobSpec(NamedTuple):
-    """A job as submitted. It is also the event that submits it."""
+check_number = whole(0, MAX_NUMBER)
+check_indexes = each(whole(0, MAX_INDEX))
+check_parsed = instance(Request, "a request, as `parse_request` gives it")
 
-    number: int
-    submit: int = 0
-    tasks: int = 1
-    request: Request = NO_REQUEST
-    user: str = "user"
-    queue: str = DEFAULT_QUEUE
-    project: str = "default"
-    priority: int = 0
-    array: tuple[int, ...] = ()  # its indexes, ascending; empty for a plain job
-    min_tasks: int | None = None  # shown, but no decision depends on it
+
+def check_array(key: str, value: object) -> tuple[int, ...]:
+    if value == ():
+        return ()
+    indexes = check_indexes(key, value)
+    if len(indexes) > MAX_ARRAY:
+        raise InputError(f"an array can have at most {MAX_ARRAY:,} elements", key)
+    for one, other in pairwise(indexes):
+        if one >= other:
+            raise InputError(f"index {other} is there twice, or out of order", key)
+    return indexes
+
+
+@frozen(field_transformer=checked)
+class JobSpec(Tuplish):
+    """A job as submitted. It is also the event that submits it.
+
+    These declarations are the table of job fields. docs/developing.md says how to add one.
+    """
+
+    number: Annotated[int, check_number, About(Kind.ID, key="id")]
+    submit: Annotated[int, check_time, About(Kind.INSTANT)] = 0
+    tasks: Annotated[int, check_positive, About(Kind.TASKS, feature="parallel")] = 1
+    request: Annotated[Request, check_parsed, About(Kind.REQUEST, key="resreq")] = NO_REQUEST
+    user: Annotated[str, check_name, About(Kind.NAME, private=True)] = "user"
+    queue: Annotated[str, check_name, About(Kind.NAME)] = DEFAULT_QUEUE
+    project: Annotated[str, check_name, About(Kind.NAME, private=True)] = "default"
+    priority: Annotated[int, check_integer, About(Kind.PRIORITY, feature="priorities")] = 0
+    array: Annotated[tuple[int, ...], check_array, About(Kind.INDEXES, feature="arrays")] = ()
+    min_tasks: Annotated[  # shown, but no decision depends on it
+        int | None, optional(check_positive), About(Kind.TASKS, feature="task-range")
+    ] = None
 
     def ids(self) -> list[JobId]:
         if self.array:
             return [job_id(self.number, index) for index in self.array]
         return [job_id(self.number)]
+
+
+JOB_FIELDS = fields_of(JobSpec)

@@ -1,12 +1,16 @@
 """What a recording holds, as values."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from attrs import frozen
+
+from xce.model.checks import Count, check_list, instances
 from xce.model.decisions import Allocation, Decision
 from xce.model.events import Event
+from xce.model.fields import Tuplish, checked
 from xce.model.jobs import JobId, JobSpec, JobState
-from xce.model.resources import Amounts, Host, Limit, Queue
+from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
 
 
 class Header(NamedTuple):
@@ -22,17 +26,19 @@ class JobSnapshot(NamedTuple):
     allocation: Allocation | None  # none on a running job: its usage is unavailable
 
 
-class Snapshot(NamedTuple):
+@frozen(field_transformer=checked)
+class Snapshot(Tuplish):
     """Everything that a core knows between two rounds."""
 
-    hosts: tuple[Host, ...]
-    queues: tuple[Queue, ...]  # the default queue among them
-    limits: tuple[Limit, ...] = ()
-    shared: Amounts = ()
-    jobs: tuple[JobSnapshot, ...] = ()  # by id
-    submitted: tuple[tuple[int, int], ...] = ()  # job numbers seen, as ascending [from, to) ranges
-    round: int = 0  # the last round that ran
-    time: int = 0
+    hosts: Annotated[tuple[Host, ...], instances(Host)]
+    queues: Annotated[tuple[Queue, ...], instances(Queue)]  # the default queue among them
+    limits: Annotated[tuple[Limit, ...], instances(Limit)] = ()
+    shared: Annotated[Amounts, check_amounts] = ()
+    jobs: Annotated[tuple[JobSnapshot, ...], instances(JobSnapshot)] = ()  # by id
+    # The job numbers seen, as ascending [from, to) ranges.
+    submitted: Annotated[tuple[tuple[int, int], ...], check_list] = ()
+    round: Count = 0  # the last round that ran
+    time: Count = 0
 
 
 class RecordedRound(NamedTuple):

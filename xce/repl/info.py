@@ -1,5 +1,6 @@
 """`info`: jobs, hosts, limits, queues and shared resources as they are between two rounds."""
 
+from xce.model.resources import LIMIT_LISTS
 import re
 from bisect import bisect_right
 from collections import Counter
@@ -106,7 +107,7 @@ def info_limits(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         instances.setdefault(name, []).append(instance)
     for name in _chosen(words, limits, "limit"):
         limit = limits[name]
-        lists = zip(Limit._fields[2:], limit[2:], strict=True)
+        lists = zip(LIMIT_LISTS, limit[2:], strict=True)
         scope = [f"{key}={','.join(first_of(each, len(each), 10))}" for key, each in lists if each]
         yield " ".join([f"limit {name}: max {style.amounts(limit.max)}", *scope])
         if usage is None:

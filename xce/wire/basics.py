@@ -1,15 +1,15 @@
 """Numbers, amounts and host sets, checked as they are decoded."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import isfinite
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 from xce.model.errors import InputError
 from xce.model.resources import Amounts
 from xce.wire.schema import Fields, Reader, Struct
 
-Named = TypeVar("Named", bound=tuple[Any, ...])
+Named = TypeVar("Named")
 
 _AMOUNT = Struct("Amount")
 
@@ -26,17 +26,19 @@ def finite(value: float) -> float:
     return value
 
 
-def distinct(items: Iterable[Named], what: str) -> tuple[Named, ...]:
-    """The items, which begin with a name that no two may share."""
+def distinct(
+    items: Iterable[Named], what: str, name_of: Callable[[Named], str] = attrgetter("name")
+) -> tuple[Named, ...]:
+    """The items, of which no two may share a name."""
     by_name: dict[str, Named] = {}
     for item in items:
-        if by_name.setdefault(item[0], item) is not item:
-            raise InputError(f"{what} {item[0]!r} is given twice")
+        if by_name.setdefault(name_of(item), item) is not item:
+            raise InputError(f"{what} {name_of(item)!r} is given twice")
     return tuple(by_name.values())
 
 
-def sorted_by_name(items: Iterable[Named], what: str) -> tuple[Named, ...]:
-    return distinct(sorted(items, key=itemgetter(0)), what)
+def sorted_by_name(items: Iterable[Any], what: str) -> tuple[Any, ...]:
+    return distinct(sorted(items, key=itemgetter(0)), what, itemgetter(0))
 
 
 def unsigned_bytes(value: int) -> bytes:

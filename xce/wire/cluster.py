@@ -4,9 +4,20 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import TypeAlias
 
+from attrs import asdict
+
 from xce.model.errors import InputError
+from xce.model.fields import unchecked
 from xce.model.recordings import Snapshot
-from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Limit, Queue, Value
+from xce.model.resources import (
+    DEFAULT_QUEUE,
+    LIMIT_LISTS,
+    Amounts,
+    Attributes,
+    Host,
+    Limit,
+    Queue,
+)
 from xce.wire.basics import (
     amounts_fields,
     at_least,
@@ -18,7 +29,6 @@ from xce.wire.basics import (
 from xce.wire.interning import Memo, decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
-Attributes: TypeAlias = tuple[tuple[str, Value], ...]
 Cluster: TypeAlias = tuple[tuple[Host, ...], tuple[Queue, ...], tuple[Limit, ...], Amounts]
 
 _CLUSTER = Struct("Cluster")
@@ -27,7 +37,13 @@ _QUEUE = Struct("Queue")
 _LIMIT = Struct("Limit")
 
 _VALUE_FIELDS = {int: "amount", bool: "flag", float: "decimal", str: "text"}
-_LIMIT_LISTS = ("users", "queues", "projects", "perUser", "perQueue", "perProject", "perHost")
+_LIMIT_LISTS = dict(
+    zip(
+        ("users", "queues", "projects", "perUser", "perQueue", "perProject", "perHost"),
+        LIMIT_LISTS,
+        strict=True,
+    )
+)
 
 
 def attributes_fields(attributes: Attributes) -> list[Fields]:
@@ -58,32 +74,33 @@ def hosts_fields(alike: list[Host]) -> Fields:
 def read_hosts(reader: Reader) -> list[Host]:
     names, readers, closed = _HOSTS.values(reader)
     attributes = read_attributes(readers)
-    return [Host(name, attributes, closed) for name in names]
+    return [unchecked(Host)(name, attributes, closed) for name in names]
 
 
 def limits_fields(limits: Iterable[Limit]) -> list[Fields]:
     return [
-        {"name": name, "max": amounts_fields(caps)}
-        | {field: list(names) for field, names in zip(_LIMIT_LISTS, lists, strict=True) if names}
-        for name, caps, *lists in limits
+        {"name": limit.name, "max": amounts_fields(limit.max)}
+        | {field: list(getattr(limit, name)) for field, name in _LIMIT_LISTS.items()}
+        for limit in limits
     ]
 
 
 def read_limits(readers: Reader) -> tuple[Limit, ...]:
     limits = [
-        Limit(name, read_amounts(caps), *map(tuple, lists))
+        unchecked(Limit)(name, read_amounts(caps), *map(tuple, lists))
         for name, caps, *lists in _LIMIT.each(readers)
     ]
     for limit in limits:
-        for pooled, each in zip(limit[2:5], limit[5:8], strict=True):
-            if pooled and each:
+        for noun in ("user", "queue", "project"):
+            if getattr(limit, f"{noun}s") and getattr(limit, f"per_{noun}"):
                 raise InputError(f"limit {limit.name!r} has a list both pooled and per member")
     return distinct(limits, "limit")
 
 
 def encode_cluster(snapshot: Snapshot) -> bytes:
     # 1, 1.0 and true are equal in Python and differ on a host, so only the very same hosts may hit.
-    return _encoded_clusters[tuple(map(id, snapshot.hosts)), snapshot[:4]]
+    cluster = snapshot.hosts, snapshot.queues, snapshot.limits, snapshot.shared
+    return _encoded_clusters[tuple(map(id, snapshot.hosts)), cluster]
 
 
 def _encode_cluster(cluster: Cluster) -> bytes:
@@ -91,7 +108,7 @@ def _encode_cluster(cluster: Cluster) -> bytes:
     groups = groupby(hosts, lambda host: (repr(host.attributes), host.closed))
     return _CLUSTER.encode(
         hosts=[hosts_fields(list(alike)) for _, alike in groups],
-        queues=[queue._asdict() for queue in queues],
+        queues=[asdict(queue) for queue in queues],
         limits=limits_fields(limits),
         shared=amounts_fields(shared),
     )
@@ -100,7 +117,7 @@ def _encode_cluster(cluster: Cluster) -> bytes:
 def _read_cluster(reader: Reader) -> Cluster:
     groups, queue_readers, limits, shared = _CLUSTER.values(reader)
     hosts = distinct((host for group in groups for host in read_hosts(group)), "host")
-    queues = distinct(map(Queue._make, _QUEUE.each(queue_readers)), "queue")
+    queues = distinct((unchecked(Queue)(*values) for values in _QUEUE.each(queue_readers)), "queue")
     if all(queue.name != DEFAULT_QUEUE for queue in queues):
         raise InputError(f"the queue {DEFAULT_QUEUE!r} is missing")
     return hosts, queues, read_limits(limits), read_amounts(shared)

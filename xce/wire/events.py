@@ -4,7 +4,6 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-from xce.model.decisions import quickly
 from xce.model.errors import InputError
 from xce.model.events import (
     Acknowledge,
@@ -24,6 +23,7 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
+from xce.model.fields import unchecked
 from xce.model.jobs import INDEX_BITS, JobId, JobSpec
 from xce.model.resources import Amounts
 from xce.wire.basics import amounts_fields, at_least, read_amounts
@@ -50,6 +50,7 @@ _MEASURED = Struct("Measured")
 _MODIFY = Struct("Modify")
 _ROW = struct.Struct("<qqII")
 _INDEX_MASK = (1 << INDEX_BITS) - 1
+_spec = unchecked(JobSpec)
 
 # The schema's EventKind.
 _SUBMIT, _KILL, _TICK, _OTHER = 0, 6, 7, 8
@@ -88,8 +89,7 @@ def decode_rows(rows: bytes, parts: Sequence[bytes]) -> list[Event]:
         elif kind == _SUBMIT:
             if job & _INDEX_MASK:
                 raise InputError("a submit names one element of an array")
-            fields = (job >> INDEX_BITS, value) + decoded_descriptions[parts[part]]
-            events.append(quickly(JobSpec, fields))
+            events.append(_spec(job >> INDEX_BITS, value, *decoded_descriptions[parts[part]]))
         elif kind == _KILL:
             events.append(Kill(job))
         elif kind == _TICK:

@@ -2,6 +2,7 @@
 
 import struct
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 from xce.model.errors import InputError
@@ -39,6 +40,8 @@ _EXACT_BELOW = 1 << 53
 Description: TypeAlias = tuple[Any, ...]
 """A `JobSpec` without its first two fields, the number and the submit time."""
 
+_description_of = attrgetter(*JobSpec.__match_args__[2:])
+
 _DESCRIPTION = Struct("Description")
 _REQUEST = Struct("Request")
 _CHOICE = Struct("Choice")
@@ -56,7 +59,7 @@ _CHAINED |= {"&", "^", "|", "&&", "||"}
 
 def encode_description(spec: JobSpec) -> bytes:
     # With the id in the key, a hit never has to compare two long requests.
-    return _encoded_descriptions[id(spec.request), spec[2:]]
+    return _encoded_descriptions[id(spec.request), _description_of(spec)]
 
 
 def _encode_description(description: Description) -> bytes:

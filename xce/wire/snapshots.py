@@ -4,6 +4,7 @@ import struct
 from itertools import chain, pairwise, starmap
 
 from xce.model.errors import InputError
+from xce.model.fields import unchecked
 from xce.model.jobs import JobSpec, JobState, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.wire.basics import at_least
@@ -78,7 +79,7 @@ def _read_jobs(
         if job <= previous:
             raise InputError("a snapshot's job ids must ascend")
         previous = job
-        spec = JobSpec(number_of(job), submit, *decoded_descriptions[parts[description]])
+        spec = unchecked(JobSpec)(number_of(job), submit, *decoded_descriptions[parts[description]])
         allocation = None if shape == _NO_PART else decode_allocation(parts[shape], parts[sets])
         try:
             if submit < 0 or attempt < 0:

@@ -7,6 +7,7 @@ from math import prod
 
 from xce.model.checks import MAX_ARRAY, MAX_EXPANSION, MAX_HOSTS, MAX_INTEGER, MAX_NAME
 from xce.model.errors import InputError, placed, quoted
+from xce.model.fields import unchecked
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, job_id
 from xce.model.resources import MEM, SLOTS, Host, Value
 
@@ -130,5 +131,7 @@ def numbered_hosts(groups: Iterable[tuple[int, int]]) -> tuple[Host, ...]:
             raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
         attributes = ((SLOTS, slots),)
         first = len(hosts) + 1
-        hosts += [Host(f"n{number}", attributes) for number in range(first, first + count)]
+        hosts += [
+            unchecked(Host)(f"n{number}", attributes) for number in range(first, first + count)
+        ]
     return tuple(hosts)

@@ -1,7 +1,6 @@
-"""Reading a workload's TOML. This gives values their shape, and `validate` judges them."""
+"""Reading a workload's TOML. This builds the values, and `validate` judges them together."""
 
 from collections.abc import Callable, Collection, Iterator
-from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
 # The source of `tomllib`, compiled: three times as fast, and with bounds on nesting.
@@ -12,8 +11,10 @@ from xce.model.checks import (
     MAX_HOSTS,
     MAX_JOBS,
     MAX_TOML,
+    check_flag,
+    check_list,
+    check_positive,
     check_text,
-    check_whole,
     wrong,
 )
 from xce.model.errors import InputError, placed, quoted, suggestion
@@ -29,14 +30,22 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
-from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, JobSpec, job_id
-from xce.model.resources import MEM, SLOTS, Host, Limit, Queue
-from xce.model.resreq import NO_REQUEST, Request, counted_tasks
+from xce.model.fields import unchecked
+from xce.model.jobs import (
+    JOB_FIELDS,
+    JobId,
+    JobSpec,
+    check_indexes,
+    check_number,
+    job_id,
+)
+from xce.model.resources import MEM, SLOTS, Host, Limit, Queue, check_amounts, check_attributes
+from xce.model.resreq import Request, counted_tasks
 from xce.workload.notation import expand_hosts, expand_indexes, megabytes, parse_job
 from xce.workload.request_text import parse_request
 from xce.workload.textfiles import collector_paused
 from xce.workload.toml_errors import line_of, syntax_error
-from xce.workload.toml_writer import FORMAT, OWNER_KEYS
+from xce.workload.toml_writer import FORMAT
 from xce.workload.validation import EntryError, entry_error, validate
 from xce.workload.values import (
     PROMPT,
@@ -53,13 +62,9 @@ from xce.workload.values import (
 _Table: TypeAlias = dict[str, Any]
 _Entry = TypeVar("_Entry")
 
-_SPEC_KEYS = ("submit", *OWNER_KEYS)
-_JOB_KEYS = dict.fromkeys(
-    ("id", "array", "runtime", *_SPEC_KEYS, "tasks", "resreq", *Quirks._fields)
-)
-_JOB_DEFAULTS = {key: JobSpec._field_defaults[key] for key in _SPEC_KEYS} | PROMPT._asdict()
-_owner = itemgetter(*OWNER_KEYS)
-_quirks = itemgetter(*Quirks._fields)
+_SPEC_FIELDS = {field.key: field.name for field in JOB_FIELDS if field.name != "min_tasks"}
+_QUIRKS = Quirks.__match_args__
+_JOB_KEYS = dict.fromkeys((*_SPEC_FIELDS, "runtime", *_QUIRKS))
 _EVENT_KEYS = ("at", "repeat", "mid_round")
 _ACTIONS = {
     "kill": (),
@@ -131,12 +136,6 @@ def _table(key: str, value: object) -> _Table:
     return value
 
 
-def _tuple(key: str, value: object) -> tuple[Any, ...]:
-    if not isinstance(value, list):
-        raise wrong(key, "a list in [brackets]", value)
-    return tuple(value)
-
-
 def _parsed(key: str, value: Any, parse: Callable[[str], _Entry]) -> _Entry:
     check_text(key, value)
     try:
@@ -157,7 +156,8 @@ def _pairs(table: _Table) -> tuple[tuple[str, Any], ...]:
 def _amounts(table: _Table, key: str) -> tuple[tuple[str, Any], ...]:
     amounts = _table(key, table.get(key, {}))
     with placed(key):
-        return _pairs(amounts)
+        pairs = _pairs(amounts)
+    return check_amounts(key, pairs)
 
 
 def _request(table: _Table) -> Request:
@@ -167,8 +167,7 @@ def _request(table: _Table) -> Request:
 def _job_id(key: str, value: Any) -> JobId:
     if isinstance(value, str):
         return _parsed(key, value, parse_job)
-    check_whole(key, value, 0, MAX_NUMBER)
-    return job_id(value)
+    return job_id(check_number(key, value))
 
 
 class _Reader:
@@ -190,17 +189,16 @@ class _Reader:
         return found
 
     def workload(self, document: _Table) -> Workload:
-        version = document.get("format", FORMAT)
-        check_whole("format", version, 1)
+        version = check_positive("format", document.get("format", FORMAT))
         if version > FORMAT:
             raise InputError(
                 f"format {version} needs a newer release; this reads {FORMAT}", "format"
             )
-        _check_keys(document, ("format", *Workload._fields))
-        probes = _table("probes", document.get("probes", {}))
+        _check_keys(document, ("format", *Workload.__match_args__))
+        table = _table("probes", document.get("probes", {}))
         with placed("probes"):
-            _check_keys(probes, Probes._fields)
-            probes |= {key: _tuple(key, probes.get(key, [])) for key in ("snapshots", "script")}
+            _check_keys(table, Probes.__match_args__)
+            probes = Probes(**table)
         return Workload(
             hosts=self._entries(document, "hosts", self._hosts),
             queues=self._entries(document, "queues", self._queue),
@@ -208,7 +206,7 @@ class _Reader:
             jobs=self._entries(document, "jobs", self._job),
             events=self._entries(document, "events", self._events),
             shared=_amounts(document, "shared"),
-            probes=Probes(**probes),
+            probes=probes,
         )
 
     def _entries(
@@ -243,15 +241,15 @@ class _Reader:
             raise InputError("the key 'name' is missing")
         attributes = _pairs({k: v for k, v in table.items() if k not in ("name", "closed")})
         for name in self._names("name", table["name"]):
-            yield Host(name, attributes, table.get("closed", False))
+            yield unchecked(Host)(name, attributes, table.get("closed", False))
 
     def _queue(self, table: _Table) -> Iterator[Queue]:
-        _check_keys(table, Queue._fields, "name")
+        _check_keys(table, Queue.__match_args__, "name")
         yield Queue(**table)
 
     def _limit(self, table: _Table) -> Iterator[Limit]:
-        _check_keys(table, Limit._fields, "name", "max")
-        lists = {key: _tuple(key, table[key]) for key in table if key not in ("name", "max")}
+        _check_keys(table, Limit.__match_args__, "name", "max")
+        lists = {key: check_list(key, table[key]) for key in table if key not in ("name", "max")}
         for key, entries in lists.items():
             if not entries:
                 raise InputError("the list names nobody", key)
@@ -266,27 +264,25 @@ class _Reader:
 
     def _job(self, table: _Table) -> Iterator[Job]:
         _check_keys(table, _JOB_KEYS, "id")
-        given = _JOB_DEFAULTS | table
-        request = _request(table) if "resreq" in table else NO_REQUEST
-        fewest, tasks = None, table["tasks"] if "tasks" in table else counted_tasks(request) or 1
-        if isinstance(tasks, list):
+        spec: _Table = {_SPEC_FIELDS[key]: tuple(value) if type(value) is list else value for key, value in table.items() if key in _SPEC_FIELDS}
+        if "request" in spec:
+            spec["request"] = _request(table)
+            spec.setdefault("tasks", counted_tasks(spec["request"]) or 1)
+        if isinstance(tasks := spec.get("tasks"), tuple):
             if len(tasks) != 2:
                 raise InputError("expected a number, or [min, max]", "tasks")
-            fewest, tasks = tasks
-        array = self._array(table["array"]) if "array" in table else ()
-        spec = JobSpec._make(
-            (table["id"], given["submit"], tasks, request, *_owner(given), array, fewest)
-        )
-        prompt = table.keys().isdisjoint(Quirks._fields)
-        yield Job(spec, table.get("runtime"), PROMPT if prompt else Quirks(*_quirks(given)))
+            spec["min_tasks"], spec["tasks"] = tasks
+        if "array" in spec:
+            spec["array"] = self._array(table["array"])
+        quirks = {key: table[key] for key in _QUIRKS if key in table}
+        # `validate` checks the spec's fields, and names them by their keys.
+        yield Job(unchecked(JobSpec)(**spec), table.get("runtime"), Quirks(**quirks) if quirks else PROMPT)
 
     def _array(self, value: object) -> tuple[int, ...]:
         if isinstance(value, str):
             indexes = _parsed("array", value, expand_indexes)
         elif isinstance(value, list) and value:
-            for index in value:
-                check_whole("array", index, 0, MAX_INDEX)
-            indexes = tuple(sorted(value))
+            indexes = tuple(sorted(check_indexes("array", value)))
         else:
             raise wrong("array", 'indexes such as "1-10" or [1, 2]', value)
         self._elements += len(indexes)
@@ -328,13 +324,18 @@ class _Reader:
                     hosts = list(self._hosts(value))
                     if kind == "update_host" and "closed" in value:
                         raise InputError("use close_host or open_host", "closed")
+                    check_attributes(hosts[0].attributes)
                 for host in hosts:
-                    yield AddHost(host) if kind == "add_host" else UpdateHost(*host[:2])
+                    yield (
+                        AddHost(host)
+                        if kind == "add_host"
+                        else UpdateHost(host.name, host.attributes)
+                    )
             case "close_host" | "open_host":
                 for name in self._names(kind, value):
                     yield SetHostClosed(name, kind == "close_host")
             case "close_queue" | "open_queue":
-                yield SetQueueClosed(value, kind == "close_queue")
+                yield SetQueueClosed(check_text(kind, value), kind == "close_queue")
             case "reconfigure":
                 _table(kind, value)
                 with placed(kind):
@@ -351,6 +352,6 @@ class _Reader:
                 held = dict(_amounts(hosts, pattern)) if isinstance(share, dict) else {SLOTS: share}
                 if SLOTS not in held:
                     raise InputError(f"the key {SLOTS!r} is missing", pattern)
-            tasks, resources = held.pop(SLOTS), tuple(held.items())
+                tasks = check_positive(f"{pattern}: {SLOTS}", held.pop(SLOTS))
             for name in self._names("hosts", pattern):
-                yield Placement(name, tasks, resources)
+                yield Placement(name, tasks, tuple(held.items()))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from xce.model.events import (
     AddHost,
@@ -23,18 +23,19 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
-from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
+from xce.model.fields import given
+from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_label, number_of
 from xce.model.resources import SLOTS, Host, Limit, Value
-from xce.model.resreq import counted_tasks
+from xce.model.resreq import NO_REQUEST, counted_tasks
 from xce.workload.notation import indexes_text, short_amount
 from xce.workload.request_text import request_text
 from xce.workload.values import Action, Force, Job, Quirks, Timed, Workload
 
 FORMAT = 1
-OWNER_KEYS = ("user", "queue", "project", "priority")
 
 _Table: TypeAlias = dict[str, Any]
-_kind_of = attrgetter(*OWNER_KEYS, "min_tasks", "tasks", "request")
+_COMMON = [field for field in JOB_FIELDS if field.name not in ("number", "array", "submit")]
+_common_values = attrgetter(*(field.name for field in _COMMON))
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 
 
@@ -43,26 +44,16 @@ def workload_text(workload: Workload) -> str:
     blocks = [_lines({"format": FORMAT, "shared": _amounts(workload.shared) or None})]
     tables = {
         "hosts": map(_lines, _folded_hosts(workload.hosts)),
-        "queues": map(_lines, map(_given, workload.queues)),
+        "queues": map(_lines, map(given, workload.queues)),
         "limits": map(_lines, map(_limit, workload.limits)),
         "jobs": map(_job_lines, workload.jobs),
         "events": map(_lines, map(_event, workload.events)),
     }
     for name, entries in tables.items():
         blocks += (f"[[{name}]]\n{lines}" for lines in entries)
-    if probes := _given(workload.probes):
+    if probes := given(workload.probes):
         blocks.append(f"[probes]\n{_lines(probes)}")
     return "\n".join(blocks)
-
-
-def _given(record: NamedTuple) -> _Table:
-    """The fields that differ from their defaults."""
-    defaults = record._field_defaults
-    return {
-        key: value
-        for key, value in zip(record._fields, record, strict=True)
-        if key not in defaults or value != defaults[key]
-    }
 
 
 def _amounts(pairs: tuple[tuple[str, Value], ...]) -> _Table:
@@ -100,35 +91,34 @@ def _runs(numbers: list[str]) -> str:
 
 
 def _limit(limit: Limit) -> _Table:
-    table = _given(limit)
+    table = given(limit)
     del table["max"]
     return table | {"max": _amounts(limit.max)}
 
 
 def _job_lines(job: Job) -> str:
-    """A log has few kinds of job, so only what tells two of a kind apart is spelt for each."""
-    spec, runtime, quirks = job
+    """A log has few kinds of job, so only what tells two of a kind apart is formatted for each."""
+    spec, runtime = job.spec, job.runtime
     return "".join(
         (
             f"id = {spec.number}\n",
             f'array = "{indexes_text(spec.array)}"\n' if spec.array else "",
             f"submit = {spec.submit}\n" if spec.submit else "",
             "" if runtime is None else f"runtime = {runtime}\n",
-            _kind_lines(_kind_of(spec), quirks),
+            _common_lines(_common_values(spec), job.quirks),
         )
     )
 
 
 @lru_cache(maxsize=1 << 14)
-def _kind_lines(kind: tuple[Any, ...], quirks: Quirks) -> str:
-    *owner, fewest, tasks, request = kind
-    defaults = JobSpec._field_defaults
-    table = {key: new for key, new in zip(OWNER_KEYS, owner, strict=True) if new != defaults[key]}
-    if fewest is not None:
-        table["tasks"] = fewest, tasks
+def _common_lines(values: tuple[Any, ...], quirks: Quirks) -> str:
+    table = {f.key: value for f, value in zip(_COMMON, values, strict=True) if value != f.default}
+    request, tasks = table.pop("resreq", NO_REQUEST), table.pop("tasks", 1)
+    if "min_tasks" in table:
+        table["tasks"] = table.pop("min_tasks"), tasks
     elif tasks != (counted_tasks(request) or 1):
         table["tasks"] = tasks
-    return _lines(table | {"resreq": request_text(request) or None} | _given(quirks))
+    return _lines(table | {"resreq": request_text(request) or None} | given(quirks))
 
 
 def _event(event: Timed) -> _Table:
@@ -157,8 +147,8 @@ def _action(action: Action) -> _Table:
             }
         case Force(job, placements, shared):
             hosts = {
-                host: _amounts(((SLOTS, tasks), *resources)) if resources else tasks
-                for host, tasks, resources in placements
+                p.host: _amounts(((SLOTS, p.tasks), *p.resources)) if p.resources else p.tasks
+                for p in placements
             }
             return {"force": _job_value(job), "hosts": hosts, "shared": _amounts(shared) or None}
         case AddHost(host):

@@ -1,23 +1,20 @@
-"""What makes a workload valid. Exactly the valid ones can be saved and read back."""
+"""What makes a workload valid. Exactly the valid ones can be saved and read back.
 
+Each value checks its own fields when it is built. These are the rules between fields and values.
+Hosts, queues, limits and jobs are checked again, since a recording gives them unchecked.
+"""
+
+from xce.model.checks import check_flag
 from collections.abc import Callable, Collection, Container, Sequence
-from itertools import pairwise
 from typing import Any, TypeVar
 
 from xce.model.checks import (
-    MAX_ARRAY,
     MAX_HOSTS,
     MAX_JOBS,
-    check_amounts,
-    check_attributes,
-    check_flag,
+    check_count,
     check_host_name,
     check_name,
-    check_priority,
-    check_slots_spelling,
-    check_text,
-    check_time,
-    check_whole,
+    whole,
 )
 from xce.model.errors import InputError, placed, quoted, suggestion
 from xce.model.events import (
@@ -32,13 +29,30 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
-from xce.model.jobs import MAX_INDEX, MAX_NUMBER
-from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Limit, Queue, Value
+from xce.model.fields import given
+from xce.model.jobs import JOB_FIELDS
+from xce.model.resources import (
+    DEFAULT_QUEUE,
+    JOBS,
+    SLOTS,
+    Amounts,
+    Host,
+    Limit,
+    Queue,
+    Value,
+    check_attributes,
+    check_spelling,
+)
 from xce.model.resreq import Per, Request, check_tasks, choices_of, members_of
 from xce.workload.request_text import check_request
-from xce.workload.values import PROMPT, Action, Force, Job, Probes, Quirks, Timed, Workload
+from xce.workload.values import Force, Job, Timed, Workload
 
 _Entry = TypeVar("_Entry")
+
+_JOB_CHECKS = [
+    (field.name, field.check, "tasks: min" if field.name == "min_tasks" else field.key)
+    for field in JOB_FIELDS
+]
 
 
 class EntryError(InputError):
@@ -104,29 +118,27 @@ class _Validator:
     def check(self) -> None:
         workload = self.workload
         added = []
-        for _, action, _, _ in workload.events:
+        for action in (event.action for event in workload.events):
             if isinstance(action, Reconfigure):
                 self.shared.update(name for name, _ in action.shared or ())
             elif isinstance(action, AddHost):
                 added.append(action.host)
         if len(workload.hosts) + len(added) > MAX_HOSTS:
             raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
-        check_amounts("shared", workload.shared, (SLOTS, JOBS))
+        _check_amounts("shared", workload.shared, (SLOTS, JOBS))
         _each("hosts", workload.hosts, self._host, _name_of)
         self.hosts = {host.name: host for host in reversed((*workload.hosts, *added))}
         _each("queues", workload.queues, self._queue, _name_of)
         _each("limits", workload.limits, self._limit, _name_of)
         _each("jobs", workload.jobs, self._job, lambda job: job.spec.number)
         _each("events", workload.events, self._event, None)
-        with placed("probes"):
-            _check_probes(workload.probes)
 
     def _host(self, host: Host) -> None:
         check_host_name("name", host.name)
         check_flag("closed", host.closed)
         if host.attributes is not self.good_attributes:
             self._attributes(host.attributes)
-            check_slots_spelling(host.attributes)
+            _check_slots_spelling(host.attributes)
             self.good_attributes = host.attributes
 
     def _attributes(self, attributes: tuple[tuple[str, Value], ...]) -> None:
@@ -140,8 +152,6 @@ class _Validator:
 
     def _queue(self, queue: Queue) -> None:
         check_name("name", queue.name)
-        check_priority(queue.priority)
-        check_flag("closed", queue.closed)
         self.queues.add(queue.name)
 
     def _known(self, key: str, noun: str, name: str) -> None:
@@ -155,7 +165,7 @@ class _Validator:
         check_name("name", limit.name)
         if not limit.max:
             raise InputError("a limit must cap something, as in max = { slots = 4 }", "max")
-        check_amounts("max", limit.max)
+        _check_amounts("max", limit.max)
         for noun in ("user", "queue", "project", "host"):
             pooled, each = getattr(limit, f"{noun}s", ()), getattr(limit, f"per_{noun}")
             if pooled and each:
@@ -168,7 +178,6 @@ class _Validator:
 
     def _list(self, key: str, noun: str, entries: tuple[str, ...]) -> None:
         for entry in entries:
-            check_text(key, entry)
             if entry == "~all":
                 raise InputError("~all leaves nobody", key)
             if entry != "all" and noun in ("queue", "host"):
@@ -181,25 +190,15 @@ class _Validator:
 
     def _job(self, job: Job) -> None:
         spec = job.spec
-        check_whole("id", spec.number, 0, MAX_NUMBER)
-        check_time("submit", spec.submit)
-        check_whole("tasks", spec.tasks, 1)
-        check_priority(spec.priority)
-        if job.runtime is not None:
-            check_time("runtime", job.runtime)
+        for name, check, key in _JOB_CHECKS:
+            check(key, getattr(spec, name))
         if spec.min_tasks is not None:
-            check_whole("tasks: min", spec.min_tasks, 1, spec.tasks)
-        check_name("user", spec.user)
-        check_name("project", spec.project)
+            whole(1, spec.tasks)("tasks: min", spec.min_tasks)
         self._known("queue", "queue", spec.queue)
         self._request(spec.request, spec.tasks)
-        if spec.array:
-            _check_array(spec.array)
         self.elements += len(spec.array) or 1
         if self.elements > MAX_JOBS:
             raise InputError(f"a workload can have at most {MAX_JOBS:,} jobs and array elements")
-        if job.quirks is not PROMPT:
-            _check_quirks(job.quirks)
 
     def _request(self, request: Request, tasks: int | None) -> None:
         if (request, tasks) in self.good_requests:
@@ -216,20 +215,11 @@ class _Validator:
         self.good_requests.add((request, tasks))
 
     def _event(self, event: Timed) -> None:
-        check_time("at", event.at)
-        if event.repeat is not None:
-            check_time("repeat", event.repeat)
-        check_flag("mid_round", event.mid_round)
-        if isinstance(event.action, Modify | Kill | Tick | Finish | Requeue | Force):
-            check_whole("job", event.action.job)
-        self._action(event.action)
-
-    def _action(self, action: Action) -> None:
-        match action:
+        match action := event.action:
             case Kill() | Finish(attempt=0) | Requeue(attempt=0):
-                pass
+                check_count("job", action.job)
             case Tick():
-                check_amounts("used", action.used)
+                _check_amounts("used", action.used)
             case Modify():
                 self._modify(action)
             case Force():
@@ -248,61 +238,45 @@ class _Validator:
                 self._known(f"{'close' if closed else 'open'}_{noun}", noun, name)
             case Reconfigure(limits, shared):
                 with placed("reconfigure"):
-                    check_amounts("shared", shared or (), (SLOTS, JOBS))
+                    _check_amounts("shared", shared or (), (SLOTS, JOBS))
                     _each("limits", limits or (), self._limit, _name_of)
             case _:
                 raise InputError(f"only the controller can send {action}")
 
     def _modify(self, change: Modify) -> None:
-        if change.priority is not None:
-            check_priority(change.priority)
         if change.queue is not None:
             self._known("queue", "queue", change.queue)
         if change.project is not None:
             check_name("project", change.project)
-        if change.tasks is not None:
-            check_whole("tasks", change.tasks, 1)
         if change.request is not None:
             self._request(change.request, change.tasks)
 
     def _force(self, force: Force) -> None:
         if not 0 < len(force.placements) == len({each.host for each in force.placements}):
             raise InputError("a forced start needs at least one host, and each once", "hosts")
-        for host, tasks, resources in force.placements:
-            self._known("hosts", "host", host)
-            check_whole(f"hosts: {host}: {SLOTS}", tasks, 1)
-            check_amounts(f"hosts: {host}", resources, (SLOTS, JOBS))
-            with placed(f"hosts: {host}"):
-                self._not_shared(resources, "it belongs in the event's `shared`")
-        check_amounts("shared", force.shared, (SLOTS, JOBS))
+        for each in force.placements:
+            self._known("hosts", "host", each.host)
+            _check_amounts(f"hosts: {each.host}", each.resources, (SLOTS, JOBS))
+            with placed(f"hosts: {each.host}"):
+                self._not_shared(each.resources, "it belongs in the event's `shared`")
+        _check_amounts("shared", force.shared, (SLOTS, JOBS))
 
 
-def _check_array(indexes: tuple[int, ...]) -> None:
-    if len(indexes) > MAX_ARRAY:
-        raise InputError(f"an array can have at most {MAX_ARRAY:,} elements", "array")
-    for index in indexes:
-        check_whole("array", index, 0, MAX_INDEX)
-    for one, other in pairwise(indexes):
-        if one >= other:
-            raise InputError(f"index {other} is there twice, or out of order", "array")
+def _check_amounts(key: str, amounts: Amounts, forbidden: tuple[str, ...] = ()) -> None:
+    if amounts:
+        with placed(key):
+            check_spelling(amounts)
+            for name, _ in amounts:
+                if name in forbidden:
+                    raise InputError(f"{name} cannot be given here")
 
 
-def _check_quirks(quirks: Quirks) -> None:
-    check_time("ack_delay", quirks.ack_delay)
-    check_whole("refusals", quirks.refusals)
-    check_time("tick", quirks.tick)
-    if quirks.repeat is not None:
-        check_time("repeat", quirks.repeat)
-    check_flag("mid_round", quirks.mid_round)
-
-
-def _check_probes(probes: Probes) -> None:
-    for number in probes.snapshots:
-        check_whole("snapshots", number)
-    check_whole("alter_decision", probes.alter_decision)
-    check_whole("alter_how", probes.alter_how)
-    for command in probes.script:
-        check_text("script", command)
+def _check_slots_spelling(attributes: tuple[tuple[str, Value], ...]) -> None:
+    """A host takes any key, so only a missing `slots` gives away that it is misspelt."""
+    if all(name != SLOTS for name, _ in attributes):
+        for name, _ in attributes:
+            if hint := suggestion(name, [SLOTS]):
+                raise InputError(f"the host has no slots{hint}", name)
 
 
 def without_unknown_names(workload: Workload) -> Workload:
@@ -338,7 +312,7 @@ def _known_limits(
             per_queue=_known(old.per_queue, queues),
             per_host=_known(old.per_host, hosts),
         )
-        if list(map(bool, new)) == list(map(bool, old)):
+        if given(new).keys() == given(old).keys():
             kept.append(new)
     return tuple(kept)
 

@@ -1,72 +1,111 @@
 """A workload: a cluster, and everything that its controller will do."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Any
+from typing import Annotated, TypeAlias
 
 from attrs import frozen
 
-from xce.model.events import ClusterEvent, Finish, Kill, Modify, Requeue, Tick
-from xce.model.jobs import JobId, JobSpec
-from xce.model.resources import Amounts, Host, Limit, Queue
+from xce.model.checks import (
+    Count,
+    Texts,
+    check_count,
+    check_flag,
+    check_host_name,
+    check_positive,
+    check_time,
+    each,
+    instance,
+    instances,
+    optional,
+)
+from xce.model.events import AnyJob, ClusterEvent, Finish, Kill, Modify, Requeue, Tick
+from xce.model.fields import About, Kind, Tuplish, checked
+from xce.model.jobs import JobSpec
+from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
+
+_Delay: TypeAlias = Annotated[int | None, optional(check_time)]
+_Repeat: TypeAlias = Annotated[_Delay, About(Kind.DURATION, feature="repeats")]
+_MidRound: TypeAlias = Annotated[bool, check_flag, About(Kind.FLAG, feature="mid-round")]
+_Amounts: TypeAlias = Annotated[Amounts, check_amounts]
 
 
-class Quirks(NamedTuple):
+@frozen(field_transformer=checked)
+class Quirks(Tuplish):
     """How the controller is imperfect about one job, or each element of an array."""
 
-    ack_delay: int = 0  # seconds from a dispatch to its acknowledgement or refusal
-    refusals: int = 0  # this many of its first dispatches are refused
-    tick: int = 0  # seconds between usage ticks while it runs; 0 for none
-    repeat: int | None = None  # its submit, acks, refusals and finishes come again this much later
-    mid_round: bool = False  # it is submitted while the round of that instant runs
+    # Seconds from a dispatch to its acknowledgement or refusal.
+    ack_delay: Annotated[int, check_time, About(Kind.DURATION, feature="late-acks")] = 0
+    # This many of its first dispatches are refused.
+    refusals: Annotated[int, check_count, About(Kind.COUNT, feature="refusals")] = 0
+    # Seconds between usage ticks while it runs; 0 for none.
+    tick: Annotated[int, check_time, About(Kind.DURATION, feature="ticks")] = 0
+    repeat: _Repeat = None  # its submit, acks, refusals and finishes come again this much later
+    mid_round: _MidRound = False  # it is submitted while the round of that instant runs
 
 
 PROMPT = Quirks()
 
 
-class Job(NamedTuple):
-    spec: JobSpec
-    runtime: int | None = None  # from each dispatch; without one it runs until an event ends it
-    quirks: Quirks = PROMPT
+@frozen(field_transformer=checked)
+class Job(Tuplish):
+    spec: Annotated[JobSpec, instance(JobSpec, "a JobSpec")]
+    # From each dispatch. Without one it runs until an event ends it.
+    runtime: Annotated[_Delay, About(Kind.DURATION)] = None
+    quirks: Annotated[Quirks, instance(Quirks, "Quirks")] = PROMPT
 
 
-class Placement(NamedTuple):
-    host: str
-    tasks: int
-    resources: Amounts = ()
+@frozen(field_transformer=checked)
+class Placement(Tuplish):
+    host: Annotated[str, check_host_name]
+    tasks: Annotated[int, check_positive]
+    resources: _Amounts = ()
 
 
-@frozen
+@frozen(field_transformer=checked)
 class Force:
     """Force a job to start here. The controller drops it if a host has not been added yet."""
 
-    job: JobId
-    placements: tuple[Placement, ...]  # at least one, and each host once
-    shared: Amounts = ()
+    job: AnyJob
+    placements: Annotated[tuple[Placement, ...], instances(Placement)]  # each host once
+    shared: _Amounts = ()
 
 
 Action: TypeAlias = Modify | Kill | Tick | Finish | Requeue | Force | ClusterEvent
 
 
-class Timed(NamedTuple):
-    at: int
-    action: Action
-    repeat: int | None = None  # the same message comes again this many seconds later
-    mid_round: bool = False  # sent while the round of that instant runs
+@frozen(field_transformer=checked)
+class Timed(Tuplish):
+    at: Annotated[int, check_time, About(Kind.INSTANT)]
+    action: Annotated[Action, instance(Action, "an event that a workload can hold")]
+    repeat: _Repeat = None  # the same message comes again this many seconds later
+    mid_round: _MidRound = False  # sent while the round of that instant runs
 
 
-class Probes(NamedTuple):
+@frozen(field_transformer=checked)
+class Probes(Tuplish):
     """The choices that properties make, kept here so that they are saved and shrink."""
 
-    snapshots: tuple[int, ...] = ()  # rounds after which the recorder adds a snapshot
-    alter_decision: int = 0  # which decision `verification` alters, modulo their count
-    alter_how: int = 0  # and in which way, modulo the ways that apply
-    script: tuple[str, ...] = ()  # debugger commands for `non-interference`
+    snapshots: Annotated[tuple[int, ...], each(check_count)] = ()  # the rounds that one follows
+    alter_decision: Count = 0  # which decision `verification` alters, modulo their count
+    alter_how: Count = 0  # and in which way, modulo the ways that apply
+    script: Texts = ()  # debugger commands for `non-interference`
 
 
-class Workload(NamedTuple):
-    hosts: tuple[Host, ...] = ()
-    jobs: tuple[Job, ...] = ()
-    queues: tuple[Queue, ...] = ()  # the default queue exists even when it is not listed
-    limits: tuple[Limit, ...] = ()
-    shared: Amounts = ()
-    events: tuple[Timed, ...] = ()
-    probes: Probes = Probes()
+@frozen(field_transformer=checked)
+class Workload(Tuplish):
+    hosts: Annotated[tuple[Host, ...], instances(Host)] = ()
+    jobs: Annotated[tuple[Job, ...], instances(Job)] = ()
+    queues: Annotated[tuple[Queue, ...], instances(Queue)] = ()  # the default one need not be here
+    limits: Annotated[tuple[Limit, ...], instances(Limit)] = ()
+    shared: _Amounts = ()
+    events: Annotated[tuple[Timed, ...], instances(Timed)] = ()
+    probes: Annotated[Probes, instance(Probes, "Probes")] = Probes()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Hypothesis shows a failing example as its TOML."""
+        from xce.workload.toml_writer import workload_text  # which imports this module
+
+        for line in workload_text(self).splitlines():
+            printer.break_()
+            printer.text(line)
+        printer.break_()

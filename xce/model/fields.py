@@ -1,0 +1,123 @@
+"""How a value declares its fields, so that code which treats them all alike needs no list of them.
+
+In a class made with `@frozen(field_transformer=checked)`, a field's annotation carries its check
+and may say what it is: `tasks: Annotated[int, whole(1), About(Kind.TASKS)]`. `fields_of` gives
+these as a table, which the codecs, the shrinker, the anonymiser and the displays follow.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from functools import cache, partial
+from typing import Any, NamedTuple, ParamSpec, Self, TypeVar
+
+import attrs
+
+from xce.model.checks import Check
+
+_T = TypeVar("_T")
+_P = ParamSpec("_P")
+
+
+class Kind(Enum):
+    """What a field holds, which settles how it is written and how it shrinks."""
+
+    ID = auto()  # the job's own number
+    INDEXES = auto()  # of an array
+    INSTANT = auto()
+    DURATION = auto()
+    TASKS = auto()
+    COUNT = auto()
+    PRIORITY = auto()
+    FLAG = auto()
+    NAME = auto()  # of a user, queue or project, as the field is named
+    REQUEST = auto()
+
+
+class About(NamedTuple):
+    kind: Kind
+    key: str = ""  # in files, if that is not the field's name
+    feature: str = ""  # what a scheduler needs for any value but the default
+    private: bool = False  # a name that the anonymiser replaces
+
+
+class Field(NamedTuple):
+    name: str
+    default: Any  # `attrs.NOTHING` if it must be given
+    check: Check[Any]
+    kind: Kind
+    key: str
+    feature: str
+    private: bool
+
+
+def checked(_: type, fields: "list[attrs.Attribute[Any]]") -> "list[attrs.Attribute[Any]]":
+    return [each.evolve(converter=partial(_notes(each)[0], each.name)) for each in fields]
+
+
+def _notes(field: Any) -> Any:
+    return field.type.__metadata__
+
+
+@cache
+def fields_of(cls: Any) -> tuple[Field, ...]:
+    """The fields that have an `About`, in the order of their declaration."""
+    return tuple(
+        Field(each.name, each.default, check, kind, key or each.name, feature, private)
+        for each in attrs.fields(cls)
+        for check, *about in [_notes(each)]
+        for kind, key, feature, private in about
+    )
+
+
+def given(value: Any) -> dict[str, Any]:
+    """The fields that differ from their defaults, by name."""
+    return {
+        each.name: held
+        for each in value.__attrs_attrs__
+        if (held := getattr(value, each.name)) != each.default
+    }
+
+
+@cache
+def _unfrozen(cls: Any) -> Any:
+    def freeze(value: object) -> None:
+        value.__class__ = cls
+
+    fields = {each.name: attrs.field(default=each.default) for each in attrs.fields(cls)}
+    body = {"__attrs_post_init__": freeze}
+    return attrs.make_class(
+        cls.__name__, fields, cls.__bases__, body, slots=True, eq=False, repr=False
+    )
+
+
+def unchecked(cls: Callable[_P, _T]) -> Callable[_P, _T]:
+    """A constructor without the checks, several times as fast, for callers that have their own."""
+    return _unfrozen(cls)  # type: ignore[no-any-return]
+
+
+def amended(value: _T, **changes: Any) -> _T:
+    """`attrs.evolve` without the checks: a recording may hold names that a workload cannot."""
+    old = {name: getattr(value, name) for name in value.__match_args__}  # type: ignore[attr-defined]
+    return unchecked(type(value))(**old | changes)
+
+
+class Tuplish:
+    """Goes once no caller treats these values as tuples."""
+
+    __slots__ = ()
+
+    @property
+    def _fields(self) -> tuple[str, ...]:
+        return tuple(self._asdict())
+
+    def _replace(self, **changes: Any) -> Self:
+        return amended(self, **changes)
+
+    def _asdict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__match_args__}  # type: ignore[attr-defined]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._asdict().values())
+
+    def __getitem__(self, at: Any) -> Any:
+        return tuple(self)[at]
