@@ -11,7 +11,7 @@ from harness.jsonl.fields import Fields, list_of, table_of
 from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.writing import ATTEMPT_TYPES
 from xce.model import events
-from xce.model.checks import MAX_HOSTS, whole
+from xce.model.checks import MAX_HOSTS, check_host_name, whole
 from xce.model.decisions import Allocation, Cause, Reason, Share
 from xce.model.errors import InputError, placed, quoted
 from xce.model.fields import Kind, unchecked
@@ -80,7 +80,8 @@ class Translator:
         return self._amounts(_numbers(value), floor, "rounded {} down to whole totals and caps")
 
     def host(self, line: Fields) -> Host:
-        return Host(_name(line), self._attributes(line), line.get("closed", fields.flag, False))
+        name = check_host_name("name", _name(line))
+        return Host(name, self._attributes(line), line.get("closed", fields.flag, False))
 
     def learn_host(self, name: str) -> None:
         self.hosts.setdefault(name, len(self.hosts))

@@ -6,15 +6,17 @@ is dropped, so a spot's position means the same whatever else is edited.
 
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar, assert_never
 
 from attrs import evolve
 
 from xce.model import events, resreq
-from xce.model.jobs import JobId, JobSpec, index_of, job_id, number_of
+from xce.model.fields import Field as Declared
+from xce.model.fields import Kind, fields_of, unchecked
+from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
-from xce.workload.values import Action, Force, Job, Placement, Probes, Quirks, Timed, Workload
+from xce.workload.values import Action, Force, Job, Placement, Probes, Timed, Workload
 
 _T = TypeVar("_T")
 
@@ -24,8 +26,7 @@ TIME, PRIORITY, JOB, INDEX = "time", "priority", "job", "index"
 GONE = ""
 """Give a host this name to remove it, and whatever cannot do without it."""
 
-_PLAIN = JobSpec(0)
-DEFAULT_NAMES = {USER: _PLAIN.user, PROJECT: _PLAIN.project, QUEUE: DEFAULT_QUEUE}
+DEFAULT_NAMES = {field.name: field.default for field in JOB_FIELDS if field.kind is Kind.NAME}
 
 
 class Role(Enum):
@@ -105,10 +106,40 @@ class _Walk:
     def tasks(self, count: int) -> int:
         return max(1, self.visit(Role.DEMAND, SLOTS, count, 1))
 
-    def duration(self, topic: str, seconds: int | None) -> int | None:
-        if seconds is None:
-            return None
-        return self.optional(topic, self.visit(Role.DURATION, TIME, seconds, 1))
+    def tabled(self, old: _T, **done: Any) -> _T:
+        """Rebuild a value from the fields that are `done`, and the others in its table."""
+        cls: Any = type(old)
+        for field in fields_of(cls):
+            if field.name not in done:
+                done[field.name] = self.by_kind(field, getattr(old, field.name))
+        return unchecked(cls)(**done)  # type: ignore[no-any-return]
+
+    def by_kind(self, field: Declared, value: Any) -> Any:
+        match field.kind:
+            case Kind.DURATION | Kind.COUNT | Kind.FLAG:
+                if value == field.default:
+                    return value
+                if field.kind is Kind.DURATION:
+                    value = self.visit(Role.DURATION, TIME, value, 1)
+                elif field.kind is Kind.COUNT:
+                    value = self.visit(Role.NUMBER, field.name, value, 1)
+                return value if self.keeps(field.name) else field.default
+            case Kind.NAME:
+                return self.name(field.name, value)
+            case Kind.ID:
+                return self.visit(Role.ID, JOB, value, 1)
+            case Kind.INSTANT:
+                return self.visit(Role.INSTANT, TIME, value, 0)
+            case Kind.PRIORITY:
+                return self.priority(value)
+            case Kind.INDEXES:
+                return tuple(self.visit(Role.ID, INDEX, index, 1) for index in value)
+            case Kind.TASKS:
+                return self.tasks(value)
+            case Kind.REQUEST:
+                return self.request(value)
+            case _:
+                assert_never(field.kind)
 
     def priority(self, priority: int) -> int:
         return priority and self.visit(Role.NUMBER, PRIORITY, priority, 0)
@@ -129,7 +160,7 @@ class _Walk:
 
     def host(self, host: Host) -> Host:
         name, attributes = self.name(HOST, host.name), self.attributes(host.attributes)
-        return Host(name, attributes, host.closed and self.keeps("closed"))
+        return unchecked(Host)(name, attributes, host.closed and self.keeps("closed"))
 
     def attributes(self, old: Iterable[tuple[str, Value]]) -> tuple[tuple[str, Value], ...]:
         kept = {}
@@ -142,12 +173,11 @@ class _Walk:
         return tuple(sorted(kept.items()))
 
     def queue(self, old: Queue) -> Queue | None:
-        name = self.name(QUEUE, old.name)
-        new = Queue(name, self.priority(old.priority), old.closed and self.keeps("closed"))
+        new = self.tabled(old, name=self.name(QUEUE, old.name))
         return None if new == Queue(DEFAULT_QUEUE) else new
 
     def limit(self, old: Limit) -> Limit | None:
-        new = Limit(
+        new = unchecked(Limit)(
             self.name(LIMIT, old.name),
             self.amounts(Role.CAPACITY, old.max),
             self.listed(USER, old.users),
@@ -188,29 +218,9 @@ class _Walk:
         tasks = self.tasks(spec.tasks) if resreq.counted_tasks(spec.request) is None else None
         tasks = resreq.counted_tasks(request) or tasks or spec.tasks
         least = self.optional("task range", spec.min_tasks and self.tasks(spec.min_tasks))
-        new = JobSpec(
-            self.visit(Role.ID, JOB, spec.number, 1),
-            self.visit(Role.INSTANT, TIME, spec.submit, 0),
-            tasks,
-            request,
-            self.name(USER, spec.user),
-            self.name(QUEUE, spec.queue),
-            self.name(PROJECT, spec.project),
-            self.priority(spec.priority),
-            tuple(self.visit(Role.ID, INDEX, index, 1) for index in spec.array),
-            least if least and least < tasks else None,
-        )
-        return Job(new, self.duration("runtime", old.runtime), self.quirks(old.quirks))
-
-    def quirks(self, old: Quirks) -> Quirks:
-        refusals = old.refusals and self.visit(Role.NUMBER, "refusals", old.refusals, 1)
-        return Quirks(
-            self.duration("late acknowledgement", old.ack_delay or None) or 0,
-            self.optional("refusals", refusals or None) or 0,
-            self.duration("ticks", old.tick or None) or 0,
-            self.duration("repeat", old.repeat),
-            old.mid_round and self.keeps("mid-round"),
-        )
+        least = least if least and least < tasks else None
+        spec = self.tabled(spec, request=request, tasks=tasks, min_tasks=least)
+        return self.tabled(old, spec=spec, quirks=self.tabled(old.quirks))
 
     def request(self, old: Request) -> Request:
         if not isinstance(old, resreq.Alternative):
@@ -274,10 +284,8 @@ class _Walk:
     # Events
 
     def timed(self, old: Timed) -> Timed | None:
-        at, action = self.visit(Role.INSTANT, TIME, old.at, 0), self.action(old.action)
-        repeat = self.duration("repeat", old.repeat)
-        mid_round = old.mid_round and self.keeps("mid-round")
-        return None if action is None else Timed(at, action, repeat, mid_round)
+        new = self.tabled(old, action=(action := self.action(old.action)))
+        return None if action is None else new
 
     def action(self, old: Action) -> Action | None:
         """`None` if nothing is left of it."""
@@ -323,8 +331,10 @@ class _Walk:
     def force(self, old: Force) -> Force | None:
         job = self.job_id(old.job)
         placements = [
-            Placement(self.name(HOST, host), self.tasks(tasks), self.amounts(Role.DEMAND, held))
-            for host, tasks, held in old.placements
+            unchecked(Placement)(
+                self.name(HOST, p.host), self.tasks(p.tasks), self.amounts(Role.DEMAND, p.resources)
+            )
+            for p in old.placements
         ]
         kept = _named_once(self.some("placement", placements))
         shared = self.amounts(Role.DEMAND, old.shared)
@@ -347,6 +357,6 @@ def _named_once(items: Iterable[_Named]) -> tuple[_Named, ...]:
     """The first item with each name, and none that is `GONE`."""
     first: dict[str, _Named] = {}
     for item in items:
-        first.setdefault(item[0], item)
+        first.setdefault(item.host if isinstance(item, Placement) else item.name, item)
     first.pop(GONE, None)
     return tuple(first.values())

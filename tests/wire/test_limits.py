@@ -11,6 +11,7 @@ from tests.running import both, frames_of, recording_of
 from tests.wire import samples
 from xce.model.checks import MAX_NESTING
 from xce.model.decisions import Allocation, Share
+from xce.model.fields import unchecked
 from xce.model.jobs import JobSpec, JobState, job_id
 from xce.model.recordings import JobSnapshot, RecordedRound, Snapshot
 from xce.model.resources import Host, Limit, Queue
@@ -25,7 +26,7 @@ OPENING = recording_of([START])[:-HEAD_BYTES]
 
 
 def submitting(request, tasks=1):
-    return [START, RecordedRound(1, 0, [JobSpec(1, 0, tasks, request)], [])]
+    return [START, RecordedRound(1, 0, [unchecked(JobSpec)(1, 0, tasks, request)], [])]
 
 
 def dispatching(*shares):

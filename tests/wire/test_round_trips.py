@@ -11,6 +11,7 @@ from xce.controller.controller import Controller, play
 from xce.core.core import make_core
 from xce.model.decisions import Cause, CauseKind, Reason
 from xce.model.errors import InputError
+from xce.model.fields import amended
 from xce.model.jobs import JobSpec, job_id
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.model.resources import Host, Queue
@@ -91,10 +92,9 @@ def test_messages_are_split_however_their_bytes_arrive():
         assert (received, splitter.pending_bytes) == (sent, 0)
 
 
-@pytest.mark.parametrize(
-    "job", [JobSpec(2**39), JobSpec(1, tasks=2**63), JobSpec(1, user="\ud800")]
-)
-def test_a_round_that_cannot_be_encoded_is_refused_and_spoils_no_later_one(job):
+@pytest.mark.parametrize("change", [{"number": 2**39}, {"tasks": 2**63}, {"user": "\ud800"}])
+def test_a_round_that_cannot_be_encoded_is_refused_and_spoils_no_later_one(change):
+    job = amended(JobSpec(1), **change)
     stream = io.BytesIO()
     recorder = Recorder(stream, Header())
     recorder.snapshot(EMPTY)

@@ -114,12 +114,12 @@ def test_the_fixture_has_every_key():
     document = tomllib.loads((V1 / "every-key.toml").read_text(encoding="utf-8"))
     actions = toml_reader._ACTIONS
     known = {
-        "queues": Queue._fields,
-        "limits": Limit._fields,
+        "queues": Queue.__match_args__,
+        "limits": Limit.__match_args__,
         "jobs": toml_reader._JOB_KEYS,
         "events": sum(actions.values(), (*actions, *toml_reader._EVENT_KEYS)),
     }
-    assert {*document} == {"format", *Workload._fields}
-    assert {*document["probes"]} == {*Probes._fields}
+    assert {*document} == {"format", *Workload.__match_args__}
+    assert {*document["probes"]} == {*Probes.__match_args__}
     for table, keys in known.items():
         assert set().union(*document[table]) == {*keys}

@@ -80,14 +80,16 @@ def given(value: Any) -> dict[str, Any]:
 
 @cache
 def _unfrozen(cls: Any) -> Any:
+    """A subclass that assigns its slots directly, and then becomes `cls`."""
+
     def freeze(value: object) -> None:
         value.__class__ = cls
 
+    body: dict[str, Any] = {"__attrs_post_init__": freeze}
     fields = {each.name: attrs.field(default=each.default) for each in attrs.fields(cls)}
-    body = {"__attrs_post_init__": freeze}
-    return attrs.make_class(
-        cls.__name__, fields, cls.__bases__, body, slots=True, eq=False, repr=False
-    )
+    plain = attrs.make_class(cls.__name__, fields, class_body=body, eq=False, repr=False)
+    body |= {name: getattr(plain, name) for name in ("__init__", "__setattr__", "__delattr__")}
+    return type(cls.__name__, (cls,), body | {"__slots__": ()})
 
 
 def unchecked(cls: Callable[_P, _T]) -> Callable[_P, _T]:

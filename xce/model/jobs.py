@@ -8,10 +8,10 @@ from attrs import frozen
 
 from xce.model.checks import (
     MAX_ARRAY,
+    check_count,
     check_integer,
     check_name,
     check_positive,
-    check_time,
     each,
     instance,
     optional,
@@ -81,7 +81,7 @@ class JobSpec(Tuplish):
     """
 
     number: Annotated[int, check_number, About(Kind.ID, key="id")]
-    submit: Annotated[int, check_time, About(Kind.INSTANT)] = 0
+    submit: Annotated[int, check_count, About(Kind.INSTANT)] = 0
     tasks: Annotated[int, check_positive, About(Kind.TASKS, feature="parallel")] = 1
     request: Annotated[Request, check_parsed, About(Kind.REQUEST, key="resreq")] = NO_REQUEST
     user: Annotated[str, check_name, About(Kind.NAME, private=True)] = "user"

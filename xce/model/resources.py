@@ -11,7 +11,6 @@ from xce.model.checks import (
     Texts,
     check_count,
     check_flag,
-    check_host_name,
     check_integer,
     check_list,
     check_name,
@@ -98,7 +97,7 @@ def check_attributes(attributes: Attributes) -> None:
 
 @frozen(field_transformer=checked)
 class Host(Tuplish):
-    name: Annotated[str, check_host_name]
+    name: Name
     attributes: Annotated[Attributes, check_pairs]
     closed: Flag = False
 

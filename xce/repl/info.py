@@ -1,6 +1,5 @@
 """`info`: jobs, hosts, limits, queues and shared resources as they are between two rounds."""
 
-from xce.model.resources import LIMIT_LISTS
 import re
 from bisect import bisect_right
 from collections import Counter
@@ -15,7 +14,7 @@ from xce.model.hostsets import HostSet, Planes, amount_on
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
 from xce.model.observations import Usage
 from xce.model.plain import by_host
-from xce.model.resources import JOBS, SLOTS, Host, Limit
+from xce.model.resources import JOBS, LIMIT_LISTS, SLOTS, Host, Limit
 from xce.repl.debugger import Debugger
 from xce.repl.job_decisions import count_ahead, pending_count
 from xce.repl.selection import JobSelection

@@ -11,7 +11,6 @@ from xce.model.checks import (
     MAX_HOSTS,
     MAX_JOBS,
     MAX_TOML,
-    check_flag,
     check_list,
     check_positive,
     check_text,
@@ -264,7 +263,11 @@ class _Reader:
 
     def _job(self, table: _Table) -> Iterator[Job]:
         _check_keys(table, _JOB_KEYS, "id")
-        spec: _Table = {_SPEC_FIELDS[key]: tuple(value) if type(value) is list else value for key, value in table.items() if key in _SPEC_FIELDS}
+        spec: _Table = {
+            _SPEC_FIELDS[key]: tuple(value) if type(value) is list else value
+            for key, value in table.items()
+            if key in _SPEC_FIELDS
+        }
         if "request" in spec:
             spec["request"] = _request(table)
             spec.setdefault("tasks", counted_tasks(spec["request"]) or 1)
@@ -276,7 +279,9 @@ class _Reader:
             spec["array"] = self._array(table["array"])
         quirks = {key: table[key] for key in _QUIRKS if key in table}
         # `validate` checks the spec's fields, and names them by their keys.
-        yield Job(unchecked(JobSpec)(**spec), table.get("runtime"), Quirks(**quirks) if quirks else PROMPT)
+        yield Job(
+            unchecked(JobSpec)(**spec), table.get("runtime"), Quirks(**quirks) if quirks else PROMPT
+        )
 
     def _array(self, value: object) -> tuple[int, ...]:
         if isinstance(value, str):

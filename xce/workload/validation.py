@@ -4,7 +4,6 @@ Each value checks its own fields when it is built. These are the rules between f
 Hosts, queues, limits and jobs are checked again, since a recording gives them unchecked.
 """
 
-from xce.model.checks import check_flag
 from collections.abc import Callable, Collection, Container, Sequence
 from typing import Any, TypeVar
 
@@ -12,8 +11,10 @@ from xce.model.checks import (
     MAX_HOSTS,
     MAX_JOBS,
     check_count,
+    check_flag,
     check_host_name,
     check_name,
+    check_time,
     whole,
 )
 from xce.model.errors import InputError, placed, quoted, suggestion
@@ -190,6 +191,7 @@ class _Validator:
 
     def _job(self, job: Job) -> None:
         spec = job.spec
+        check_time("submit", spec.submit)
         for name, check, key in _JOB_CHECKS:
             check(key, getattr(spec, name))
         if spec.min_tasks is not None:

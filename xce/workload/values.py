@@ -1,7 +1,6 @@
 """A workload: a cluster, and everything that its controller will do."""
 
-from typing import Any
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from attrs import frozen
 

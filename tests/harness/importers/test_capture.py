@@ -209,8 +209,8 @@ def test_a_capture_cut_anywhere_is_never_whole(imported):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ([submit(1, tasks=0)], "line 4: tasks: expected 1 or more, not 0"),
-        ([submit(1, tasks="2")], 'line 4: tasks: expected a number within 64 bits, not "2"'),
+        ([submit(1, tasks=0)], "line 4: tasks: expected at least 1, not 0"),
+        ([submit(1, tasks="2")], "line 4: tasks: expected a whole number, not the string '2'"),
         ([submit(1, Tasks=2)], "line 4: unknown key 'Tasks'; did you mean 'tasks'?"),
         ([{"type": "Submit"}], "line 4: unknown type 'Submit'; did you mean 'submit'?"),
         ([submit(1, queue="q")], "line 4: queue: unknown queue 'q'"),
@@ -219,7 +219,7 @@ def test_a_capture_cut_anywhere_is_never_whole(imported):
         ([submit(1, array="1-1000001")], "line 4: array: an array can have at most 1,000,000"),
         ([submit(2**39)], "line 4: job: job ids end at 549755813887"),
         ([at(2**63)], "line 4: time: expected a number within 64 bits"),
-        ([at(float("nan"))], "line 4: time: expected a number within 64 bits, not NaN"),
+        ([at(float("nan"))], "line 4: time: expected a number within 64 bits, not nan"),
         ([{"type": "round"}], 'line 4: "time" is missing'),
         ([dispatch(1)], "line 4: a decision follows its round line"),
         ([submit(1), at(0), dispatch(1, "b")], "line 6: hosts: unknown host 'b'"),
