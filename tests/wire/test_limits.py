@@ -105,7 +105,7 @@ def round_of_empty_limits(count):
 def test_a_limit_without_fields_is_well_formed():
     end = frame(Tag.END, 1, b"", len(OPENING + round_of_empty_limits(1)))
     (event,) = frames_of(OPENING + round_of_empty_limits(1) + end)[1].events
-    assert event.limits == (Limit("", ()),)
+    assert event.limits == (unchecked(Limit)("", ()),)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
