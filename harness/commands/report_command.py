@@ -79,7 +79,9 @@ def _page(
     if source.kind() in RECORDED_KINDS and not (afresh or checker.subject.replay):
         with source.recording() as (recording, _):
             return recording_page(checker.targets, recording, caption, rounds)
-    return result.workload and workload_page(checker.targets, result.workload, caption, rounds)
+    if result.workload is None:
+        return None
+    return workload_page(checker.targets, result.workload, caption, rounds)
 
 
 def _rounds(text: str) -> range:
