@@ -6,6 +6,8 @@ Nothing here imports Hypothesis, which takes longer to load than most faults tak
 from collections.abc import Sequence
 from hashlib import shake_128
 
+from attrs import evolve
+
 from strategies.draw.cluster import Site
 from strategies.draw.events import Happenings
 from strategies.draw.jobs import draw_jobs
@@ -14,9 +16,11 @@ from strategies.draw.scripts import draw_script
 from strategies.draw.source import Dice
 from strategies.features import ALL_FEATURES, Feature, Features
 from xce.model.resources import Host, Limit
-from xce.workload.values import Job, Probes, Timed, Workload
+from xce.workload.values import Alteration, Job, Probes, Timed, Workload
 
 BLOCK_SIZE = 1024  # all but the very largest workloads use fewer bytes
+
+_ALTERATIONS = (*[Alteration.DETAILS] * 3, *list(Alteration)[1:])  # details come in four ways
 
 
 def seeded_workload(seed: int, index: int, features: Features = ALL_FEATURES) -> Workload:
@@ -48,4 +52,8 @@ def draw_probes(site: Site) -> Probes:
     dice = site.dice
     count = dice.pick((1, 1, 2)) if Feature.SNAPSHOTS in site.features else 0
     snapshots = tuple(sorted(dice.some(range(1, 10), count)))
-    return Probes(snapshots, alter_decision=dice.byte(), alter_how=dice.byte())
+    decision, choice = dice.byte(), dice.byte()
+    how = _ALTERATIONS[choice // 8 % len(_ALTERATIONS)]
+    return evolve(
+        Probes.unpacking(choice, snapshots=snapshots, alter_decision=decision), alter_how=how
+    )

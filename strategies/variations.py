@@ -67,7 +67,14 @@ class Original:
             workload = _more_of_one(dice, workload)
         snapshots = tuple(sorted(dice.some(range(1, 13), dice.between(1, 2))))
         script = workload.probes.script
-        workload = workload._replace(probes=Probes(snapshots, dice.byte(), dice.byte(), script))
+        workload = workload._replace(
+            probes=Probes.unpacking(
+                snapshots=snapshots,
+                alter_decision=dice.byte(),
+                alter_how=dice.byte(),
+                script=script,
+            )
+        )
         if features != ALL_FEATURES:
             workload = within(workload, features)
         return without_unknown_names(workload)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 from unicodedata import normalize
 
 from harness.jsonl import FORMAT
+from xce.model import checks
 from xce.model.checks import (
     MAX_INTEGER,
     Check,
@@ -136,12 +137,7 @@ def job(value: object) -> JobId:
 
 
 def one_of(choices: Mapping[str, T]) -> Convert[T]:
-    def convert(value: object) -> T:
-        if not isinstance(value, str) or value not in choices:
-            raise expected(f"one of {', '.join(choices)}", value)
-        return choices[value]
-
-    return convert
+    return partial(checks.one_of(choices), "")
 
 
 def list_of(item: Convert[T]) -> Convert[tuple[T, ...]]:

@@ -4,30 +4,33 @@ from collections.abc import Iterator
 
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Outcome, Reason, Share
 from xce.model.jobs import JobId, job_id, number_of
+from xce.workload.values import Alteration
 
 _CLOSED = Reason((Cause(CauseKind.QUEUE_CLOSED, "altered"),))
 _ON_FIRST_HOST = Allocation((Share(1, (), 1),))
 
 
-def altered_lists(decisions: list[Decision], at: int, host_count: int) -> Iterator[list[Decision]]:
+def altered_lists(
+    decisions: list[Decision], at: int, host_count: int
+) -> Iterator[tuple[Alteration, list[Decision]]]:
     """Each differs from `decisions` first at `at`, or for an added decision just after it."""
     before, (job, outcome), after = decisions[:at], decisions[at], decisions[at + 1 :]
     yield from with_other_outcomes(decisions, at, host_count)
     if isinstance(outcome, Allocation):
-        yield [*before, (job, _CLOSED), *after]
+        yield Alteration.KIND, [*before, (job, _CLOSED), *after]
     elif host_count:
-        yield [*before, (job, _ON_FIRST_HOST), *after]
+        yield Alteration.KIND, [*before, (job, _ON_FIRST_HOST), *after]
     stranger = _stranger(decisions)
-    yield [*before, (stranger, outcome), *after]
-    yield [*before, (job, outcome), (stranger, outcome), *after]
-    yield before + after
+    yield Alteration.JOB, [*before, (stranger, outcome), *after]
+    yield Alteration.ADDED, [*before, (job, outcome), (stranger, outcome), *after]
+    yield Alteration.DROPPED, before + after
     if after:
-        yield [*before, after[0], (job, outcome), *after[1:]]
+        yield Alteration.MOVED, [*before, after[0], (job, outcome), *after[1:]]
 
 
 def with_other_outcomes(
     decisions: list[Decision], at: int, host_count: int
-) -> Iterator[list[Decision]]:
+) -> Iterator[tuple[Alteration, list[Decision]]]:
     """A dispatch stays a dispatch, and a PEND a PEND."""
     job, outcome = decisions[at]
     others: Iterator[Outcome]
@@ -35,7 +38,8 @@ def with_other_outcomes(
         others = _other_allocations(outcome, host_count)
     else:
         others = _other_reasons(outcome, host_count)
-    return ([*decisions[:at], (job, other), *decisions[at + 1 :]] for other in others)
+    for other in others:
+        yield Alteration.DETAILS, [*decisions[:at], (job, other), *decisions[at + 1 :]]
 
 
 def _other_allocations(allocation: Allocation, host_count: int) -> Iterator[Allocation]:

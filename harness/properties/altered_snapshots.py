@@ -26,7 +26,7 @@ Alteration: TypeAlias = tuple[Snapshot, str, object, object]
 def alteration_missed(trial: Trial, honest: Snapshot) -> Finding | None:
     probes = trial.probes
     ways = [*_of_the_cluster(honest), *_of_a_job(honest, probes.alter_decision)]
-    altered, what, recorded, own = ways[probes.alter_how % len(ways)]
+    altered, what, recorded, own = ways[probes.alter_other % len(ways)]
     # A snapshot may lack allocations, as another scheduler's do. That alone is no difference.
     foreign = honest._replace(jobs=tuple(job._replace(allocation=None) for job in honest.jobs))
     recording = encoded([honest, foreign, altered], trial.header)

@@ -71,7 +71,7 @@ def check(trial: Trial) -> Verdict:
 
 def _verdicts(trial: Trial, baseline: list[Observation]) -> Iterator[Verdict]:
     plugin = _FailsOnce(
-        _HOOKS[trial.probes.alter_how % len(_HOOKS)], trial.probes.alter_decision % _CALLS
+        _HOOKS[trial.probes.alter_other % len(_HOOKS)], trial.probes.alter_decision % _CALLS
     )
     first = trial.frames[0]
     assert not isinstance(first, RecordedRound)

@@ -20,6 +20,7 @@ from xce.sim.driver import Replayed
 from xce.sim.replay import Replay
 from xce.sim.verification import Mismatch
 from xce.wire.reader import RecordingReader
+from xce.workload.values import Dialect, Probes
 
 _FOREIGN = Reason((Cause(CauseKind.FOREIGN, "in its own words"),))
 
@@ -30,52 +31,60 @@ def check(trial: Trial) -> Verdict:
         if mismatch:
             return false_mismatch([Replayed(recorded, seen, None, mismatch)])
 
-    # The low bits choose how the recording is written: as ours are, or as another scheduler's.
-    way, dialect = divmod(trial.probes.alter_how, 8)
-    header = trial.header._replace(has_pends=trial.header.has_pends and dialect != 7)
-    rounds = trial.rounds if dialect < 5 else [_as_foreign(each, dialect) for each in trial.rounds]
+    dialect = trial.probes.alter_recording
+    header = trial.header._replace(
+        has_pends=trial.header.has_pends and dialect is not Dialect.NO_PENDS
+    )
+    ours = dialect in (Dialect.OURS, Dialect.RECONSTRUCTED)
+    rounds = trial.rounds if ours else [_as_foreign(each, dialect) for each in trial.rounds]
     places = [
         (index, at)
         for index, (recorded, seen) in enumerate(zip(rounds, baseline, strict=False))
         # Only the digest can tell that a reconstructed dispatch was altered.
         for at in range(seen.reconstructed * (recorded.digest is None), len(recorded.decisions))
     ]
-    if dialect == 4:  # reconstructed dispatches are too few to be met by chance
+    if dialect is Dialect.RECONSTRUCTED:  # they are too few to be met by chance
         places = [(i, at) for i, at in places if at < baseline[i].reconstructed] or places
     if not places:
         return None
     index, at = places[trial.probes.alter_decision % len(places)]
-    altered, expected = _alter(rounds[index], baseline[index], at, way, header.has_pends)
+    altered, expected = _alter(rounds[index], baseline[index], at, trial.probes, header.has_pends)
     start = [each for each in trial.snapshots if each.round < altered.round][-1]
     honest = rounds[trial.after(start).start : index]
     recording = encoded([start, *honest, altered], header)
 
     # Where the recording has no digest, the output differs from it in the most ways.
-    output = BytesIO() if dialect == 5 else None
+    output = BytesIO() if dialect is Dialect.NO_DIGEST else None
     for finding in trial.watchdog.run(SIM, _findings(trial, recording, expected, output)):
         if finding:
             return finding._replace(round=altered.round, time=altered.time, recording=recording)
     return None
 
 
-def _as_foreign(recorded: RecordedRound, dialect: int) -> RecordedRound:
-    """Without a digest (5), also with reasons in other words (6), or with no PEND at all (7)."""
+def _as_foreign(recorded: RecordedRound, dialect: Dialect) -> RecordedRound:
+    """Without a digest, and perhaps with reasons in other words or with no PEND at all."""
     decisions = [
-        (job, _FOREIGN if dialect == 6 and isinstance(outcome, Reason) else outcome)
+        (
+            job,
+            _FOREIGN
+            if dialect is Dialect.FOREIGN_REASONS and isinstance(outcome, Reason)
+            else outcome,
+        )
         for job, outcome in recorded.decisions
-        if dialect != 7 or isinstance(outcome, Allocation)
+        if dialect is not Dialect.NO_PENDS or isinstance(outcome, Allocation)
     ]
     return recorded._replace(decisions=decisions, digest=None)
 
 
 def _alter(
-    recorded: RecordedRound, seen: Observation, at: int, way: int, has_pends: bool
+    recorded: RecordedRound, seen: Observation, at: int, probes: Probes, has_pends: bool
 ) -> tuple[RecordedRound, Mismatch]:
     """The round with one decision altered, and the mismatch that must be reported."""
     adopted = at < seen.reconstructed
     alter = with_other_outcomes if adopted else altered_lists
     ways = list(alter(recorded.decisions, at, len(seen.hosts)))
-    decisions = ways[way % len(ways)]
+    ways = [way for way in ways if way[0] is probes.alter_how] or ways
+    _, decisions = ways[probes.alter_way % len(ways)]
     own = [each for each in seen.decisions if has_pends or isinstance(each[1], Allocation)]
     position, ours, theirs = next(
         (position, ours, theirs)

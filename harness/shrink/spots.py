@@ -12,7 +12,7 @@ from attrs import evolve
 
 from xce.model import events, resreq
 from xce.model.fields import Field as Declared
-from xce.model.fields import Kind, fields_of, unchecked
+from xce.model.fields import Kind, fields_of, given, unchecked
 from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
@@ -342,12 +342,13 @@ class _Walk:
 
     def probes(self, old: Probes) -> Probes:
         rounds = [self.visit(Role.NUMBER, "round", after, 1) for after in old.snapshots]
-        return Probes(
-            tuple(sorted({after for after in rounds if self.keeps("snapshot")})),
-            old.alter_decision and self.visit(Role.NUMBER, "decision", old.alter_decision, 0),
-            old.alter_how and self.visit(Role.NUMBER, "alteration", old.alter_how, 0),
-            tuple(command for command in old.script if self.keeps("script")),
-        )
+        new: dict[str, Any] = {"snapshots": sorted({at for at in rounds if self.keeps("snapshot")})}
+        for name, value in given(old).items():
+            if type(value) is int:
+                new[name] = self.visit(Role.NUMBER, name, value, 0)
+            elif isinstance(value, str) and self.keeps(name):
+                new[name] = value
+        return Probes(script=tuple(line for line in old.script if self.keeps("script")), **new)
 
 
 _Named = TypeVar("_Named", Host, Queue, Placement)

@@ -3,6 +3,7 @@
 from itertools import count
 
 import pytest
+from attrs import evolve
 
 from harness.check.checker import Checker
 from harness.faults.planting import Build
@@ -15,7 +16,7 @@ from xce.model.decisions import Allocation, Share
 from xce.model.jobs import job_id
 from xce.sim.driver import SimDriver
 from xce.sim.replay import Tally
-from xce.workload.values import Force, Placement, Timed
+from xce.workload.values import Force, Placement, Probes, Timed
 
 # Job 2 waits for job 1, and round 2 falls in between.
 WAITING = workload("""
@@ -38,7 +39,7 @@ def with_core(faulty, *sides):
 
 
 def altering(decision, how):
-    return WAITING._replace(probes=WAITING.probes._replace(alter_decision=decision, alter_how=how))
+    return evolve(WAITING, probes=Probes.unpacking(how, alter_decision=decision))
 
 
 def test_the_honest_scheduler_passes_every_property():

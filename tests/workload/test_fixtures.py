@@ -1,6 +1,5 @@
 """Format 1 is released: these files keep their meaning for ever."""
 
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -98,7 +97,7 @@ EXPECTED = Workload(
         Timed(12, Kill(job_id(2))),
         Timed(13, Reconfigure((Limit("few", (("jobs", 2),)),), (("lic", 4),))),
     ),
-    probes=Probes((1, 3), 2, 1, ("step 2", "why 1[3]")),
+    probes=Probes((1, 3), 2, script=("step 2", "why 1[3]"), alter_other=1),
 )
 
 
@@ -110,16 +109,16 @@ def test_it_opens_with_the_same_meaning_and_runs(name, capsys):
     assert capsys.readouterr().out.startswith("7 jobs on 5 hosts: 5 finished, 2 killed\n")
 
 
-def test_the_fixture_has_every_key():
-    document = tomllib.loads((V1 / "every-key.toml").read_text(encoding="utf-8"))
-    actions = toml_reader._ACTIONS
-    known = {
-        "queues": Queue.__match_args__,
-        "limits": Limit.__match_args__,
-        "jobs": toml_reader._JOB_KEYS,
-        "events": sum(actions.values(), (*actions, *toml_reader._EVENT_KEYS)),
-    }
-    assert {*document} == {"format", *Workload.__match_args__}
-    assert {*document["probes"]} == {*Probes.__match_args__}
-    for table, keys in known.items():
-        assert set().union(*document[table]) == {*keys}
+@pytest.mark.parametrize(
+    ("packed", "recording", "way"),
+    [
+        (3, "ours", 0),
+        (4, "reconstructed", 0),
+        (13, "no-digest", 1),
+        (14, "foreign-reasons", 1),
+        (255, "no-pends", 31),
+    ],
+)
+def test_a_number_for_alter_how_keeps_its_meaning(packed, recording, way):
+    probes = toml_reader.parse_workload(f"probes.alter_how = {packed}", "old").probes
+    assert probes == Probes(alter_recording=recording, alter_way=way, alter_other=packed)

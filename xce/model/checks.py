@@ -5,7 +5,7 @@ A check takes a key and a value. It gives the value back, a list as a tuple, or 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from xce.model.errors import InputError, quoted
@@ -109,6 +109,15 @@ def each(check: Check[_T]) -> Check[tuple[_T, ...]]:
 
 def optional(check: Check[_T]) -> Check[_T | None]:
     return lambda key, value: None if value is None else check(key, value)
+
+
+def one_of(choices: Mapping[str, _T]) -> Check[_T]:
+    def check(key: str, value: object) -> _T:
+        if not isinstance(value, str) or value not in choices:
+            raise wrong(key, f"one of {', '.join(choices)}", value)
+        return choices[value]
+
+    return check
 
 
 def instance(kind: Any, wanted: str) -> Check[Any]:

@@ -197,7 +197,8 @@ class _Reader:
         table = _table("probes", document.get("probes", {}))
         with placed("probes"):
             _check_keys(table, Probes.__match_args__)
-            probes = Probes(**table)
+            packed = type(table.get("alter_how")) is int
+            probes = Probes.unpacking(**table) if packed else Probes(**table)
         return Workload(
             hosts=self._entries(document, "hosts", self._hosts),
             queues=self._entries(document, "queues", self._queue),

@@ -1,5 +1,6 @@
 """A workload: a cluster, and everything that its controller will do."""
 
+from enum import StrEnum
 from typing import Annotated, Any, TypeAlias
 
 from attrs import frozen
@@ -15,6 +16,7 @@ from xce.model.checks import (
     each,
     instance,
     instances,
+    one_of,
     optional,
 )
 from xce.model.events import AnyJob, ClusterEvent, Finish, Kill, Modify, Requeue, Tick
@@ -80,14 +82,47 @@ class Timed(Tuplish):
     mid_round: _MidRound = False  # sent while the round of that instant runs
 
 
+class Alteration(StrEnum):
+    """What `verification` does to a recorded decision."""
+
+    ANY = "any"
+    DETAILS = "details"  # other tasks, amounts, hosts or causes
+    KIND = "kind"  # a dispatch for a PEND, or the reverse
+    JOB = "job"
+    ADDED = "added"
+    DROPPED = "dropped"
+    MOVED = "moved"
+
+
+class Dialect(StrEnum):
+    """How the altered recording is written. The last three are as another scheduler's might be."""
+
+    OURS = "ours"
+    RECONSTRUCTED = "reconstructed"  # as ours, and a reconstructed dispatch is altered if any is
+    NO_DIGEST = "no-digest"
+    FOREIGN_REASONS = "foreign-reasons"  # and no digest
+    NO_PENDS = "no-pends"  # and no digest
+
+
 @frozen(field_transformer=checked)
 class Probes(Tuplish):
     """The choices that properties make, kept here so that they are saved and shrink."""
 
     snapshots: Annotated[tuple[int, ...], each(check_count)] = ()  # the rounds that one follows
     alter_decision: Count = 0  # which decision `verification` alters, modulo their count
-    alter_how: Count = 0  # and in which way, modulo the ways that apply
+    alter_how: Annotated[Alteration, one_of({a.value: a for a in Alteration})] = Alteration.ANY
     script: Texts = ()  # debugger commands for `non-interference`
+    alter_recording: Annotated[Dialect, one_of({d.value: d for d in Dialect})] = Dialect.OURS
+    alter_way: Count = 0  # which of the alterations that `alter_how` allows, modulo their count
+    alter_other: Count = 0  # what `snapshot` alters, and the hook in which `containment` fails
+
+    @classmethod
+    def unpacking(cls, alter_how: int, **others: Any) -> "Probes":
+        """The probes of a file in which one number stands for all the choices of alteration."""
+        way, dialect = divmod(check_count("alter_how", alter_how), 8)
+        recording = list(Dialect)[max(0, dialect - 3)]
+        unpacked: Any = {"alter_recording": recording, "alter_way": way, "alter_other": alter_how}
+        return cls(**unpacked | others)
 
 
 @frozen(field_transformer=checked)
