@@ -4,7 +4,7 @@ A recording or capture is checked as it was recorded. Then every kind of file is
 workload through both drivers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from attrs import define
@@ -16,8 +16,9 @@ from harness.check.investigation import investigate
 from harness.check.recordings import Judge, check_recording
 from harness.check.result import OUT_OF_MEMORY, Result
 from harness.importers.loading import RECORDED_KINDS, Source
+from harness.properties.verdicts import Finding
 from xce.model.errors import InputError
-from xce.workload.notes import cuts_in, without_cuts
+from xce.workload.notes import Skipped, cuts_in, without_cuts
 from xce.workload.values import Workload
 
 
@@ -66,7 +67,12 @@ class FileCheck:
             result.missing += without_cuts(recorded.missing) if is_copy else recorded.missing
             result.gaps += recorded.gaps
             result.notes += recorded.notes
-            if finding := recorded.finding:
+            finding = recorded.finding
+            if finding and _may_mislead(import_notes, finding):
+                result.notes.append(
+                    f"the skipped lines may be why, in round {finding.round}, {finding.summary}"
+                )
+            elif finding:
                 saved = path.read_bytes() if is_copy else b""
                 failure = Failure(None, finding, saved, name, Standing.RECORDED, source=name)
                 self._add(failure, result)
@@ -97,3 +103,9 @@ class FileCheck:
         result.add_failure(failure)
         if self.on_failure:
             self.on_failure(failure)
+
+
+def _may_mislead(import_notes: Sequence[str], finding: Finding) -> bool:
+    """Whether it came after a line that we could not read, which may have freed what was taken."""
+    rounds = [note.round for note in import_notes if isinstance(note, Skipped)]
+    return not finding.crashed and any(first <= (finding.round or 0) for first in rounds)

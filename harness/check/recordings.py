@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
 
+from harness.check.audit import audit
 from harness.check.checker import Checker
 from harness.check.result import Result, crash_finding
 from harness.properties.comparison import error_in
@@ -42,14 +43,16 @@ def check_recording(checker: Checker, path: Path, judge: Judge | None = None) ->
     """By the checker's properties. Another kind of file is an `InputError`."""
     outside = bool(checker.subject.replay)
     if not outside and _OF_DECISIONS.intersection(checker.properties):
-        return verify(checker, path, judge)
-    result = verify(checker, path, _error_in)
-    result.tally = None
-    if outside:
-        # Our sim driver would hold another scheduler's decisions to our policy.
-        result.finding = None
-    why = "with an outside sim driver" if outside else "for these properties"
-    result.notes.append(f"{why}, recorded decisions are not compared with ours")
+        result = verify(checker, path, judge)
+    else:
+        result = verify(checker, path, _error_in)
+        result.tally = None
+        if outside:  # nothing of our own sim driver is under test
+            result.finding = None
+        why = "with an outside sim driver" if outside else "for these properties"
+        result.notes.append(f"{why}, recorded decisions are not compared with ours")
+    # What is wrong under any policy says more than a difference from ours.
+    result.finding = audit(path, checker.properties).finding or result.finding
     return result
 
 
@@ -88,6 +91,7 @@ def verify(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
                         for _, outcome in replayed.recorded.decisions
                     )
         except TargetFailure as failure:
+            failure.round = replayed.recorded.round + 1 if tally.rounds else None
             finding = finding or crash_finding(failure)
     tally.wrong_snapshots = len(wrong)
     if wrong and not (finding and finding.round and finding.round <= wrong[0].round):

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from harness.check.checker import Checker
 from harness.check.files import FileCheck
 from harness.corpus import anonymous
+from harness.corpus.checking import excuse_regression
 from harness.corpus.editing import is_free, locked, save
 from harness.corpus.index import INDEX, Corpus, Entry, Expect
 from harness.importers.loading import RECORDED_KINDS, InputKind, Source, input_kind, load_any
@@ -19,6 +20,7 @@ from xce.files import same_file
 from xce.model.errors import InputError, placed, quoted
 from xce.model.formatting import count_text, printable
 from xce.wire.reader import RecordingReader
+from xce.workload.notes import Skipped
 
 _SUFFIXES = {InputKind.WORKLOAD: ".toml", **dict.fromkeys(RECORDED_KINDS, ".replay")}
 _LEFTOVERS_SHOWN = 10
@@ -43,6 +45,7 @@ def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
         result = FileCheck(checker, shrinks=False).file(Source(draft.path(entry)))
         if result.error:
             raise InputError(result.error.cause, str(source))
+        excuse_regression(entry, result)
         # Only `accept` can make a difference from the recording expected.
         if entry.is_recording and result.missing:
             entry = entry._replace(expect=Expect.INCONCLUSIVE)
@@ -83,6 +86,9 @@ def _stored_form(path: Path) -> Iterator[Path]:
         return
     with source.recording() as (recording, notes):
         source.workload_in(recording, notes)
+        for note in notes:
+            if isinstance(note, Skipped):  # the recording would not know what it lacks
+                raise InputError(f"it could never pass: {note}", str(path))
         yield recording
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from harness.check.checker import Checker
 from harness.check.failure import Standing
 from harness.check.files import FileCheck
+from harness.check.idle import NO_JOBS
 from harness.check.recordings import PROPERTY, SNAPSHOT
 from harness.check.result import Result
 from harness.corpus.expectation import Expectation
@@ -52,6 +53,7 @@ class EntryCheck:
         result = check.file(Source(self.path))
         if self.entry.is_recording:
             self._hold_to_index(result)
+        excuse_regression(self.entry, result)
         if self.skipped:
             result.error = None
             self.skipped = not (result.finding or result.missing)
@@ -94,6 +96,12 @@ class EntryCheck:
         elif verdict is not expect and result.tally and not (result.finding or result.error):
             summary = f"its verdict is {verdict}, and the index expects {expect}"
             result.finding = Finding("verdict", summary, property_name=PROPERTY)
+
+
+def excuse_regression(entry: Entry, result: Result) -> None:
+    """A bug in snapshots or output can shrink to a case with no job, which still guards it."""
+    if entry.regression and NO_JOBS in result.gaps:
+        result.gaps.remove(NO_JOBS)
 
 
 def expect_of(result: Result) -> Expect:

@@ -20,12 +20,15 @@ from xce.model.formatting import printable
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.wire.recorder import Recorder
-from xce.workload.notes import CutShort, counted_notes
+from xce.workload.notes import CutShort, Skipped, counted_notes
 from xce.workload.textfiles import collector_paused, lines_of, open_text
 
 _FIRST_LINE = f'{{"type": "capture", "format": {FORMAT}}}'
 _MOST_NOTES = 30
 MAX_LIVE_JOBS = 2_000_000
+# A line of any other unknown type may have changed what the scheduler knew.
+_HARMLESS_TYPES = "comment", "note", "log", "heartbeat"
+_HARMLESS_PREFIX = "x-"
 
 
 def import_capture(path: Path, out: BinaryIO) -> tuple[str, ...]:
@@ -79,6 +82,8 @@ class _Importer:
         self._ended = False
         self._notes: Counter[str] = Counter()
         self._round_notes: Counter[str] = Counter()
+        self._skipped: Counter[str] = Counter()  # lines that may change state
+        self._skipped_from = 0
         self._handlers: dict[str, Callable[[Fields], None]] = {
             **{kind: partial(self._part, kind) for kind in PARTS},
             **{kind: partial(self._event, read) for kind, read in self._translator.events.items()},
@@ -103,8 +108,7 @@ class _Importer:
         elif kind in self._handlers:
             self._handlers[kind](line)
         else:
-            refuse_misspelt("type", kind, tuple(self._handlers))
-            self._note(f"skipped {{}} of the unknown type {quoted(kind)}")
+            self._skip(kind)
             return
         for key in line.unread:
             refuse_misspelt("key", key, line.absent)
@@ -130,10 +134,30 @@ class _Importer:
             self._notes["skipped {} with an event after the last round"] = len(self._events)
         return (
             *ending,
+            *map(self._skipped_note, counted_notes(self._skipped, "line")),
             *counted_notes(self._notes, "line"),
             *counted_notes(self._round_notes, "round"),
             *counted_notes(self._translator.rounded, "number"),
         )
+
+    def _skip(self, kind: str) -> None:
+        if kind in _HARMLESS_TYPES or kind.startswith(_HARMLESS_PREFIX):
+            self._note(f"skipped {{}} of the unknown type {quoted(kind)}")
+            return
+        refuse_misspelt("type", kind, tuple(self._handlers))
+        self._lose(f"skipped {{}} of the unknown type {quoted(kind)}")
+
+    def _lose(self, template: str) -> None:
+        if not self._skipped:
+            self._skipped_from = self._round.round if self._round else self._last_round + 1
+        if len(self._skipped) >= _MOST_NOTES and template not in self._skipped:
+            template = "skipped {} of other unknown types"
+        self._skipped[template] += 1
+
+    def _skipped_note(self, text: str) -> Skipped:
+        note = Skipped(text)
+        note.round = self._skipped_from
+        return note
 
     def _begin(self, line: Fields) -> None:
         line.need("format", fields.known_format)
@@ -254,9 +278,12 @@ class _Importer:
             self._first, self._last_round = None, first.round
 
     def _write_later(self, snapshot: Snapshot, follower: Follower) -> None:
-        if [host.name for host in snapshot.hosts] != list(self._translator.hosts):
-            self._note("skipped {} of type snapshot that omits or reorders hosts")
+        order = self._translator.hosts
+        if len(snapshot.hosts) < len(order):
+            self._lose("skipped {} of type snapshot that omits hosts")
             return
+        hosts = tuple(sorted(snapshot.hosts, key=lambda host: order[host.name]))
+        snapshot = snapshot._replace(hosts=hosts)
         submitted = follower.core.table.submitted.ranges()
         self._recorder.snapshot(
             snapshot._replace(round=self._last_round, time=follower.core.time, submitted=submitted)
@@ -266,7 +293,11 @@ class _Importer:
         if not follower.is_pending(job):
             self._note("kept {} with a decision on a job that is not pending")
 
-    def _note(self, wording: str) -> None:
-        if len(self._notes) >= _MOST_NOTES and wording not in self._notes and "unknown" in wording:
-            wording = "ignored other unknown types or keys in {}"
-        self._notes[wording] += 1
+    def _note(self, template: str) -> None:
+        if (
+            len(self._notes) >= _MOST_NOTES
+            and template not in self._notes
+            and "unknown" in template
+        ):
+            template = "ignored other unknown types or keys in {}"
+        self._notes[template] += 1

@@ -141,7 +141,7 @@ class Report:
         recordings = [f"{self.stem}{suffix}" for suffix in self.files if suffix.endswith(".replay")]
         if failure.standing is Standing.RECORDED:
             recordings = recordings or [failure.source]
-            words = self.checker.subject.words(with_properties=False)
+            words = self.checker.subject.words()
             steps["Shrink"] = shlex.join(
                 ["xce", "shrink", path_word(recordings[0]), *words, "-o", "small.toml"]
             )

@@ -1,7 +1,6 @@
 """Cutting a recording down to the rounds that show a failure, where no workload does."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,6 @@ from harness.properties.trial import Frame, encoded
 from xce.core.core import make_core
 from xce.model.recordings import RecordedRound
 from xce.sim.replay import Replay
-from xce.wire.errors import RecordingError
 from xce.wire.reader import RecordingReader, SnapshotFrame
 
 
@@ -24,18 +22,13 @@ class Window(NamedTuple):
 def shortest_window(
     path: Path, still_fails: Callable[[bytes], bool], last: int | None, ends_in_snapshot: bool
 ) -> Window:
-    """It ends at round `last`, or else where the recording does.
+    """It ends at round `last`, or else with the first round.
 
     One round is enough, unless the failure depends on state that a snapshot lacks.
     """
     with path.open("rb") as stream:
-        reader = RecordingReader(stream, str(path))
-        earliest = next(reader).round + 1
-        if last is None:
-            last = earliest
-            with suppress(RecordingError):
-                for frame in reader:
-                    last = frame.round
+        earliest = next(RecordingReader(stream, str(path))).round + 1
+    last = last or earliest
     best, too_late, step = None, last + 1, 1
     try:
         while best is None or best.first + 1 < too_late:

@@ -19,6 +19,12 @@ class CutShort(str):
     __slots__ = ()
 
 
+class Skipped(CutShort):
+    """The note on lines that may change state. From `round` on, the recording may mislead."""
+
+    round: int
+
+
 def cut_note(error: InputError, name: str) -> CutShort:
     return CutShort(str(error).removeprefix(f"{name}: "))
 

@@ -174,8 +174,8 @@ def test_what_is_rounded_or_skipped_is_counted_and_named(imported):
     assert (one.round, one.time, two.round) == (4, 1, 5)
     assert one.decisions == [(job_id(1), Allocation((Share(1, (("mem", 1),), 1),)))]
     assert notes == (
-        "ignored the unknown key 'cost' in 1 line of type 'submit'",
         "skipped 1 line of the unknown type 'suspend'",
+        "ignored the unknown key 'cost' in 1 line of type 'submit'",
         "skipped 1 line with an event after the last round",
         "renumbered 1 round, since a recording counts its rounds one by one",
         "rounded 1 number down to whole seconds",
