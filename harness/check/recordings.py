@@ -91,7 +91,8 @@ def verify(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
                         for _, outcome in replayed.recorded.decisions
                     )
         except TargetFailure as failure:
-            failure.round = replayed.recorded.round + 1 if tally.rounds else None
+            stream.seek(0)
+            failure.round = next(RecordingReader(stream, str(path))).round + tally.rounds + 1
             finding = finding or crash_finding(failure)
     tally.wrong_snapshots = len(wrong)
     if wrong and not (finding and finding.round and finding.round <= wrong[0].round):

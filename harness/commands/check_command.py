@@ -25,6 +25,7 @@ from harness.options import (
     subject_from,
 )
 from harness.report.report import Report
+from harness.report.saving import publish
 from xce.command import Exit, print_error
 from xce.model.errors import InputError
 from xce.model.formatting import count_text, printable
@@ -139,7 +140,7 @@ class _Run:
             self._say(f"{failure.origin} shrinks to a case that is shown above.", "")
             return
         self.reports.append(report)
-        report.publish(quiet=self.args.json)
+        publish(report, quiet=self.args.json)
         self._say("")
 
     def _note(self, text: str) -> None:

@@ -1,7 +1,6 @@
 """`xce shrink`: reduce a failing workload, log or recording to a minimal one."""
 
 import argparse
-import gzip
 import shlex
 import sys
 from contextlib import suppress
@@ -89,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
         elif failure.repeats:
             _keep_workload(checker, failure, output)
         else:
-            Report(failure, checker, Path(DEFAULT_OUT)).publish()
+            saving.publish(Report(failure, checker, Path(DEFAULT_OUT)))
     return result.status
 
 
@@ -99,14 +98,11 @@ class _Output:
     def __init__(self, path: Path, force: bool) -> None:
         self.path, self.force = path, force
         self.kind = KINDS_BY_SUFFIX.get(format_suffix(path))
-        self.is_gzipped = path.suffix.lower() == ".gz"
-        self.stem = Path(path.stem).stem if self.is_gzipped else path.stem
         if path.is_dir():
             raise InputError("-o needs a file, and this is a folder", str(path))
         if not path.parent.is_dir():
             raise InputError("there is no such folder", str(path.parent))
-        is_text = self.kind in (InputKind.WORKLOAD, InputKind.CAPTURE)
-        if not is_text and (self.is_gzipped or self.kind not in (None, InputKind.RECORDING)):
+        if path.suffix.lower() == ".gz" or self.kind not in (None, *_CONTENTS):
             raise InputError("the result is a .toml, .replay or .jsonl file", str(path))
         either = Content.WORKLOAD, Content.RECORDING
         check_writable(path, *([_CONTENTS[self.kind]] if self.kind else either), force=force)
@@ -126,12 +122,12 @@ class _Output:
 
     def _save(self, content: Content, data: bytes) -> Path:
         with replacing(self.path, content, self.force) as stream:
-            stream.write(gzip.compress(data) if self.is_gzipped else data)
+            stream.write(data)
         return self.path
 
     def _save_beside(self, suffix: str, data: bytes) -> Path:
         """A result of another kind, under a name that replaces nothing."""
-        return Path(f"{saving.save(self.path.parent, self.stem, {suffix: data})}{suffix}")
+        return Path(f"{saving.save(self.path.parent, self.path.stem, {suffix: data})}{suffix}")
 
 
 def _failures_in_full(check: FileCheck, window: Window, name: str) -> list[Failure]:
@@ -176,7 +172,7 @@ def _keep_window(
     print(step_line("Reproduce", shlex.join(["xce", "check", saved, *checker.subject.words()])))
     debug = shlex.join(["xce_scheduler", "-i", "-s", saved])
     if output.kind is InputKind.CAPTURE:  # the debugger opens only recordings
-        copy = path_word(str(output.path.with_name(f"{output.stem}.replay")))
+        copy = path_word(str(output.path.with_suffix(".replay")))
         debug = f"{shlex.join(['xce', 'import', saved, '-o', copy])} && "
         debug += shlex.join(["xce_scheduler", "-i", "-s", copy])
     print(step_line("Debug", debug))

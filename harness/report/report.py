@@ -1,18 +1,20 @@
-"""A failure's report: what differs, the workload whole, and the commands to go on with."""
+"""A failure's report: what differs, the workload whole, and the commands to go on with.
 
+It writes nothing: `saving.publish` does.
+"""
+
+import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
-from harness.report import saving
 from harness.report.text import finding_lines, path_word, step_line
 from harness.shrink.order import size_text
 from harness.targets.second_process import HASH_SEEDS
-from xce.command import print_error
 from xce.model.formatting import printable
 from xce.workload.toml_writer import workload_text
 
@@ -47,22 +49,7 @@ class Report:
             self.files[".replay" if native else ".recording"] = failure.recording
         if native and failure.finding.recording not in (None, failure.recording):
             self.files[".derived.replay"] = failure.finding.recording or b""
-        self.stem = folder / saving.name_for(failure.finding.kind, self.files)
-
-    def publish(self, quiet: bool = False) -> None:
-        """Save it and print it. Where it cannot be saved, the printed workload is still enough."""
-        saved, page = False, None
-        with _trouble_printed():
-            if self.files:
-                self.stem = saving.save(self.stem.parent, self.stem.name, self.files)
-            saved = True
-        if not quiet:
-            print(self.text(), flush=True)
-        with _trouble_printed():
-            if saved and (html := self.page()):
-                page = saving.add(self.stem, ".html", html)
-        if page and not quiet:
-            print(step_line("Page", str(page)), flush=True)
+        self.stem = folder / _name_for(failure.finding.kind, self.files)
 
     def text(self) -> str:
         failure = self.failure
@@ -154,9 +141,6 @@ class Report:
         return steps
 
 
-@contextmanager
-def _trouble_printed() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        print_error("xce", saving.trouble(error))
+def _name_for(label: str, files: Mapping[str, bytes]) -> str:
+    words = "-".join(re.findall("[a-z0-9]+", label.lower()))[:60]
+    return f"{words}-{sha256(b''.join(files.values())).hexdigest()[:8]}"

@@ -1,17 +1,30 @@
-"""A failure's files. They are named by their content, and never replace anything else."""
+"""Saving a failure's files, which never replace anything else."""
 
-import re
-from collections.abc import Mapping
-from hashlib import sha256
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from harness.report.report import Report
+from harness.report.text import step_line
+from xce.command import print_error
 from xce.files import replacing
 
 
-def name_for(label: str, files: Mapping[str, bytes]) -> str:
-    words = "-".join(re.findall("[a-z0-9]+", label.lower()))[:60]
-    return f"{words}-{sha256(b''.join(files.values())).hexdigest()[:8]}"
+def publish(report: Report, quiet: bool = False) -> None:
+    """Save it and print it. Where it cannot be saved, the printed workload is still enough."""
+    saved, page = False, None
+    with _trouble_printed():
+        if report.files:
+            report.stem = save(report.stem.parent, report.stem.name, report.files)
+        saved = True
+    if not quiet:
+        print(report.text(), flush=True)
+    with _trouble_printed():
+        if saved and (html := report.page()):
+            page = add(report.stem, ".html", html)
+    if page and not quiet:
+        print(step_line("Page", str(page)), flush=True)
 
 
 def save(folder: Path, name: str, files: Mapping[str, bytes]) -> Path:
@@ -45,3 +58,11 @@ def _is_free(path: Path, data: bytes) -> bool:
 def trouble(error: OSError) -> str:
     place = f" as {error.filename}" if error.filename else ""
     return f"could not save the failure{place}: {error.strerror}"
+
+
+@contextmanager
+def _trouble_printed() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        print_error("xce", trouble(error))

@@ -19,6 +19,7 @@ from harness.check.search import search
 from harness.importers.loading import Source
 from harness.options import subject_from
 from harness.report.report import Report
+from harness.report.saving import publish
 from harness.suite.plugin import LONG_EXAMPLES, PARCEL, PREFIX
 from xce.command import Exit
 from xce.model.errors import InputError
@@ -90,7 +91,7 @@ class Session:
             # pytest reports nothing of a test that Ctrl-C ended.
             reports = [Report(failure, self.checker, self._out) for failure in outcome.failures]
             for report in reports:
-                report.publish(quiet=True)
+                publish(report, quiet=True)
             raise KeyboardInterrupt(*(report.text() for report in reports))
         self._conclude(outcome)
 

@@ -12,15 +12,14 @@ class Subject(NamedTuple):
     timeout: float | None = None  # seconds that one round may take
     thorough: bool = False
 
-    def words(self, with_properties: bool = True) -> list[str]:
+    def words(self) -> list[str]:
         """The options that describe it."""
         options: list[tuple[str, object]] = [("--fault", self.fault)]
         if self.live == self.replay:
             options.append(("--target", self.live))
         else:
             options += [("--live", self.live), ("--replay", self.replay)]
-        if with_properties:
-            options += [("--property", name) for name in self.properties]
+        options += [("--property", name) for name in self.properties]
         options += [("--repeat", self.repeat > 1 and self.repeat), ("--timeout", self.timeout)]
         words = [word for option, value in options if value for word in (option, str(value))]
         return words + ["--thorough"] * self.thorough

@@ -68,7 +68,7 @@ def test_a_failure_that_does_not_repeat_keeps_its_recording(tmp_path):
     failure = investigate(checker, WORKLOAD, result, "a test")
     assert (failure.standing, failure.workload) == (Standing.NON_DETERMINISTIC, WORKLOAD)
     report = Report(failure, checker, tmp_path)
-    report.publish()
+    saving.publish(report)
     assert "non-deterministic" in report.text()
     assert "--repeat 20" in report.command()
     assert [path.read_bytes() for path in tmp_path.glob("*.replay")] == [result.recording]

@@ -242,7 +242,7 @@ def test_running_out_of_memory_is_inconclusive(xce, monkeypatch, place):
     assert (status, "out of memory" in text) == (3, True)
 
 
-@pytest.mark.parametrize("name", ["small.jsonl", "small.jsonl.gz", "small.replay"])
+@pytest.mark.parametrize("name", ["small.jsonl", "small.replay"])
 @pytest.mark.parametrize(
     "source",
     ["legal-other-host.jsonl", "overcommit.jsonl", "tiny.toml --fault sim-skips-accounting"],
@@ -256,5 +256,6 @@ def test_shrink_writes_what_the_name_says(xce, source, name):
     assert xce(f"check {name} {QUICK} {source.partition(' ')[2]}")[0] == 1
 
 
-def test_shrink_writes_no_log(xce):
-    assert xce("shrink overcommit.jsonl -o small.swf")[0] == 2
+@pytest.mark.parametrize("name", ["small.swf", "small.jsonl.gz"])
+def test_shrink_refuses_a_name_that_it_could_not_live_up_to(xce, name):
+    assert xce(f"shrink overcommit.jsonl -o {name}")[0] == 2
