@@ -123,7 +123,7 @@ BARE_CAPNP = DATA[STARTS[1] + HEAD_BYTES : STARTS[2]]
         (BARE_CAPNP, "convert it to the JSON Lines format of docs/captures.md"),
         (gzip.compress(DATA, mtime=0), "unpack it with gunzip"),
         (DATA.replace(b"\r\n", b"\n"), "byte 0, before any round: the recording is damaged"),
-        (NEWER, "format version 2 is newer than 1"),
+        (NEWER, "format version 3 is newer than 2"),
     ],
     ids=["empty", "text", "image", "foreign", "gzip", "line ends", "newer"],
 )

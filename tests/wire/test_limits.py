@@ -11,6 +11,7 @@ from tests.running import both, frames_of, recording_of
 from tests.wire import samples
 from xce.model.checks import MAX_NESTING
 from xce.model.decisions import Allocation, Share
+from xce.model.errors import InputError
 from xce.model.fields import unchecked
 from xce.model.jobs import JobSpec, JobState, job_id
 from xce.model.recordings import JobSnapshot, RecordedRound, Snapshot
@@ -82,6 +83,12 @@ def test_the_deepest_select_and_a_long_one_pass_through_both_drivers(select):
     assert both(text)[0].states == {job_id(1): JobState.STARTING}
 
 
+def test_too_much_data_is_refused_for_its_size(monkeypatch):
+    monkeypatch.setattr("xce.wire.schema.MAX_PAYLOAD_BYTES", 10)
+    with pytest.raises(InputError, match="a frame of 11 bytes is over the limit"):
+        Struct("Published").pack(2**64, 0, bytes(11))
+
+
 def head_claiming(length):
     checked = struct.pack("<4sIQI", Tag.ROUND, length, 1, 0)
     return checked + crc32(checked, len(OPENING)).to_bytes(4, "little")
@@ -89,6 +96,12 @@ def head_claiming(length):
 
 def round_of(**fields):
     return frame(Tag.ROUND, 1, Struct("Round").encode(**fields), len(OPENING))
+
+
+def round_of_ranges(first, end):
+    shape = Struct("Shape").encode(causes=[{"kind": 5}])
+    parts = struct.pack("<I", len(shape)) + shape + struct.pack("<4I", 12, 1 << 31 | 8, first, end)
+    return round_of(parts=parts, jobs=bytes(8), outcomes=struct.pack("<III", 1, 0, 1))
 
 
 def round_of_empty_limits(count):
@@ -114,10 +127,12 @@ def test_a_limit_without_fields_is_well_formed():
     [
         (head_claiming(2**32 - 1), f"over the limit of {MAX_PAYLOAD_BYTES:,}"),
         (round_of(outcomes=struct.pack("<III", 2**32 - 1, 0, 0)), "differ in number"),
+        (round_of(hasChanges=True, jobs=bytes(8)), "a new job without an outcome"),
+        (round_of_ranges(0, 2**32 - 1), "and end by host 1,000,000"),
         (round_of(parts=b"\xff" * 4), "a part is longer than its frame"),
         (round_of_empty_limits(2**29 - 1), "malformed OtherEvent message"),
     ],
-    ids=["frame", "decisions", "part", "list"],
+    ids=["frame", "decisions", "changes", "ranges", "part", "list"],
 )
 def test_a_small_file_that_claims_to_be_huge_is_refused_under_caps(tmp_path, tail, cause):
     path = tmp_path / "x.replay"

@@ -1,6 +1,7 @@
 import io
 import tracemalloc
 from random import Random
+from zlib import crc32
 
 import pytest
 
@@ -9,15 +10,17 @@ from tests.running import frames_of, recording_of
 from tests.wire import samples
 from xce.controller.controller import Controller, play
 from xce.core.core import make_core
-from xce.model.decisions import Cause, CauseKind, Reason
+from xce.model.decisions import Allocation, Cause, CauseKind, Published, Reason, Share
 from xce.model.errors import InputError
 from xce.model.fields import amended
 from xce.model.jobs import JobSpec, job_id
+from xce.model.observations import Usage
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.model.resources import Host, Queue
 from xce.model.resreq import Number, Primary
 from xce.normal.memory import MemoryScheduler, MemoryTransport
 from xce.wire import messages
+from xce.wire.digest import digest
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
 
@@ -70,6 +73,56 @@ def test_a_round_that_repeats_its_pends_does_not_grow_with_them():
     assert cost_of_second_round(1000) == cost_of_second_round(10)
 
 
+def reason(kind):
+    return Reason((Cause(CauseKind.RESOURCE, "mem", kind + 1),))
+
+
+def test_reasons_that_change_together_or_alone():
+    random = Random(1)
+    frames, kinds = [EMPTY], {}
+    for number in range(1, 200):
+        merged = random.choices(range(6), k=2)
+        kinds = {
+            j: merged[0] if k == merged[1] else k
+            for j, k in kinds.items()
+            if random.random() < 0.97
+        }
+        kinds |= {random.randrange(300): random.randrange(6) for _ in range(random.choice([0, 9]))}
+        pends = [(job_id(job), reason(kind)) for job, kind in sorted(kinds.items())]
+        frames.append(RecordedRound(number, 0, [], pends + pends[: random.choice([0, 0, 1])]))
+    assert frames_of(recording_of(frames)) == frames
+
+
+def test_a_round_of_mixed_reasons_grows_only_with_what_changed():
+    def cost_of_second_round(count):
+        first, second = (
+            RecordedRound(n, 0, [], [(job_id(j), reason(j % 3 * n)) for j in range(50 * n, count)])
+            for n in (1, 2)
+        )
+        return len(recording_of([EMPTY, first, second])) - len(recording_of([EMPTY, first]))
+
+    assert cost_of_second_round(3000) == cost_of_second_round(300)
+
+
+@pytest.mark.parametrize(
+    "hosts", [1, 0b1011, (1 << 5000) - 1, 1 | 7 << 3000, int("10" * 900, 2)], ids=range(5)
+)
+@pytest.mark.parametrize("first", [0, 1023, 1024, 90_000])
+def test_a_set_of_hosts_costs_no_more_for_being_far_down_the_order(hosts, first):
+    def published(hosts):
+        return Published(1, 0, [(job_id(1), Allocation((Share(1, (), hosts),)))], 0)
+
+    message = messages.encode_published(published(hosts << first))
+    assert messages.decode_published(message) == published(hosts << first)
+    assert len(message) < 400 + 4 * (hosts ^ hosts << 1).bit_count()
+
+
+def test_the_digest_of_a_wide_round_is_that_of_all_its_entries():
+    dispatches = [(job_id(n), Allocation((Share(1, (), 1),))) for n in range(400)]
+    entries = [b"d\0%d\nt\0001\0001\0\1" % job for job, _ in dispatches]
+    assert digest(dispatches, Usage({}, {}, {}, {})) == crc32(b"\n".join(entries))
+
+
 def test_values_that_python_finds_equal():
     for value in 1, True, 1.0:
         snapshot = EMPTY._replace(hosts=(Host("n1", (("x", value),)),))
@@ -116,8 +169,10 @@ def test_reading_goes_on_from_any_snapshot():
 
 
 def test_the_memory_for_reading_does_not_follow_the_length():
+    dense = int("10" * 200_000, 2)
+
     def pend(number):
-        return job_id(1), Reason((Cause(CauseKind.RESOURCE, "mem", number << 400_000),))
+        return job_id(1), Reason((Cause(CauseKind.RESOURCE, "mem", dense + number),))
 
     rounds = (RecordedRound(number, 0, [], [pend(number)]) for number in range(1, 1001))
     data = recording_of([EMPTY, *rounds])

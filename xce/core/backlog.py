@@ -81,13 +81,15 @@ class Backlog:
         too_large: dict[_Node, int] = {}
         fitting: dict[_Node, int] = {}
 
-        def may_fit(node: _Node, group: _Node, limited: bool) -> bool:
+        def may_fit(node: _Node, shape: _Node, group: _Node) -> bool:
             size, _, job_class = node.smallest
-            if size >= too_large.get(group, size + 1):
+            if size >= too_large.get(group, size + 1) or size >= too_large.get(shape, size + 1):
                 return False
             if size > fitting.get(group, -1):
-                if self._cannot_fit(job_class, limited):
+                if self._cannot_fit(job_class, limited=group is not shape):
                     too_large[group] = size
+                    if group is not shape and size > group.smallest[0]:
+                        may_fit(node, shape, shape)  # the hosts may rule it out for every group
                     return False
                 fitting[group] = size
             return True
@@ -99,12 +101,12 @@ class Backlog:
                 fitting.clear()
                 continue
             shape, group = groups[0], groups[-1]
-            if not may_fit(shape, shape, False):
+            if not may_fit(shape, shape, shape):
                 continue
             if group is shape:
                 for child in item.children.values():
                     heappush(heap, (child.rank, (shape, child), child))
-            elif may_fit(group, group, True) and may_fit(item, group, True):
+            elif may_fit(group, shape, group) and may_fit(item, shape, group):
                 while len(item.children) == 1:
                     [item] = item.children.values()
                 for child in item.children.values():

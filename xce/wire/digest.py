@@ -6,6 +6,8 @@ from xce.model.decisions import Allocation, Decision
 from xce.model.hostsets import Planes
 from xce.model.observations import Usage
 
+_ENTRIES_HELD = 256  # each dispatch adds a bitmap of the hosts, so a wide round goes in pieces
+
 
 def digest(decisions: list[Decision], usage: Usage) -> int:
     """Stored in recordings, so it may never change. docs/recordings.md spells it out."""
@@ -23,8 +25,12 @@ def digest(decisions: list[Decision], usage: Usage) -> int:
         for resource, planes in by_resource.items():
             entries.append(_masks(f"h\0{instance}\0{resource}", planes))
     entries.sort()
+    checksum = 0
     for job, outcome in decisions:
         if type(outcome) is Allocation:
+            if len(entries) > _ENTRIES_HELD:
+                checksum = crc32(b"\n".join(entries), checksum)
+                entries = [b""]
             entries.append(f"d\0{job}".encode())
             for resource, amount in outcome.shared:
                 entries.append(f"s\0{resource}\0{amount}".encode())
@@ -32,7 +38,7 @@ def digest(decisions: list[Decision], usage: Usage) -> int:
                 entries.append(_masks(f"t\0{tasks}", (hosts,)))
                 for resource, amount in resources:
                     entries.append(f"r\0{resource}\0{amount}".encode())
-    return crc32(b"\n".join(entries))
+    return crc32(b"\n".join(entries), checksum)
 
 
 def _masks(label: str, masks: Planes) -> bytes:

@@ -7,7 +7,7 @@ from zlib import crc32
 from xce.model.errors import InputError
 
 MAGIC = b"\x89XCE\r\n\x1a\n"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_PAYLOAD_BYTES = 256 << 20
 
 _CHECKED = Struct("<4sIQI")  # tag, payload length, number, payload checksum
@@ -29,7 +29,7 @@ class Tag(bytes, Enum):
 def frame(tag: bytes, number: int, payload: bytes, offset: int = 0) -> bytes:
     """The checksum covers `offset`, so a frame is valid only at its own place in a file."""
     if len(payload) > MAX_PAYLOAD_BYTES:
-        raise _too_long(len(payload))
+        raise too_long(len(payload))
     checked = _CHECKED.pack(tag, len(payload), number, crc32(payload))
     return checked + crc32(checked, offset).to_bytes(4, "little") + payload
 
@@ -40,7 +40,7 @@ def parse_head(head: bytes, offset: int = 0) -> tuple[bytes, int, int, int]:
     if crc32(head[: _CHECKED.size], offset) != head_checksum:
         raise InputError("a frame's head fails its checksum")
     if length > MAX_PAYLOAD_BYTES:
-        raise _too_long(length)
+        raise too_long(length)
     if number >> 63:
         raise InputError("a frame's number is beyond 63 bits")
     return tag, length, number, checksum
@@ -51,5 +51,5 @@ def check_payload(payload: bytes, checksum: int) -> None:
         raise InputError("a frame's content fails its checksum")
 
 
-def _too_long(length: int) -> InputError:
+def too_long(length: int) -> InputError:
     return InputError(f"a frame of {length:,} bytes is over the limit of {MAX_PAYLOAD_BYTES:,}")

@@ -1,8 +1,10 @@
 """Allocations and reasons. Their shapes repeat and their hosts rarely do, so the two go apart."""
 
+import struct
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
+from xce.model.checks import MAX_HOSTS
 from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share, quickly
 from xce.model.errors import InputError
 from xce.model.hostsets import HostSet
@@ -20,6 +22,8 @@ Shape: TypeAlias = tuple[Amounts | None, tuple[Any, ...]]
 _SHAPE = Struct("Shape")
 _SHARE = Struct("Share")
 _CAUSE = Struct("Cause")
+_AS_RANGES = 1 << 31  # in the length of a host set
+_SHORT_BITMAP_BYTES = 128
 _KINDS = tuple(CauseKind)
 _PEND, _DISPATCH = 0, 1  # the schema's DecisionKind
 
@@ -43,8 +47,7 @@ def _encode_outcome(outcome: Outcome) -> Encoded:
     shared = outcome.shared if isinstance(outcome, Allocation) else None
     for item in outcome[0]:  # shares and causes both have their hosts third
         items.append(item[:2] + item[3:])
-        size = (item[2].bit_length() + 7) >> 3
-        host_sets.append((item[2] << 32 | size).to_bytes(4 + size, "little"))
+        host_sets.append(_encode_hosts(item[2]))
     return _encoded_shapes[shared, tuple(items)], b"".join(host_sets)
 
 
@@ -56,8 +59,11 @@ def _decode_outcome(encoded: Encoded) -> Outcome:
     end = 0
     for before, after in items:
         start = end + 4
-        end = start + int.from_bytes(data[end:start], "little")
-        filled.append(quickly(kind, (*before, int.from_bytes(data[start:end], "little"), *after)))
+        size = int.from_bytes(data[end:start], "little")
+        end = start + (size & ~_AS_RANGES)
+        held = data[start:end]
+        hosts = _decode_ranges(held) if size & _AS_RANGES else int.from_bytes(held, "little")
+        filled.append(quickly(kind, (*before, hosts, *after)))
     if end != len(data):
         raise InputError("an outcome's host sets do not fit its shape")
     if shared is None:
@@ -67,6 +73,38 @@ def _decode_outcome(encoded: Encoded) -> Outcome:
         return quickly(Allocation, (tuple(filled), shared))
     _check_disjoint(share.hosts for share in filled)
     return Allocation.of(filled, dict(shared))
+
+
+def _encode_hosts(hosts: HostSet) -> bytes:
+    """As a bitmap or, where that is long and they are shorter, as ranges."""
+    size = (hosts.bit_length() + 7) >> 3
+    if _SHORT_BITMAP_BYTES < size <= MAX_HOSTS >> 3:
+        edges = hosts ^ hosts << 1
+        count = edges.bit_count()
+        if 4 * count < size:
+            bounds = []
+            while edges:
+                bounds.append(edges.bit_length() - 1)
+                edges ^= 1 << bounds[-1]
+            return struct.pack(f"<{count + 1}I", 4 * count | _AS_RANGES, *reversed(bounds))
+    return (hosts << 32 | size).to_bytes(4 + size, "little")
+
+
+def _decode_ranges(data: bytes) -> HostSet:
+    hosts = last = 0
+    for first, end in struct.iter_unpack("<II", data):
+        if not last <= first < end <= MAX_HOSTS:
+            raise InputError(f"ranges of hosts must ascend, and end by host {MAX_HOSTS:,}")
+        hosts |= (1 << end - first) - 1 << first
+        last = end
+    return hosts
+
+
+def _weight(outcome: Outcome, encoded: Encoded) -> int:
+    weight = len(encoded[0])
+    for item in outcome[0]:
+        weight += item[2].bit_length() >> 3
+    return weight
 
 
 def _check_disjoint(host_sets: Iterable[HostSet]) -> None:
@@ -114,5 +152,5 @@ def _read_held(readers: Reader) -> Amounts:
 
 _encoded_shapes = encodings(_encode_shape)
 _decoded_shapes = decodings(_SHAPE, _read_shape)
-encoded_outcomes = Memo(_encode_outcome, lambda _, encoded: len(encoded[0]) + len(encoded[1]))
-decoded_outcomes = Memo(_decode_outcome, lambda encoded, _: len(encoded[0]) + len(encoded[1]))
+encoded_outcomes = Memo(_encode_outcome, _weight)
+decoded_outcomes = Memo(_decode_outcome, lambda encoded, outcome: _weight(outcome, encoded))

@@ -16,12 +16,13 @@ from xce.wire.errors import (
     RecordingTooNew,
 )
 from xce.wire.frames import FORMAT_VERSION, HEAD_BYTES, MAGIC, Tag, check_payload, parse_head
-from xce.wire.header import decode_header
 from xce.wire.rounds import RoundDecoder
+from xce.wire.schema import Struct
 from xce.wire.snapshots import decode_host_count, decode_snapshot
 
 E = TypeVar("E", bound=RecordingError)
 
+_HEADER = Struct("Header")
 _SCAN_BYTES = 1 << 20
 _GZIP = b"\x1f\x8b"
 _FOREIGN = (
@@ -127,7 +128,7 @@ class RecordingReader:
                     f"format version {version} is newer than {FORMAT_VERSION}; upgrade to read it"
                 )
                 raise RecordingTooNew(cause, self.name)
-            header = decode_header(payload)
+            header = _HEADER.decode(payload, lambda reader: Header(*_HEADER.values(reader)))
         except RecordingError:
             raise
         except InputError as error:

@@ -4,9 +4,11 @@ from typing import BinaryIO
 
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.wire.frames import FORMAT_VERSION, MAGIC, Tag, frame
-from xce.wire.header import encode_header
 from xce.wire.rounds import RoundEncoder
+from xce.wire.schema import Struct
 from xce.wire.snapshots import encode_snapshot
+
+_HEADER = Struct("Header")
 
 
 class Recorder:
@@ -22,7 +24,8 @@ class Recorder:
         self._last_round = 0
         self._offset = len(MAGIC)
         stream.write(MAGIC)
-        self._write(Tag.HEADER, FORMAT_VERSION, encode_header(header))
+        payload = _HEADER.encode(origin=header.origin, hasPends=header.has_pends)
+        self._write(Tag.HEADER, FORMAT_VERSION, payload)
 
     def snapshot(self, snapshot: Snapshot) -> None:
         self._write(Tag.SNAPSHOT, snapshot.round, encode_snapshot(snapshot))

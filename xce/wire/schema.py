@@ -1,12 +1,13 @@
 """The one door to pycapnp. No reader and no `KjException` gets past it."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from xce.model.errors import InputError
+from xce.wire.frames import MAX_PAYLOAD_BYTES, too_long
 
 T = TypeVar("T")
 
@@ -91,7 +92,7 @@ class Struct:
             return builder.to_bytes()  # type: ignore[no-any-return]
         except (_loaded()[2], OverflowError, UnicodeError):
             pass
-        raise unfit(self._name)
+        raise self._refusal(fields.values())
 
     def pack(self, *values: int | bytes | None) -> bytes:
         """A quicker `encode` for a struct of numbers and data: every field, in order."""
@@ -104,7 +105,11 @@ class Struct:
             return builder.to_bytes()  # type: ignore[no-any-return]
         except (_loaded()[2], OverflowError):
             pass
-        raise unfit(self._name)
+        raise self._refusal(values)
+
+    def _refusal(self, values: Iterable[object]) -> InputError:
+        size = sum(len(value) for value in values if isinstance(value, bytes))
+        return too_long(size) if size > MAX_PAYLOAD_BYTES else unfit(self._name)
 
     def decode(self, data: bytes, convert: Callable[[Reader], T]) -> T:
         """What `convert` copies out of a serialized message."""

@@ -75,6 +75,12 @@ struct Round {
   # Rows { int64 job; uint32 position; }, applied in order: insert the job at this position, or if
   # it is -1, remove what is there. A round that does not continue starts from no jobs.
   outcomes @8 :Data;   # as in Published
+  hasChanges @9 :Bool;  # from version 2: the outcomes are in `changes`, and not in `outcomes`
+  changes @10 :Data;
+  # Each job has the outcome that it had in the previous round, but for these rows:
+  # { uint32 position, shape, hostSets; }. A row gives this outcome to the job at this position, and
+  # to each later job that had the same outcome as it had, until another row does. Jobs that the
+  # previous round lacks count as having had the same outcome.
 }
 
 enum EventKind {
@@ -116,7 +122,9 @@ struct Description {
 
 struct Shape {
   # An allocation or a pend reason without its hosts. Its `hostSets` hold one host set for each
-  # share or cause, in order, as { uint32 length; uint8 bitmap[length]; }.
+  # share or cause, in order, as { uint32 length; uint8 bitmap[length]; }. From version 2,
+  # if bit 31 of the length is set, the other bits give it, and the bytes are ascending rows
+  # { uint32 from, to; } of [from, to) ranges. Only a set that reaches past host 1,024 is written so.
   kind @0 :DecisionKind;
   shares @1 :List(Share);   # of a dispatch
   shared @2 :List(Amount);  # of a dispatch
