@@ -81,15 +81,13 @@ class Backlog:
         too_large: dict[_Node, int] = {}
         fitting: dict[_Node, int] = {}
 
-        def may_fit(node: _Node, shape: _Node, group: _Node) -> bool:
+        def may_fit(node: _Node, group: _Node, limited: bool) -> bool:
             size, _, job_class = node.smallest
-            if size >= too_large.get(group, size + 1) or size >= too_large.get(shape, size + 1):
+            if size >= too_large.get(group, size + 1):
                 return False
             if size > fitting.get(group, -1):
-                if self._cannot_fit(job_class, limited=group is not shape):
+                if self._cannot_fit(job_class, limited):
                     too_large[group] = size
-                    if group is not shape and size > group.smallest[0]:
-                        may_fit(node, shape, shape)  # the hosts may rule it out for every group
                     return False
                 fitting[group] = size
             return True
@@ -101,18 +99,23 @@ class Backlog:
                 fitting.clear()
                 continue
             shape, group = groups[0], groups[-1]
-            if not may_fit(shape, shape, shape):
+            if not (may_fit(shape, shape, False) and may_fit(item, shape, False)):
                 continue
             if group is shape:
                 for child in item.children.values():
                     heappush(heap, (child.rank, (shape, child), child))
-            elif may_fit(group, shape, group) and may_fit(item, shape, group):
-                while len(item.children) == 1:
-                    [item] = item.children.values()
-                for child in item.children.values():
-                    heappush(heap, (child.rank, groups, child))
-                if not item.children:
-                    self.offer(item.smallest[2].pending[0])
+                continue
+            while len(item.children) == 1:
+                [item] = item.children.values()
+            # What the hosts rule out serves every group, so limits are asked as late as can be.
+            if group in too_large and not may_fit(group, group, True):
+                continue
+            if (group in too_large or not item.children) and not may_fit(item, group, True):
+                continue
+            for child in item.children.values():
+                heappush(heap, (child.rank, groups, child))
+            if not item.children:
+                self.offer(item.smallest[2].pending[0])
 
     def _cannot_fit(self, job_class: JobClass, limited: bool) -> bool:
         try:
