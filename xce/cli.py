@@ -29,17 +29,34 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     add_force_option(parser.add_argument)
     parser.add_argument("-i", "--interactive", action="store_true", help="replay in the debugger")
+    add_debugger_options(parser)
     parser.add_argument(
-        "--goto", type=int, metavar="ROUND", help="open the debugger just before this round"
+        "--decisions", action="store_true", help="print each decision that sim mode makes"
     )
     args = parser.parse_args(argv)
-    if args.goto is not None and not args.interactive:
-        parser.error("--goto goes with -i")
+    if (args.goto is not None or args.execute) and not args.interactive:
+        parser.error(f"{'-x' if args.execute else '--goto'} goes with -i")
+    if args.decisions and (args.controller or args.interactive):
+        parser.error("--decisions goes with --sim; in the debugger use `step`")
     if args.sim and args.record:
         parser.error("--record goes with --controller; in sim mode use --sim-output")
     if args.controller and (args.sim_verify or args.sim_output or args.interactive or args.force):
         parser.error("-i, --sim-verify, --sim-output and --force go with --sim")
     return run_command("xce_scheduler", lambda: _run(args))
+
+
+def add_debugger_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--goto", type=int, metavar="ROUND", help="open the debugger just before this round"
+    )
+    parser.add_argument(
+        "-x",
+        "--execute",
+        metavar="COMMAND",
+        action="append",
+        default=[],
+        help="a command for the debugger to obey first; it may be given again",
+    )
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -50,10 +67,12 @@ def _run(args: argparse.Namespace) -> int:
     if args.interactive:
         from xce.repl.main import debug
 
-        return debug(args.sim, args.sim_verify, args.sim_output, args.goto, args.force)
+        return debug(
+            args.sim, args.sim_verify, args.sim_output, args.goto, args.force, args.execute
+        )
     from xce.sim.batch import simulate
 
-    return simulate(args.sim, args.sim_verify, args.sim_output, args.force)
+    return simulate(args.sim, args.sim_verify, args.sim_output, args.force, args.decisions)
 
 
 if __name__ == "__main__":

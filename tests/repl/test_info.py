@@ -64,7 +64,7 @@ def test_unknown_usage_is_unavailable_and_never_a_number(command):
 
 def test_jobs_that_are_not_there_are_accounted_for():
     assert tell(opened(QUEUE), "step", "info job 2 3") == [
-        "job 2: submitted in round 2, which is next",
+        "job 2: submitted in round 2, which is next; `step begin` goes there",
         "job 3: not submitted so far",
     ]
     assert tell(opened(QUEUE), "goto 9", "why 1") == ["job 1: finished or killed"]

@@ -69,6 +69,9 @@ class RangeSet:
     def __init__(self, ranges: Iterable[tuple[int, int]]) -> None:
         self._bounds = [bound for pair in ranges for bound in pair]
 
+    def __contains__(self, number: int) -> bool:
+        return bool(bisect_right(self._bounds, number) & 1)
+
     def ranges(self) -> tuple[tuple[int, int], ...]:
         """Ascending [from, to) pairs."""
         return tuple(zip(self._bounds[::2], self._bounds[1::2], strict=True))

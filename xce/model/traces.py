@@ -103,3 +103,4 @@ class Trace(NamedTuple):
     attempt: JobSearch | None  # its own, else the one that it repeats; none if nothing was tried
     pends_with: JobId | None  # the earlier job of its class whose reason it carries
     charged: tuple[str, ...] = ()  # the limit instances of a dispatch, without their `/h=`
+    unaccounted: tuple[JobId, ...] = ()  # running jobs whose usage the search could not count

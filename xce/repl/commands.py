@@ -64,7 +64,7 @@ def _break(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     debugger.breakpoints_made += 1
     debugger.breakpoints[debugger.breakpoints_made] = point
     yield f"breakpoint {debugger.breakpoints_made} at {point.text()}"
-    if point.round and point.round <= debugger.timeline.core.round + 1:
+    if point.is_past(debugger.core, debugger.timeline.cursor.upcoming):
         yield f"the replay is already {debugger.place()}; `goto` goes back"
 
 
@@ -132,7 +132,7 @@ def _quit(debugger: Debugger, words: Sequence[str]) -> Iterable[str]:
 
 
 TOPICS: dict[str, Teller] = {
-    "round": info.info_round,
+    "round": _listing(info.info_round),
     "jobs": info.info_jobs,
     "workers": _listing(info.info_workers),
     "limits": _listing(info.info_limits),
@@ -143,13 +143,30 @@ TOPICS: dict[str, Teller] = {
 }
 
 COMMANDS = {
-    "step": Command(running.step, {"step [N]": "run N rounds and echo each decision"}),
+    "step": Command(
+        running.step,
+        {
+            "step [N]": "run N rounds and echo each decision",
+            "step begin": "run until the next round's events are applied",
+            "step decision": "run until the next job is about to be decided",
+        },
+    ),
     "continue": Command(running.resume, {"continue": "run to a breakpoint or the end"}),
-    "goto": Command(running.goto, {"goto ROUND": "go to just before a round, backwards too"}),
+    "goto": Command(
+        running.goto,
+        {
+            "goto ROUND [STOP]": "go to a round, backwards too; STOP is begin or decision JOBS",
+            "goto time TIME [STOP]": "go to the first round from this time on",
+        },
+    ),
     "break": Command(
         _at_once(_break),
         {
             "break round [N]": "stop before round N, or before every round",
+            "break time TIME": "stop before the first round from this time on",
+            "break begin [N]": "stop in round N, or in each, after its events",
+            "break event [EVENT] [JOBS|NAME]": "stop after such an event, before selection",
+            "break decision [JOBS]": "stop in a round just before one of these jobs is decided",
             "break job JOBS [KIND]": "stop after a decision for one of these jobs",
             "break KIND": "stop after any dispatch, pend or reconstructed",
             "break mismatch": "stop after a round that is unlike the recording",
@@ -158,19 +175,23 @@ COMMANDS = {
     ),
     "delete": Command(_at_once(_delete), {"delete [N ...]": "delete these breakpoints, or all"}),
     "why": Command(
-        _at_once(_listing(why)), {"why JOBS": "what blocks a job, and whether it could ever fit"}
+        _at_once(_listing(why)),
+        {
+            "why": "everything that is pending, by cause",
+            "why JOBS": "what blocks a job, and whether it could ever fit",
+        },
     ),
     "info": Command(
         _at_once(_info),
         {
             "info round": "where the replay is",
-            "info job [JOBS] [pending|running]": "one job in detail, or a table",
+            "info job [JOBS] [pending|running]": "one job with its history, or a table",
             "info worker [HOSTS]": "what hosts have, and what is used of it",
             "info limit [NAME ...]": "configured limits and their instances",
             "info queue [NAME ...]": "queues and their jobs",
             "info shared [NAME ...]": "shared resources",
             "info breakpoints": "breakpoints and their hits",
-            "info trace JOBS [round N] [LEVEL]": "a stored trace, by default the latest",
+            "info trace [JOBS] [round N] [LEVEL]": "how a decision was made, in any round",
         },
     ),
     "trace": Command(

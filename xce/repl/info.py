@@ -1,10 +1,9 @@
-"""`info`: jobs, hosts, limits, queues and shared resources as they are between two rounds."""
+"""`info`: jobs, hosts, limits, queues and shared resources where the debugger stands."""
 
 import re
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 
 from xce.core.core import Core
 from xce.core.jobs import Job
@@ -16,6 +15,7 @@ from xce.model.observations import Usage
 from xce.model.plain import by_host
 from xce.model.resources import JOBS, LIMIT_LISTS, SLOTS, Host, Limit
 from xce.repl.debugger import Debugger
+from xce.repl.history import histories
 from xce.repl.job_decisions import count_ahead, pending_count
 from xce.repl.selection import JobSelection
 from xce.repl.style import (
@@ -27,6 +27,7 @@ from xce.repl.style import (
     jobs_brief,
     left_out,
     owner_text,
+    unavailable_text,
 )
 from xce.repl.words import at_most, keyword, leading_jobs
 from xce.workload.notation import expand_hosts
@@ -45,6 +46,10 @@ def info_round(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         f"{count_text(len(core.cluster.hosts), 'host')},"
         f" {count_text(len(core.table.jobs) - pending, 'job')} running, {pending:,} pending"
     )
+    if debugger.inside and core.decisions:
+        yield "decided so far:"
+        for job, outcome in core.decisions:
+            yield f"  {jobs_brief([job])} {debugger.style.outcome(outcome)}"
     yield from unavailable_note(core)
 
 
@@ -57,6 +62,8 @@ def info_jobs(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         selection = JobSelection(named)
         jobs = selection.live(core.table)
         yield from absent(debugger, selection, jobs)
+        if not (jobs or state) and (gone := selection.only()) is not None:
+            yield from _history_lines(debugger, gone)
     else:
         jobs = [job for _, job in sorted(core.table.jobs.items())]
     if state:
@@ -64,7 +71,8 @@ def info_jobs(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     if not jobs and (state or not named):
         yield f"none is {state}" if state else "there are no jobs"
     if named and len(jobs) == 1:
-        yield from _job_lines(core, jobs[0], style)
+        yield standing(core, jobs[0], style)
+        yield from _history_lines(debugger, jobs[0].id, jobs[0])
     elif jobs:
         rows = [_job_row(job, style) for job in jobs[: style.lines - 2]]
         yield from table_lines([_JOB_COLUMNS, *rows])
@@ -147,26 +155,24 @@ def info_shared(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
 
 def unavailable_note(core: Core) -> Iterator[str]:
     if unknown := core.table.unaccounted:
-        whose = jobs_brief([*unknown])
-        yield f"usage is {UNAVAILABLE}: the recording has no allocation for {whose}"
+        yield unavailable_text([*unknown])
 
 
 def absent(debugger: Debugger, selection: JobSelection, live: Sequence[Job]) -> Iterator[str]:
     """What has become of the jobs that were asked for and are not there."""
-    core, upcoming = debugger.timeline.core, debugger.timeline.cursor.upcoming
+    core, upcoming = debugger.core, debugger.timeline.cursor.upcoming
     present = {job.id for job in live} | {job_id(number_of(job.id)) for job in live}
-    events = upcoming.events if upcoming else ()
+    events = upcoming.events if upcoming and not debugger.inside else ()
     coming = {event.number for event in events if isinstance(event, JobSpec)}
-    bounds = list(chain(*core.table.submitted.ranges()))
     fates: dict[str, list[JobId]] = {}
     for job in selection.listed():
         if job in present:
             continue
-        if bisect_right(bounds, number_of(job)) % 2:  # within a range
+        if number_of(job) in core.table.submitted:
             whole = job == job_id(number_of(job))
             fate = "finished or killed" if whole else "finished, killed or no such element"
         elif number_of(job) in coming:
-            fate = f"submitted in round {core.round + 1}, which is next"
+            fate = f"submitted in round {core.round + 1}, which is next; `step begin` goes there"
         else:
             fate = "not submitted so far"
         fates.setdefault(fate, []).append(job)
@@ -186,12 +192,17 @@ def standing(core: Core, job: Job, style: Style) -> str:
     return f"{head} on {style.placement(job.allocation)}"
 
 
-def _job_lines(core: Core, job: Job, style: Style) -> Iterator[str]:
-    spec = job.spec
-    yield standing(core, job, style)
-    yield f"  asks: {demand_text(spec.tasks, spec.request)}; {owner_text(spec)}"
-    started = count_text(job.attempt, "time")
-    yield f"  priority {spec.priority}, submitted at {spec.submit}, started {started}"
+def _history_lines(debugger: Debugger, name: JobId, job: Job | None = None) -> Iterator[str]:
+    """Of a history that is too long, the beginning and the end."""
+    (history,) = histories(debugger, [name])
+    if spec := job.spec if job else history.spec:
+        yield f"  asks: {demand_text(spec.tasks, spec.request)}; {owner_text(spec)}"
+        started = f", started {count_text(job.attempt, 'time')}" if job else ""
+        yield f"  priority {spec.priority}, submitted at {spec.submit}{started}"
+    lines, half = [f"  {line}" for line in history.lines()], (debugger.style.lines - 4) // 2
+    if len(lines) > 2 * half + 1:
+        lines[half:-half] = [left_out(len(lines) - 2 * half)]
+    yield from lines
 
 
 def _job_row(job: Job, style: Style) -> list[str]:

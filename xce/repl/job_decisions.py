@@ -96,7 +96,7 @@ class JobDecisions:
         tried = sum(map(len, lines))
         if len(jobs) * len(lines) > tried:  # one sort is cheaper than so many searches
             lines = [sorted((job for line in lines for job in line), key=rank_of)]
-        traces = {}
+        traces, unaccounted = {}, tuple(self._core.table.unaccounted)
         for job in jobs:
             outcome = self.outcome(job)
             first = self._pends[job.job_class][0].id if isinstance(outcome, Reason) else job.id
@@ -113,6 +113,7 @@ class JobDecisions:
                 self._attempts.get(job.id) or self._attempts.get(first),
                 None if first == job.id else first,
                 _charged(job),
+                unaccounted,
             )
         return traces
 

@@ -3,8 +3,9 @@
 import io
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from xce.command import Exit, error_text
@@ -19,14 +20,26 @@ from xce.repl.timeline import Timeline
 from xce.repl.words import MAX_COMMAND
 from xce.wire.errors import RecordingCutShort
 
+# A bug can live in state that no snapshot holds, so a short way is replayed rather than jumped.
+_USUAL = partial(Timeline, least_saving=500)
 
-def debug(path: Path, verify: bool, output: Path | None, goto: int | None, force: bool) -> Exit:
+
+def debug(
+    path: Path,
+    verify: bool = False,
+    output: Path | None = None,
+    goto: int | None = None,
+    force: bool = False,
+    commands: Sequence[str] = (),
+    make_timeline: Callable[..., Timeline] = _USUAL,
+) -> Exit:
+    """Obey `commands`, then those on stdin. `make_timeline` says which scheduler replays."""
     if sys.stdin is None:
         raise InputError("it is closed, and the debugger reads its commands there", "stdin")
     with opened_recording(path) as open_recording, closing(Outputs(path, force)) as outputs:
         sim = outputs.open_sim_output(output)
         try:
-            timeline = Timeline(open_recording, str(path), sim.stream if sim else None)
+            timeline = make_timeline(open_recording, str(path), sim.stream if sim else None)
         except RecordingCutShort as error:
             print(printable(str(error)))
             return Exit.INCONCLUSIVE
@@ -35,7 +48,9 @@ def debug(path: Path, verify: bool, output: Path | None, goto: int | None, force
             _show(debugger, running.arrival(debugger))
         else:
             _show(debugger, execute(debugger, f"goto {goto}"))
-        all_right = _converse(debugger) if sys.stdin.isatty() else _follow_script(debugger)
+        all_right = all([_obey(debugger, line, "-x: ") for line in commands])  # noqa: C419
+        if not debugger.has_quit:
+            all_right &= _converse(debugger) if sys.stdin.isatty() else _follow_script(debugger)
         through = debugger.timeline.through
         if outputs.sim or (verify and through.upcoming):
             _finish(debugger)
@@ -112,6 +127,7 @@ def _finish(debugger: Debugger) -> None:
     """An output or a verdict is of the whole recording, however much of it was looked at."""
     if debugger.timeline.through.upcoming:
         print("replaying the rest of the recording; Ctrl-C gives up", file=sys.stderr)
+    debugger.inside = None
     for _ in debugger.timeline.finish():
         pass
     _show(debugger, running.arrival(debugger))

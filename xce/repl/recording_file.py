@@ -7,10 +7,13 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from xce.model.errors import InputError
+from xce.model.recordings import Snapshot
+from xce.wire.errors import RecordingError
 from xce.wire.reader import RecordingReader, SnapshotFrame
 
 _BLOCK_BYTES = 1 << 19
@@ -61,14 +64,24 @@ class SnapshotSearch:
 
     def between(self, after: int, before: int) -> Iterator[SnapshotFrame]:
         """The snapshots taken between two rounds, latest first."""
+        earlier = self._earlier(lambda frame: frame.round >= before)
+        return takewhile(lambda frame: frame.round > after, earlier)
 
+    def last_round_before(self, is_late: Callable[[Snapshot], bool]) -> int:
+        """The round after the last snapshot that is not too late, or 0 if all are."""
+
+        def is_late_frame(frame: SnapshotFrame) -> bool:
+            try:
+                return is_late(frame.load())
+            except RecordingError:
+                return True
+
+        return next((frame.round + 1 for frame in self._earlier(is_late_frame)), 0)
+
+    def _earlier(self, is_late: Callable[[SnapshotFrame], bool]) -> Iterator[SnapshotFrame]:
         def is_past(start: int) -> bool:
             ahead = map(self._in_block, self._blocks[start // _BLOCK_BYTES :])
-            return next((frames[0].round >= before for frames in ahead if frames), True)
+            return next((is_late(frames[0]) for frames in ahead if frames), True)
 
         for start in reversed(self._blocks[: bisect_left(self._blocks, True, key=is_past)]):
-            for frame in reversed(self._in_block(start)):
-                if frame.round <= after:
-                    return
-                if frame.round < before:
-                    yield frame
+            yield from dropwhile(is_late, reversed(self._in_block(start)))

@@ -11,7 +11,7 @@ from xce.model.observations import Observation
 from xce.model.traces import Trace
 from xce.repl.debugger import Debugger
 from xce.repl.job_decisions import Echo, JobDecisions, pending_count
-from xce.repl.style import events_text, jobs_brief, within
+from xce.repl.style import events_text, jobs_brief, rounds_text, within
 from xce.repl.trace_text import trace_lines
 
 
@@ -41,9 +41,7 @@ class Round:
         self.seen = seen = self.replayed.observation
         self.pending = pending_count(core)
         self.dispatched = [type(outcome) for _, outcome in seen.decisions].count(Allocation)
-        self._followed: dict[
-            JobId, Allocation
-        ] = {}  # recorded dispatches that the sim did not make
+        self._followed: dict[JobId, Allocation] = {}  # dispatches that only the recording has
         self._withdrawn: list[JobId] = []  # the sim's, of jobs that the recording leaves pending
         if self.replayed.mismatch:
             self._note_overruling()
@@ -139,8 +137,6 @@ class Round:
 
 
 def heading(first: Observation, last: Observation, dispatched: int, pending: int) -> str:
-    times = f"{first.time}" if first.time == last.time else f"{first.time}-{last.time}"
-    rounds = f"round {first.round}" if first is last else f"rounds {first.round}-{last.round}"
     apart = f" {last.reconstructed:,} reconstructed," * bool(last.reconstructed)
     own = dispatched - last.reconstructed
-    return f"{rounds} (time {times}): {own:,} dispatched,{apart} {pending:,} pending"
+    return f"{rounds_text(first, last)}: {own:,} dispatched,{apart} {pending:,} pending"

@@ -38,6 +38,15 @@ class JobSelection:
             return True
         return any(number in span for span in self._spans)
 
+    def overlaps(self, named: JobId) -> bool:
+        """Whether an event for this job, or whole array, reaches a selected job."""
+        return named in self or (index_of(named) is None and number_of(named) in self._numbers)
+
+    def only(self) -> JobId | None:
+        """The id, if just one was given."""
+        listed = self.listed()
+        return listed[0] if len(listed) == 1 and not (self._spans or self._slices) else None
+
     def live(self, table: JobTable) -> list[Job]:
         """The selected jobs that the table has, by id."""
         if self._spans:

@@ -19,7 +19,9 @@ from xce.model.formatting import (
 )
 from xce.model.hostsets import HostSet, Planes, groups_of, names_of
 from xce.model.jobs import JobId, JobSpec
+from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainCause, PlainReason
+from xce.model.recordings import RecordedRound
 from xce.model.resources import MEM, SLOTS, Amounts
 from xce.model.resreq import Request
 from xce.workload.request_text import request_text
@@ -27,7 +29,9 @@ from xce.workload.request_text import request_text
 KILOBYTES = {"k": 1, "m": 1 << 10, "g": 1 << 20, "t": 1 << 30}
 UNITS = ("auto", "kb", "mb", "gb", "tb")
 UNAVAILABLE = "unavailable"
+RULED_OUT = CauseKind.HOST_CLOSED, CauseKind.NOT_SELECTED
 
+_LESSER_CAUSES = *RULED_OUT, CauseKind.TOO_FEW_HOSTS
 _RUNS_SHOWN = 6
 _CAUSES_SHOWN = 12
 _REQUEST_CHARACTERS = 200
@@ -147,6 +151,26 @@ def first_host(hosts: HostSet) -> int:
 
 def cause_on(cause: Cause, hosts: str) -> str:
     return cause_text(_plain_cause(cause, hosts))
+
+
+def blockers_text(reason: Reason) -> str:
+    """What a job lacks, without the hosts, which change from round to round."""
+    causes = [cause for cause in reason.causes if cause.kind not in _LESSER_CAUSES] or reason.causes
+    texts = dict.fromkeys(
+        "hosts " * (cause.kind in RULED_OUT) + cause_text(PlainCause(cause.kind, cause.name))
+        for cause in causes
+    )
+    return "; ".join(first_of(texts, len(texts), _CAUSES_SHOWN))
+
+
+def rounds_text(first: Observation | RecordedRound, last: Observation | RecordedRound) -> str:
+    times = f"{first.time}" if first.time == last.time else f"{first.time}-{last.time}"
+    rounds = f"round {first.round}" if first is last else f"rounds {first.round}-{last.round}"
+    return f"{rounds} (time {times})"
+
+
+def unavailable_text(unaccounted: Sequence[JobId]) -> str:
+    return f"usage is {UNAVAILABLE}: the recording has no allocation for {jobs_brief(unaccounted)}"
 
 
 def _plain_cause(cause: Cause, hosts: str) -> PlainCause:

@@ -12,10 +12,11 @@ from prompt_toolkit.shortcuts import CompleteStyle
 
 from xce.model.errors import InputError
 from xce.model.jobs import job_label
-from xce.repl.breakpoints import BREAK_WORDS, DECISION_KINDS
+from xce.repl.breakpoints import BREAK_WORDS, DECISION_KINDS, EVENT_KINDS, INSIDE_WORDS
 from xce.repl.commands import COMMANDS, REPEATED, SETTINGS, TOPICS, command_named, topic_named
 from xce.repl.debugger import Debugger
 from xce.repl.info import JOB_STATES
+from xce.repl.running import GOTO_WORDS
 from xce.repl.style import UNITS
 from xce.repl.trace_commands import ON_WORDS, RECALL_WORDS, TRACE_WORDS
 from xce.repl.words import keyword
@@ -75,12 +76,16 @@ class CommandCompleter(Completer):
             path.append(keyword(before[1], seconds, "word"))
         elif seconds:
             return seconds
-        core = self._debugger.timeline.core
+        core = self._debugger.core
         jobs = [job_label(job) for job in sorted(core.table.jobs)]
         words: dict[str, Iterable[str]] = {
             "help": COMMANDS,
             "delete": map(str, self._debugger.breakpoints),
             "why": jobs,
+            "step": INSIDE_WORDS,
+            "goto": jobs if "decision" in before else INSIDE_WORDS if before[1:] else GOTO_WORDS,
+            "break decision": jobs,
+            "break event": jobs if before[2:] else EVENT_KINDS,
             "break job": [*DECISION_KINDS, *jobs] if before[2:] else jobs,
             "trace on": [*ON_WORDS, *jobs],
             "set units": UNITS,

@@ -2,11 +2,13 @@
 
 That one, the through replay, begins at the first snapshot and runs each round once. It alone writes
 the sim output and gives the verdict, so both are the batch run's. A `goto` starts a side replay
-from a snapshot, and the through replay takes over again where the two meet.
+from a snapshot, and the through replay takes over again where the two meet. Commands that look
+at the past, or into a round, use side replays that they then throw away.
 """
 
+import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import BinaryIO, TypeAlias, cast
@@ -122,7 +124,11 @@ class Timeline:
         output: BinaryIO | None = None,
         make_core: CoreFactory = make_core,
         driver: type[SimDriver] = SimDriver,
+        least_saving: float = 0,  # the fewest rounds for whose sake a snapshot is trusted
     ) -> None:
+        self._least_saving = least_saving
+        self._damaged_after = math.inf
+        self._mismatches: dict[int, Mismatch] = {}  # by round, until they are confirmed
         self.make_core = make_core
         self.name = name
         self._open = open_recording
@@ -138,11 +144,14 @@ class Timeline:
     def advance(self, tracer: Tracer | None = None, decided: Decided | None = None) -> Replayed:
         """Run the upcoming round."""
         replayed = self.cursor.advance(tracer, decided)
+        if replayed.mismatch:
+            self._mismatches[replayed.recorded.round] = replayed.mismatch
         self._rejoin()
         return replayed
 
     def travel(self, next_round: int) -> Iterator[Replayed]:
         """Run rounds, from the nearest start, until this one is upcoming or none is."""
+        self._confirm_mismatch(next_round)
         behind = (c for c in (self.through, self.cursor) if c.core.round < next_round)
         nearest = max(behind, key=lambda cursor: cursor.core.round, default=None)
         start = self._from_snapshot(
@@ -151,6 +160,33 @@ class Timeline:
         self.cursor = start or nearest or self._replay(None, None)
         while self.cursor.upcoming and self.core.round + 1 < next_round:
             yield self.advance()
+        if self.cursor.damage and self.core.round < self._damaged_after:
+            self._damaged_after = self.core.round  # a later snapshot may lead past it
+            yield from self.travel(next_round)
+
+    def side_replay(self, next_round: int) -> Cursor:
+        """A new replay that has yet to run this round, and perhaps some before it."""
+        self._confirm_mismatch(next_round)
+        return self._from_snapshot(self.first_round - 1, next_round) or self._replay(None, None)
+
+    def round_at(self, time: int) -> int:
+        """The first round from this time on, or else the one after the last."""
+        known = self._snapshots.last_round_before(lambda snapshot: snapshot.time >= time)
+        reader, last = RecordingReader(self._open(), self.name), self.first_round - 1
+        if start := next(self._snapshots.between(last, known), None):
+            reader.seek(start)
+        with suppress(RecordingError):  # the replay will say so when it gets there
+            for frame in reader:
+                if isinstance(frame, RecordedRound) and frame.time >= time:
+                    break
+                last = frame.round
+        return last + 1
+
+    def round_before_submission(self, numbers: Collection[int]) -> int:
+        """A round, as late as the snapshots can tell, before which none of these jobs came."""
+        return self._snapshots.last_round_before(
+            lambda snapshot: any(a <= n < b for a, b in snapshot.submitted for n in numbers)
+        )
 
     def restart(self, output: BinaryIO) -> None:
         """Begin the through replay again with this output. The place stays as it is."""
@@ -162,6 +198,19 @@ class Timeline:
         self.cursor = self.through
         while self.cursor.upcoming:
             yield self.advance()
+
+    def _confirm_mismatch(self, number: int) -> None:
+        """Stop trusting snapshots if one hides this round's mismatch.
+
+        A scheduler's bug can live in state that no snapshot holds, such as a cache.
+        """
+        known = self._mismatches.pop(number, None)
+        if known and (side := self._from_snapshot(self.first_round - 1, number)):
+            mismatch = None
+            while side.upcoming and side.core.round < number:
+                mismatch = side.advance(None, None).mismatch
+            if mismatch != known:
+                self._least_saving = math.inf
 
     def _rejoin(self) -> None:
         if self.core.round == self.through.core.round:
@@ -176,6 +225,8 @@ class Timeline:
     def _from_snapshot(self, after: int, before: int) -> Cursor | None:
         """A replay from the last good snapshot between two rounds."""
         for frame in self._snapshots.between(after, before):
+            if frame.round - after < self._least_saving and frame.round <= self._damaged_after:
+                break
             if frame.round in self.through.wrong_snapshots:
                 continue
             with suppress(RecordingError):

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
+from xce.core.jobs import Job
+from xce.core.trace_builder import RoundTracer
 from xce.model.errors import InputError
-from xce.model.formatting import count_text, first_of, number_runs
-from xce.model.jobs import job_label
+from xce.model.formatting import count_text
+from xce.model.jobs import JobId, JobState, job_label
+from xce.model.observations import Observation
+from xce.model.traces import Trace
 from xce.repl.debugger import Debugger
+from xce.repl.history import histories
+from xce.repl.job_decisions import JobDecisions
 from xce.repl.outputs import path_of
 from xce.repl.selection import JobSelection, Watchlist
 from xce.repl.style import jobs_brief
-from xce.repl.trace_store import Stored
 from xce.repl.trace_text import trace_lines
 from xce.repl.words import at_most, keyword, leading_jobs, number
+from xce.sim.driver import Replayed
 
 TRACE_WORDS = ("on", "off", "status")
 LEVELS = ("summary", "full")
@@ -41,8 +47,9 @@ def trace(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
 
 
 def info_trace(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
+    """A trace that is not in the store is made now, by running its round again on the side."""
     named, rest = leading_jobs(words)
-    selection = JobSelection(named)
+    selection = JobSelection(named) if named else None
     wanted = level = None
     options = iter(rest)
     for word in options:
@@ -51,26 +58,60 @@ def info_trace(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
             wanted = number(next(options, ""), "a round's number")
         else:
             level = option
-    found = debugger.store.of(selection)
-    if not found:
-        yield _untraced_text(debugger, selection)
-    jobs = list(found)
-    for job in jobs[:_JOBS_RECALLED]:
-        by_round = {stored.trace.round: stored for stored in found[job]}
-        if stored := by_round.get(wanted) if wanted else _latest(debugger, found[job]):
-            full = level == "full" if level else stored.full
-            yield from trace_lines(stored.trace, debugger.style, full)
-        else:
-            yield f"job {job_label(job)} has no trace of round {wanted}{_dropped_text(debugger)}"
-        if len(by_round) > 1 or not stored:
-            runs = number_runs(by_round)
-            yield (
-                f"it has traces of round{'s' * (len(by_round) > 1)}"
-                f" {', '.join(first_of(runs, len(runs), 10))}:"
-                f" `info trace {job_label(job)} round N`"
-            )
-    if others := jobs[_JOBS_RECALLED:]:
-        yield f"there are traces of {jobs_brief(others)} too"
+    if not (selection or wanted) and debugger.inside and debugger.inside.job:
+        selection = JobSelection([job_label(debugger.inside.job.id)])
+    wanted = wanted or _last_decided(debugger, selection)
+    if wanted < debugger.timeline.first_round:
+        yield f"there is no decision to trace before round {debugger.timeline.first_round}"
+        return
+    only = selection.only() if selection else None
+    if stored := only is not None and debugger.store.get(wanted, only):
+        traces, replayed, full = [stored.trace], None, stored.full
+    else:
+        (traces, replayed), full = _retrace(debugger, wanted, selection), debugger.trace_in_full
+    if not traces:
+        yield f"round {wanted} has no decision for {selection.text() if selection else 'any job'}"
+    recorded = dict(replayed.recorded.decisions) if replayed and replayed.mismatch else {}
+    for each in traces[:_JOBS_RECALLED]:
+        yield from trace_lines(each, debugger.style, level == "full" if level else full)
+        if recorded.get(each.job, each.outcome) != each.outcome:
+            yield f"  recorded: {debugger.style.outcome(recorded[each.job])}"
+    if others := traces[_JOBS_RECALLED:]:
+        yield f"ask apart about {jobs_brief([each.job for each in others])}"
+
+
+def _last_decided(debugger: Debugger, selection: JobSelection | None) -> int:
+    """The round to trace if none is given: the last with a decision for the job."""
+    core, only = debugger.core, selection.only() if selection else None
+    if only is None or any(job.state is JobState.PEND for job in core.table.named(only)):
+        return core.round
+    return histories(debugger, [only])[0].last_decided or core.round
+
+
+def _retrace(
+    debugger: Debugger, wanted: int, selection: JobSelection | None
+) -> tuple[list[Trace], Replayed]:
+    """In the round's order. Without a selection, those of a mismatch if it has one, or else all."""
+    side = debugger.aside_before(wanted)
+    if not side.upcoming:
+        raise InputError(f"the recording ends after round {side.core.round}")
+    core, table = side.core, side.core.table
+    traces: dict[JobId, Trace] = {}
+
+    def chosen() -> list[Job]:
+        return selection.live(table) if selection else list(table.jobs.values())
+
+    def decided(seen: Observation) -> None:
+        decisions = JobDecisions(core, seen, tracer.attempts)
+        traces.update(decisions.traces(decisions.took_part(chosen())))
+
+    tracer = RoundTracer(chosen)
+    replayed = side.advance(tracer, decided)
+    debugger.style.learn_hosts(replayed.observation.hosts)
+    if not selection and (mismatch := replayed.mismatch):
+        differing = {decision[0] for decision in (mismatch.own, mismatch.recorded) if decision}
+        traces = {job: traces[job] for job in differing if job in traces} or traces
+    return sorted(traces.values(), key=lambda each: each.position), replayed
 
 
 def _turn_on(debugger: Debugger, words: Sequence[str]) -> None:
@@ -102,20 +143,3 @@ def _settings_text(debugger: Debugger) -> str:
     path = debugger.outputs and debugger.outputs.trace_path
     copy = f", with a copy appended to {path}" if path else ""
     return f"tracing {whom} at the {LEVELS[debugger.trace_in_full]} level{copy}"
-
-
-def _latest(debugger: Debugger, traces: Sequence[Stored]) -> Stored:
-    """After a `goto` backwards, later rounds have not happened."""
-    past = (each for each in reversed(traces) if each.trace.round <= debugger.timeline.core.round)
-    return next(past, traces[0])
-
-
-def _untraced_text(debugger: Debugger, selection: JobSelection) -> str:
-    states = sorted({job.state for job in selection.live(debugger.timeline.core.table)})
-    state = f"it is {' and '.join(states)}" if states else "it is not in the scheduler now"
-    return f"there is no trace of {selection.text()}{_dropped_text(debugger)}; {state}"
-
-
-def _dropped_text(debugger: Debugger) -> str:
-    dropped = debugger.store.dropped
-    return f" (the oldest {count_text(dropped, 'trace')} had to be dropped)" if dropped else ""

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from xce.model.jobs import JobId
 from xce.model.traces import Trace
-from xce.repl.selection import JobSelection
 
 STORE_BYTES = 64 << 20
 _INDEXING_BYTES = 400  # more than a trace's key and its entry in the table take
@@ -50,12 +49,9 @@ class TraceStore:
             self.size -= self._traces.popitem(last=False)[1].size
             self.dropped += 1
 
-    def of(self, jobs: JobSelection) -> dict[JobId, list[Stored]]:
-        """Each job's traces, by round."""
-        found: dict[JobId, list[Stored]] = {}
-        for key in sorted(key for key in self._traces if key[1] in jobs):
-            found.setdefault(key[1], []).append(self._traces[key])
-        return dict(sorted(found.items()))
+    def get(self, number: int, job: JobId) -> Stored | None:
+        """The job's trace in this round."""
+        return self._traces.get((number, job))
 
 
 def _size_of(value: object, counted: set[int]) -> int:

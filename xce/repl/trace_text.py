@@ -18,6 +18,7 @@ from xce.repl.style import (
     demand_text,
     in_host_order,
     owner_text,
+    unavailable_text,
     within,
 )
 
@@ -62,6 +63,8 @@ def _head(trace: Trace) -> Iterator[str]:
     )
     least = "" if spec.min_tasks is None else f" (the minimum of {spec.min_tasks} has no effect)"
     yield f"  asks: {demand_text(spec.tasks, spec.request)}{least}; {owner_text(spec)}"
+    if trace.unaccounted:
+        yield f"  warning: {unavailable_text(trace.unaccounted)}; more may have been in use"
 
 
 def _outcome(trace: Trace, style: Style) -> Iterator[str]:

@@ -1,26 +1,29 @@
-"""`why JOB`. The job is tried by itself on copies of the core, so the replay is not disturbed."""
+"""`why`. A job is tried by itself on copies of the core, so the replay is not disturbed."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import assert_never
 
 from xce.core.core import Core
 from xce.core.jobs import Job
-from xce.core.planes import remaining, total_of
+from xce.core.planes import at_least, remaining, total_of
 from xce.core.trace_builder import RoundTracer
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
-from xce.model.formatting import count_text, first_of
-from xce.model.hostsets import HostSet, groups_of
+from xce.model.formatting import count_text, first_of, table_lines
+from xce.model.hostsets import HostSet, Planes, groups_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import JOBS, SLOTS
 from xce.model.traces import HostCheck, JobSearch, PartSearch, SharedCheck
 from xce.repl.debugger import Debugger
+from xce.repl.history import History, histories
 from xce.repl.info import absent, standing, unavailable_note
 from xce.repl.search_text import room_text
 from xce.repl.selection import JobSelection
 from xce.repl.style import (
     Style,
     amounts_of,
+    blockers_text,
     demand_text,
     jobs_brief,
     owner_text,
@@ -30,25 +33,78 @@ from xce.repl.style import (
 
 _JOBS_EXPLAINED = 5
 _HOLDERS_NAMED = 3
+_ROUNDS_RECALLED = 1000  # at least this many are searched for jobs that overtook
 
 
 def why(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
-    selection = JobSelection(words)
     core = debugger.view()
+    if not words:
+        yield from _by_cause(debugger, core)
+        return
+    selection = JobSelection(words)
     jobs = selection.live(core.table)
     yield from absent(debugger, selection, jobs)
     groups: dict[object, list[Job]] = {}
     for job in sorted(jobs, key=lambda job: (job.state is not JobState.PEND, job.rank)):
         groups.setdefault(job.job_class if job.state is JobState.PEND else job, []).append(job)
     ordered = list(groups.values())
+    waiting = [job.id for job, *_ in ordered[:_JOBS_EXPLAINED] if job.state is JobState.PEND]
+    past = {each.job: each for each in histories(debugger, waiting, core.round - _ROUNDS_RECALLED)}
     for job, *alike in ordered[:_JOBS_EXPLAINED]:
         yield standing(core, job, debugger.style)
         if job.state is JobState.PEND:
-            yield from (f"  {line}" for line in _Inquiry(debugger, core, job).lines())
+            yield from (f"  {line}" for line in _Inquiry(debugger, core, job).lines(past[job.id]))
         if alike:
             yield f"  behind it in its class: {jobs_brief([other.id for other in alike])}"
     if others := [job.id for job in chain(*ordered[_JOBS_EXPLAINED:])]:
         yield f"ask apart about {jobs_brief(others)}"
+
+
+def _by_cause(debugger: Debugger, core: Core) -> Iterator[str]:
+    """Each class is tried on one copy, and a dispatch is taken back before the next is tried."""
+    trial = debugger.timeline.make_core(core.snapshot())
+    trial.begin_round(core.time)
+    trial.tracer = tracer = RoundTracer(trial.table.jobs.values)
+    tracer.watch(iter(()))
+    groups: dict[str, list[Job]] = {}
+    for job_class in trial.picker.classes():
+        jobs = list(job_class.pending)
+        trial.try_job(jobs[0])
+        if jobs[0].allocation:
+            trial.table.withdraw(jobs[0])
+            trial.account()
+        groups.setdefault(_cause_text(tracer.attempts.pop(jobs[0].id, None)), []).extend(jobs)
+    rows = [
+        (
+            f"{len(jobs):,}",
+            str(max(core.time - min(job.spec.submit for job in jobs), 0)),
+            cause,
+            jobs_brief([job.id for job in jobs]).removesuffix(f" ({len(jobs):,} jobs)"),
+        )
+        for cause, jobs in sorted(groups.items(), key=lambda group: -len(group[1]))
+    ]
+    heads = "PENDING", "LONGEST WAIT", "CAUSE", "JOBS"
+    yield from table_lines([heads, *rows]) if rows else ["nothing is pending"]
+    yield from unavailable_note(core)
+
+
+def _cause_text(search: JobSearch | None) -> str:
+    if search is None:
+        return "it was not tried"
+    match search.outcome:
+        case str():
+            return "a plugin error"
+        case Allocation():
+            return "nothing: each fits by itself"
+        case Reason(causes):
+            bounds = [
+                Cause(check.kind, check.name)
+                for part, _ in _failures(search)
+                for check, _ in _bounds(part)
+            ]
+            return blockers_text(Reason((*causes, *bounds)))
+        case _:
+            assert_never(search.outcome)
 
 
 class _Inquiry:
@@ -59,24 +115,29 @@ class _Inquiry:
         self._job = job
         self._now = core.snapshot()
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, history: History) -> Iterator[str]:
         spec, now = self._job.spec, self._now
         yield f"asks: {demand_text(spec.tasks, spec.request)}; {owner_text(spec)}"
         yield from unavailable_note(self._core)
         running = tuple(job for job in now.jobs if job.allocation)
         attempt = self._try(now._replace(jobs=running), spec)
-        if isinstance(attempt.outcome, str):
-            yield f"it gets no decision: {attempt.outcome}"
-        elif isinstance(attempt.outcome, Allocation):
-            known = " that is known" * bool(self._core.table.unaccounted)
-            yield f"nothing{known} blocks it now: {self._style.placement(attempt.outcome)} would do"
-        else:
-            if not attempt.parts:
-                yield f"queue {spec.queue} is closed"
-            for part, reason in _failures(attempt):
-                path = path_text(part.choice, part.member)
-                yield from (f"{path}: {x}" if path else x for x in self._obstacles(part, reason))
-            yield self._prospect()
+        match attempt.outcome:
+            case str():
+                yield f"it gets no decision: {attempt.outcome}"
+            case Allocation():
+                known = " that is known" * bool(self._core.table.unaccounted)
+                placement = self._style.placement(attempt.outcome)
+                yield f"nothing{known} blocks it now: {placement} would do"
+            case Reason():
+                if not attempt.parts:
+                    yield f"queue {spec.queue} is closed"
+                for part, reason in _failures(attempt):
+                    path = path_text(part.choice, part.member)
+                    for line in self._obstacles(part, reason):
+                        yield f"{path}: {line}" if path else line
+                yield from self._prospect(history)
+            case _:
+                assert_never(attempt.outcome)
 
     def _try(self, cluster: Snapshot, spec: JobSpec) -> JobSearch:
         name = self._job.id
@@ -96,6 +157,9 @@ class _Inquiry:
         for cause in reason.causes:
             if cause.kind is CauseKind.TOO_FEW_HOSTS:
                 yield f"too few hosts: {_too_few_text(part)}"
+                for bound, hosts in _bounds(part):
+                    text = _bound_text(part, bound, hosts, self._style)
+                    yield text + self._holders_text(bound, hosts)
             elif cause.kind is CauseKind.HOST_CLOSED:
                 yield f"{self._hosts_text(cause.hosts)} closed"
             elif cause.kind is CauseKind.NOT_SELECTED:
@@ -153,11 +217,23 @@ class _Inquiry:
         )
         return f"; held by {', '.join(first_of(named, len(held), _HOLDERS_NAMED))}" if held else ""
 
-    def _prospect(self) -> str:
-        spec, idle = self._job.spec, self._now._replace(jobs=())
-        attempt = self._try(idle, spec)
-        if isinstance(attempt.outcome, Allocation):
-            return "it fits once running jobs end"
+    def _prospect(self, history: History) -> Iterator[str]:
+        idle = self._now._replace(jobs=())
+        attempt = self._try(idle, self._job.spec)
+        if not isinstance(attempt.outcome, Allocation):
+            yield self._idle_obstacle(idle, attempt)
+        elif overtakers := history.overtakers:
+            yield (
+                f"later jobs {'keep overtaking' if len(overtakers) > 1 else 'can overtake'} it:"
+                f" {jobs_brief([*overtakers])} took some of what it waits for,"
+                f" last in round {max(overtakers.values())}"
+            )
+            yield "nothing is reserved for it, so it starts only when enough is free at one time"
+        else:
+            yield "it fits once running jobs end"
+
+    def _idle_obstacle(self, idle: Snapshot, attempt: JobSearch) -> str:
+        spec = self._job.spec
         if self._core.cluster.closed or not attempt.parts:
             idle = idle._replace(
                 hosts=tuple(host._replace(closed=False) for host in idle.hosts),
@@ -204,7 +280,46 @@ def _idle_causes(attempt: JobSearch, style: Style) -> str:
     causes = style.causes([cause for _, reason in failures for cause in reason.causes])
     part, reason = failures[-1]
     too_few = reason.causes[-1].kind is CauseKind.TOO_FEW_HOSTS
-    return f"{causes} ({_too_few_text(part)})" if too_few else causes
+    bounds = (_bound_text(part, check, hosts, style) for check, hosts in _bounds(part))
+    return f"{causes} ({'; '.join([_too_few_text(part), *bounds])})" if too_few else causes
+
+
+def _bounds(part: PartSearch) -> Iterator[tuple[HostCheck, HostSet]]:
+    """What keeps hosts that could take a few of the tasks from taking more, and on which hosts.
+
+    A reason names only what rules out the smallest bucket.
+    """
+    span = part.request.span
+    for at, check in enumerate(part.host_checks):
+        free, hosts = remaining(check.total, check.held), 0
+        if not part.room:
+            if part.plans and part.plans[-1].rolled_back is not None:
+                short = part.plans[-1].claims[-1].short[at]
+                hosts = short & at_least(free, check.wanted(part.smallest))
+        elif (check.kind, check.name) != (CauseKind.RESOURCE, SLOTS):  # the room speaks for those
+            for tasks, alike in part.room:
+                more = at_least(free, check.wanted(tasks + (span.size if span else 1)))
+                hosts |= alike & at_least(free, check.wanted(tasks)) & ~more
+        if hosts:
+            yield check, hosts
+
+
+def _bound_text(part: PartSearch, check: HostCheck, hosts: HostSet, style: Style) -> str:
+    tasks = part.tasks if part.room else part.plans[-1].claims[-1].tasks
+
+    def amount(planes: Planes) -> str:
+        on_hosts = [plane & hosts for plane in planes]
+        in_all = sum(n * alike.bit_count() for n, alike in groups_of(on_hosts))
+        most = max((n for n, _ in groups_of(on_hosts)), default=0)
+        return style.amount(check.resource, in_all if part.room else most)
+
+    wanted = style.amount(check.resource, check.wanted(tasks))
+    how = "" if hosts.bit_count() == 1 else " in all" if part.room else " at most"
+    return (
+        f"{subject(*check[:3])} bounds {style.hosts(hosts)}:"
+        f" wants {wanted} for {count_text(tasks, 'task')},"
+        f" {amount(remaining(check.total, check.held))} of {amount(check.total)} free{how}"
+    )
 
 
 def _too_few_text(part: PartSearch) -> str:

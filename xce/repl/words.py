@@ -46,6 +46,14 @@ def number(word: str, what: str, least: int = 1) -> int:
     return int(word)
 
 
+def time_in(word: str) -> int:
+    """Seconds on the recording's clock, from `5400`, `90m`, `2h` or `3d`."""
+    match = re.fullmatch(r"([0-9]{1,18})([smhd]?)", word)
+    if not match:
+        raise InputError(f"expected a time such as 5400, 90m, 2h or 3d, not {quoted(word)}")
+    return int(match[1]) * {"m": 60, "h": 3600, "d": 86400}.get(match[2], 1)
+
+
 def at_most(count: int, words: Sequence[str]) -> None:
     if len(words) > count:
         raise InputError(f"unexpected {quoted(words[count])}")

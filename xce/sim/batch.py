@@ -8,7 +8,9 @@ from pathlib import Path
 from xce.command import Exit
 from xce.core.core import make_core
 from xce.files import Content, check_outputs, replacing
-from xce.model.formatting import printable
+from xce.model.formatting import decision_text, printable
+from xce.model.observations import Observation
+from xce.model.plain import plain_outcome
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot
@@ -18,7 +20,9 @@ from xce.wire.reader import RecordingReader
 _MISMATCHES_SHOWN = 10
 
 
-def simulate(path: Path, verify: bool, output: Path | None, force: bool = False) -> Exit:
+def simulate(
+    path: Path, verify: bool, output: Path | None, force: bool = False, decisions: bool = False
+) -> Exit:
     check_outputs([output], [path])
     writing = replacing(output, Content.RECORDING, force) if output else nullcontext()
     tally = Tally()
@@ -30,6 +34,8 @@ def simulate(path: Path, verify: bool, output: Path | None, force: bool = False)
                 replay.on_wrong_snapshot = partial(_count_snapshot, tally, verify)
                 for replayed in replay:
                     tally.add(replayed)
+                    if decisions:
+                        _print_decisions(replayed.observation)
                     _show(replayed, tally, verify)
             except RecordingCutShort as error:
                 # The output keeps the whole rounds, and ends as abruptly as the input.
@@ -51,6 +57,13 @@ def _count_snapshot(tally: Tally, verify: bool, wrong: WrongSnapshot) -> None:
     tally.wrong_snapshots += 1
     if verify and tally.wrong_snapshots <= _MISMATCHES_SHOWN:
         print(*wrong.lines(), sep="\n")
+
+
+def _print_decisions(seen: Observation) -> None:
+    for at, (job, outcome) in enumerate(seen.decisions):
+        text = decision_text((job, plain_outcome(outcome, seen.hosts)))
+        mark = " (reconstructed)" * (at < seen.reconstructed)
+        print(f"round {seen.round} (time {seen.time}): {text}{mark}")
 
 
 def _show(replayed: Replayed, tally: Tally, verify: bool) -> None:

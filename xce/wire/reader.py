@@ -1,7 +1,9 @@
 """Reading a recording, a frame at a time."""
 
 import os
+import shlex
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, TypeVar
@@ -117,7 +119,7 @@ class RecordingReader:
                 raise self._error(RecordingDamaged, "its signature is altered")
             if magic.startswith(_GZIP):
                 raise NotARecording("the file is compressed; unpack it with gunzip", self.name)
-            raise NotARecording(_FOREIGN, self.name)
+            raise NotARecording(_advice(magic, self.name), self.name)
         self._offset = self._consumed = len(magic)
         try:
             tag, version, payload = self._read_frame()
@@ -209,6 +211,20 @@ class RecordingReader:
 
     def _error(self, kind: type[E], detail: str) -> E:
         return _placed(kind, detail, self.name, self._offset, self._last_round)
+
+
+def _advice(start: bytes, name: str) -> str:
+    """For a file that is no recording: the command that makes one of it."""
+    path = os.path.join(os.curdir, name) if name.startswith("-") else name
+    stem, suffix = os.path.splitext(path)
+    made = f"{stem}.replay" if suffix != ".replay" else f"{stem}.imported.replay"
+    if suffix == ".jsonl" or start.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+        command = ["xce", "import", path, "-o", made]
+        return f"a capture is not yet a recording; make one with `{shlex.join(command)}`"
+    if suffix == ".toml":
+        command = ["xce", "run", path, "--record", made]
+        return f"a workload is not yet a recording; make one with `{shlex.join(command)}`"
+    return _FOREIGN
 
 
 def _placed(kind: type[E], detail: str, name: str, offset: int, last_round: int | None) -> E:

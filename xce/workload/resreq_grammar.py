@@ -7,6 +7,7 @@ from typing import cast
 from lark import Lark, UnexpectedCharacters, UnexpectedToken
 
 from xce.model.errors import InputError, quoted, suggestion
+from xce.model.formatting import printable
 from xce.model.resreq import Request
 from xce.workload.request_text import LEVELS, RESOURCE, WORD, check_request
 from xce.workload.resreq_builder import RequestBuilder, error_at
@@ -94,6 +95,10 @@ def parse(text: str) -> Request:
 
 
 def _explained(text: str, at: int, expected: set[str]) -> InputError:
+    for stray in re.finditer(r"\b(select|rusage|span)\s*+([=:])\s*+(\[[^\]]{0,200}\]?)", text):
+        if stray.start() <= at <= stray.start(3):
+            cause = f"no '{stray[2]}' goes between a section's name and its '['"
+            return error_at(stray.start(2), f"{cause}; write {printable(stray[1] + stray[3])}")
     before, after = text[:at], text[at:]
     # A word directly before the error may be the name of a section.
     word = re.match(r"\w*", before.rstrip().removesuffix("=").rstrip()[::-1])
@@ -129,8 +134,6 @@ def _known_mistake(before: str, after: str, expected: set[str]) -> str:
         return "'||' inside rusage is not supported; write {rusage[a=1]} || {rusage[b=1]}"
     if in_rusage and after.startswith("("):
         return "a list of amounts in rusage (multi-phase reservation) is not supported"
-    if after.startswith("[") and re.search(r"(select|rusage|span)\s*=\s*$", before[-100:]):
-        return "no '=' goes between a section's name and its '['"
     after_operand = re.search(r"""[\w.)'"]\s*$""", before[-100:])
     if after.startswith((":", ",")) and after_operand and not in_rusage:
         return f"'{after[0]}' between conditions (the old select syntax) is not supported; use &&"

@@ -1,0 +1,156 @@
+"""What has happened to a job so far. A side replay finds it out when asked, so nothing is kept."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from attrs import Factory, asdict, define
+
+from xce.core.core import Core
+from xce.core.jobs import Job
+from xce.model import events
+from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
+from xce.model.formatting import event_text
+from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, job_label, number_of
+from xce.model.recordings import RecordedRound
+from xce.repl.debugger import Debugger
+from xce.repl.style import RULED_OUT, Style, amounts_of, blockers_text, rounds_text
+from xce.sim.driver import Replayed
+from xce.workload.request_text import request_text
+
+
+@define
+class _Entry:
+    first: RecordedRound
+    last: RecordedRound
+    text: str
+
+
+@define
+class History:
+    """Of a job, an array's element, or a whole array."""
+
+    job: JobId
+    style: Style
+    spec: JobSpec | None = None  # as last seen; none if there has been no such job
+    last_decided: int | None = None  # the last round in which it had a decision
+    # Jobs behind it in the order that took what it lacks during its present wait, with the round.
+    overtakers: dict[JobId, int] = Factory(dict)
+    _entries: list[_Entry] = Factory(list)
+    _wait: _Entry | None = None
+
+    def lines(self) -> Iterator[str]:
+        for entry in self._entries:
+            yield f"{rounds_text(entry.first, entry.last)}: {entry.text}"
+
+    def concerns(self, job: JobId) -> bool:
+        is_whole = index_of(job) is None or index_of(self.job) is None
+        return number_of(job) == number_of(self.job) if is_whole else job == self.job
+
+    def add_round(self, core: Core, replayed: Replayed) -> None:
+        """Where the sim differs from the recording, this follows the recording."""
+        recorded, seen = replayed.recorded, replayed.observation
+        self.add_events(recorded, seen.states)
+        self.add_dispatches(recorded, recorded.decisions)
+        live = core.table.named(self.job)
+        self.spec = live[0].spec if live else self.spec
+        job = next((job for job in live if job.state is JobState.PEND), None)
+        if job is None:
+            self._wait = None
+            return
+        self.last_decided = seen.round
+        own = _reason_for(job, core, seen.decisions)
+        reason = _reason_for(job, core, recorded.decisions) or own
+        text = f"PEND {blockers_text(reason)}" if reason else "PEND for no reason that is known"
+        if self._wait and self._wait.text == text:
+            self._wait.last = recorded
+        else:
+            self._wait = self._add(recorded, text)
+        for name, outcome in recorded.decisions:
+            other = core.table.jobs.get(name) if isinstance(outcome, Allocation) else None
+            if own and other and other.rank > job.rank and _competes(other, own):
+                self.overtakers[name] = seen.round
+
+    def add_events(self, recorded: RecordedRound, changed: Iterable[JobId]) -> None:
+        for event in recorded.events:
+            if isinstance(event, JobSpec):
+                if event.number == number_of(self.job) and any(map(self.concerns, event.ids())):
+                    self.spec = event
+                    self._add(recorded, event_text(event))
+            elif not isinstance(event, events.ClusterEvent) and self.concerns(event.job):
+                self._add(recorded, event_text(event) + self._details(event, changed))
+
+    def add_dispatches(self, recorded: RecordedRound, decisions: Iterable[Decision]) -> None:
+        for name, outcome in decisions:
+            if isinstance(outcome, Allocation) and self.concerns(name):
+                whose = "" if name == self.job else f"job {job_label(name)} "
+                self._add(recorded, whose + self.style.outcome(outcome))
+                self.last_decided, self.overtakers, self._wait = recorded.round, {}, None
+
+    def _add(self, recorded: RecordedRound, text: str) -> _Entry:
+        self._entries.append(_Entry(recorded, recorded, text))
+        return self._entries[-1]
+
+    def _details(self, event: events.Event, changed: Iterable[JobId]) -> str:
+        if isinstance(event, events.Tick):
+            return f", using {self.style.amounts(event.used)}" if event.used else ""
+        if isinstance(event, events.Modify):
+            request = event.request and request_text(event.request)
+            given = asdict(event, recurse=False) | {"job": None, "request": request}
+            return "".join(f", {key}={value}" for key, value in given.items() if value is not None)
+        return "" if any(map(self.concerns, changed)) else ", to no effect"
+
+
+def histories(debugger: Debugger, jobs: Sequence[JobId], since: int = 0) -> list[History]:
+    """Up to where the debugger is. What came before round `since` may be left out."""
+    timeline, inside = debugger.timeline, debugger.inside
+    found = [History(job, debugger.style) for job in jobs]
+    submitted = debugger.core.table.submitted
+    numbers = {number_of(job) for job in jobs if number_of(job) in submitted}
+    if not numbers:
+        return found
+    first = max(since, timeline.round_before_submission(numbers))
+    side = timeline.side_replay(min(first, timeline.core.round + 1))
+    table = side.core.table
+    for history in found:
+        history.spec = next((job.spec for job in table.named(history.job)), None)
+    for replayed in debugger.run_aside(side, timeline.core.round + 1):
+        for history in found:
+            history.add_round(side.core, replayed)
+        if all(n in table.submitted and not table.named(job_id(n)) for n in numbers):
+            return found
+    if inside and (upcoming := timeline.cursor.upcoming):
+        for history in found:
+            history.add_events(upcoming, inside.core.table.changes)
+            history.add_dispatches(upcoming, inside.core.decisions)
+    return found
+
+
+def _reason_for(job: Job, core: Core, decisions: Iterable[Decision]) -> Reason | None:
+    """Its own, or else that of its class."""
+    jobs = core.table.jobs
+    alike = {
+        name: outcome
+        for name, outcome in decisions
+        if isinstance(outcome, Reason) and name in jobs and jobs[name].job_class is job.job_class
+    }
+    return alike.get(job.id) or next(iter(alike.values()), None)
+
+
+def _competes(other: Job, reason: Reason) -> bool:
+    """Whether a job that has just started takes any of what a pending one is short of."""
+    allocation = other.allocation or Allocation(())
+    limits = {match.name for match in other.job_class.matches}
+
+    def takes(cause: Cause) -> bool:
+        if cause.kind is CauseKind.SHARED:
+            return cause.name in dict(allocation.shared)
+        if cause.kind in (CauseKind.LIMIT, CauseKind.HOST_LIMIT):
+            return cause.name in limits
+        if cause.kind is CauseKind.RESOURCE:
+            shares = (share for share in allocation.shares if share.hosts & cause.hosts)
+            return any(cause.name in dict(amounts_of(share)) for share in shares)
+        if cause.kind is CauseKind.TOO_FEW_HOSTS:
+            alike = (each for each in reason.causes if each.choice == cause.choice)
+            return bool(allocation.hosts & ~sum(c.hosts for c in alike if c.kind in RULED_OUT))
+        return False
+
+    return any(map(takes, reason.causes))
