@@ -15,6 +15,7 @@ COMMANDS = {
     "faults": "measure how soon each planted fault is found, and how small it shrinks",
     "corpus": "list, add to, check, accept or minimize a corpus",
     "report": "draw a workload or recording as one HTML page",
+    "debug": "replay a recording in the debugger, with a planted fault if one is named",
     "play": "play a workload against a scheduler daemon",
 }
 

@@ -1,4 +1,4 @@
-"""Faults that show only while the debugger traces."""
+"""Faults that show only while the debugger traces, or stops inside a round."""
 
 from harness.faults.planting import Faults, Side
 from xce.core.allocators import ParallelAllocator, split_evenly
@@ -68,6 +68,26 @@ class ReordersJobs(Core):
                 job.rank = 0, 0, 0, job.id
                 self.picker.add(job)
         super().decide()
+
+
+@FAULTS.add(
+    "stop-shows-stale-usage",
+    "the debugger's core releases ended jobs only once a job is tried, which is after a stop",
+    "non-interference",
+    Side.SIM,
+)
+class ShowsStaleUsage(Core):
+    def account(self) -> None:
+        if not self.tracer or self.cluster.changed:
+            super().account()
+
+    def try_job(self, job: Job) -> NoFit | None:
+        super().account()
+        return super().try_job(job)
+
+    def end_round(self) -> None:
+        super().account()
+        super().end_round()
 
 
 @FAULTS.add(

@@ -1,10 +1,17 @@
-"""Whatever the debugger is told to do, each round and the output are those of the batch run."""
+"""Whatever the debugger is told to do, each round and the output are those of the batch run.
+
+So is what it shows at a stop inside a round: the state that the batch run passed through.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
 
 from harness.properties.comparison import compare_round, mismatch_text
-from harness.properties.scripted import scripted
+from harness.properties.scripted import Stop, scripted
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
-from harness.targets.seam import ReplayRound
+from harness.targets.seam import ReplayRound, Seen
+from xce.model.plain import Held, PlainAllocation, plain
 from xce.sim.driver import Replayed
 
 SIDES = "batch", "debugger"
@@ -16,6 +23,8 @@ def check(trial: Trial) -> Verdict:
     batch = {each.seen.round: each for each in trial.replayed}
     findings = (_difference(batch[ran.observation.round], ran) for ran in run.ran)
     finding = next(filter(None, findings), None)
+    stops = (_flaw_of_stop(stop, batch[stop.seen.round].seen) for stop in run.stops)
+    finding = finding or next(filter(None, stops), None)
     if not finding:
         run.steps.whole()
         if run.output.getvalue() == expected:
@@ -38,3 +47,43 @@ def _difference(batch: ReplayRound, debugged: Replayed) -> Finding | None:
     )
     summary = "verification says otherwise in the debugger"
     return Finding("verification", summary, seen.round, seen.time, detail=detail)
+
+
+def _flaw_of_stop(stop: Stop, batch: Seen) -> Finding | None:
+    """The decisions so far must begin the round's, and the rest must lead to its usage."""
+    shown, whole = plain(stop.seen), plain(batch)
+    so_far, every = list(shown.decisions or ()), list(whole.decisions or ())
+    rest = every[len(so_far) :]
+    if stop.job is None:
+        is_placed = len(so_far) == whole.reconstructed
+    else:
+        is_placed = stop.job not in dict(so_far) and stop.job not in dict(rest[1:])
+    if so_far != every[: len(so_far)] or not is_placed:
+        summary = "a stop inside the round shows other decisions than had been made"
+        return Finding("decisions at a stop", summary, whole.round, whole.time)
+    if shown.res_in_use is None or whole.res_in_use is None:
+        return None
+    held = _amounts(shown.res_in_use, shown.shared_in_use)
+    expected = _amounts(whole.res_in_use, whole.shared_in_use)
+    for _, outcome in rest:
+        if isinstance(outcome, PlainAllocation):
+            expected.subtract(_amounts(outcome.hosts, outcome.shared))
+    if held == expected:
+        return None
+    summary = "a stop inside the round shows other usage than there was"
+    detail = "\n".join(
+        f"{what}: batch {expected[what]}, debugger {held[what]}"
+        for what in sorted({*held, *expected})
+        if held[what] != expected[what]
+    )
+    return Finding("usage at a stop", summary, whole.round, whole.time, detail=detail)
+
+
+def _amounts(hosts: Mapping[str, Held], shared: Held | None) -> Counter[str]:
+    return Counter(
+        {
+            f"{where} {resource}": int(amount)
+            for where, held in (*hosts.items(), ("(shared)", shared or {}))
+            for resource, amount in held.items()
+        }
+    )

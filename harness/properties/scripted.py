@@ -6,10 +6,13 @@ from io import BytesIO
 from itertools import islice
 from weakref import WeakKeyDictionary
 
+from attrs import frozen
+
 from harness.properties.trial import Trial
 from xce.core.tracing import Tracer
 from xce.model.errors import InputError
-from xce.model.jobs import job_label
+from xce.model.jobs import JobId, JobState, job_label
+from xce.model.observations import Observation
 from xce.repl.commands import command_named, execute
 from xce.repl.debugger import Debugger
 from xce.repl.selection import Watchlist
@@ -19,7 +22,16 @@ from xce.sim.driver import Replayed
 
 _JOBS_TRACED = 32  # where there is no script
 _JOBS_TRACED_OF_SAMPLE = 4
+_ROUNDS_ENTERED = 50  # it stops inside the first of these in which a job ends
 _LINES_READ = 12  # of each command: wording all of them would cost more than the rest together
+
+
+@frozen
+class Stop:
+    """What the debugger showed inside a round, after one command."""
+
+    seen: Observation  # with the decisions so far
+    job: JobId | None  # whose decision was next; none before selection
 
 
 class _Noting(Timeline):
@@ -37,6 +49,7 @@ class Scripted:
 
     def __init__(self, trial: Trial) -> None:
         self.ran: list[Replayed] = []  # every round that any command ran
+        self.stops: list[Stop] = []
         self.traced: dict[int, Watchlist | None] = {}  # by round; none for every job
         self.output = BytesIO()
         self.script = trial.probes.script or _default_script(trial)
@@ -69,6 +82,8 @@ class Scripted:
             for block in execute(debugger, command):
                 unread -= len(list(islice(block, unread)))
                 yield None
+        if inside := debugger.inside:
+            self.stops.append(Stop(inside.core.observe(), inside.job.id if inside.job else None))
         if debugger.tracing and self.ran[first:] and command_named(split(command)[0]) != "goto":
             for replayed in self.ran[first:]:
                 self.traced[replayed.observation.round] = debugger.traced
@@ -89,4 +104,10 @@ def _default_script(trial: Trial) -> tuple[str, ...]:
     most = _JOBS_TRACED_OF_SAMPLE if trial.is_sample else _JOBS_TRACED
     chosen = changed if len(changed) <= most else decided[:: len(decided) // most + 1]
     jobs = " ".join(map(job_label, chosen)) or "0"
-    return "break dispatch", "continue", f"goto {trial.initial.round + 1}", f"trace on {jobs}"
+    first = trial.initial.round + 1
+    early = trial.baseline[:_ROUNDS_ENTERED]
+    ending = next((seen.round for seen in early if JobState.GONE in seen.states.values()), first)
+    return (
+        *("break dispatch", "continue", f"goto {ending} begin", "step decision"),
+        *(f"goto {first}", f"trace on {jobs}"),
+    )

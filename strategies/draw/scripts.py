@@ -1,13 +1,25 @@
-"""Debugger commands for a workload's jobs. Every script traces a round or more."""
+"""Debugger commands for the jobs of a workload. Every script traces, and stops inside a round."""
 
 from collections.abc import Sequence
 
 from strategies.draw.source import Dice
 from xce.workload.values import Job
 
-_MOVES = ("step", "step", "step 2", "s 3", "goto {round}", "goto {round}", "continue")
+_MOVES = (
+    *("step", "step", "step 2", "s 3", "goto {round}", "goto {round}", "goto time {round}"),
+    "continue",
+)
+_INTO_ROUNDS = (
+    *("goto {round} begin", "goto {round} begin", "goto {round} decision {jobs}"),
+    *("step begin", "step decision"),
+)
 _STOPS = (
     "break round {round}",
+    "break time {round}",
+    "break begin {round}",
+    "break decision {jobs}",
+    "break event finish",
+    "break event {jobs}",
     "break job {jobs}",
     "break job {jobs} dispatch",
     "break job {jobs} pend",
@@ -20,7 +32,7 @@ _STOPS = (
 )
 _LOOKS = (
     "why {jobs}",
-    "why {jobs}",
+    "why",
     "info job {jobs}",
     "info job",
     "info worker",
@@ -30,6 +42,8 @@ _LOOKS = (
     "info round",
     "info breakpoints",
     "info trace {jobs} full",
+    "info trace {jobs} round {round}",
+    "info trace",
     "trace status",
     "set units gb",
     "set lines 10",
@@ -52,16 +66,16 @@ def draw_script(dice: Dice, jobs: Sequence[Job]) -> tuple[str, ...]:
         dice.pick(_TRACES),
         dice.pick(("step", "step 2", "step 2", "step 3")),
         "trace off",
+        dice.pick(_INTO_ROUNDS),
         *asides(),
     ]
     return tuple(_filled_in(form, dice, jobs) for form in forms)
 
 
 def _filled_in(form: str, dice: Dice, jobs: Sequence[Job]) -> str:
-    if "{jobs}" in form:
-        terms = [_selection(dice, job) for job in dice.some(jobs, dice.between(1, 3))]
-        return form.format(jobs=" ".join(terms))
-    return form.format(round=dice.between(1, 8))
+    named = dice.some(jobs, dice.between(1, 3)) if "{jobs}" in form else ()
+    terms = " ".join(_selection(dice, job) for job in named)
+    return form.format(jobs=terms, round=dice.between(1, 8) if "{round}" in form else 0)
 
 
 def _selection(dice: Dice, job: Job) -> str:

@@ -9,6 +9,7 @@ from xce.core.jobs import Job
 from xce.core.planes import at_least, remaining, total_of
 from xce.core.trace_builder import RoundTracer
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason
+from xce.model.fields import amended
 from xce.model.formatting import count_text, first_of, table_lines
 from xce.model.hostsets import HostSet, Planes, groups_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
@@ -120,7 +121,7 @@ class _Inquiry:
         yield f"asks: {demand_text(spec.tasks, spec.request)}; {owner_text(spec)}"
         yield from unavailable_note(self._core)
         running = tuple(job for job in now.jobs if job.allocation)
-        attempt = self._try(now._replace(jobs=running), spec)
+        attempt = self._try(amended(now, jobs=running), spec)
         match attempt.outcome:
             case str():
                 yield f"it gets no decision: {attempt.outcome}"
@@ -142,7 +143,7 @@ class _Inquiry:
     def _try(self, cluster: Snapshot, spec: JobSpec) -> JobSearch:
         name = self._job.id
         pending = JobSnapshot(name, spec, JobState.PEND, 0, None)
-        core = self._make_core(cluster._replace(jobs=(*cluster.jobs, pending)))
+        core = self._make_core(amended(cluster, jobs=(*cluster.jobs, pending)))
         core.tracer = capture = RoundTracer(lambda: [core.table.jobs[name]])
         core.begin_round(cluster.time)
         core.account()
@@ -218,7 +219,7 @@ class _Inquiry:
         return f"; held by {', '.join(first_of(named, len(held), _HOLDERS_NAMED))}" if held else ""
 
     def _prospect(self, history: History) -> Iterator[str]:
-        idle = self._now._replace(jobs=())
+        idle = amended(self._now, jobs=())
         attempt = self._try(idle, self._job.spec)
         if not isinstance(attempt.outcome, Allocation):
             yield self._idle_obstacle(idle, attempt)
@@ -235,9 +236,10 @@ class _Inquiry:
     def _idle_obstacle(self, idle: Snapshot, attempt: JobSearch) -> str:
         spec = self._job.spec
         if self._core.cluster.closed or not attempt.parts:
-            idle = idle._replace(
-                hosts=tuple(host._replace(closed=False) for host in idle.hosts),
-                queues=tuple(queue._replace(closed=False) for queue in idle.queues),
+            idle = amended(
+                idle,
+                hosts=tuple(amended(host, closed=False) for host in idle.hosts),
+                queues=tuple(amended(queue, closed=False) for queue in idle.queues),
             )
             attempt = self._try(idle, spec)
         if isinstance(attempt.outcome, Allocation):
@@ -262,7 +264,7 @@ class _Inquiry:
         spec = self._job.spec
         if spec.tasks > total_of(self._core.cluster.slots.total):
             return True
-        alone = spec._replace(tasks=part.tasks, request=part.request)
+        alone = amended(spec, tasks=part.tasks, request=part.request)
         return self._is_hopeless(idle, self._try(idle, alone))
 
 
