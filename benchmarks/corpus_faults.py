@@ -10,9 +10,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from harness.corpus.checking import EntryCheck
-from harness.corpus.detection import catchers, checker_with, is_catch, replay_catches
 from harness.corpus.editing import save
 from harness.corpus.index import Corpus, read_corpus
+from harness.corpus.minimizing import catchers, checker_with, is_catch, replay_catches
 from harness.corpus.variations import varied_workload
 from harness.faults.catalogue import all_faults
 from harness.faults.planting import Fault

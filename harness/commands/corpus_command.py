@@ -80,12 +80,15 @@ def _words(text: str) -> str:
 
 
 def _list(args: argparse.Namespace) -> Exit:
-    for entry in read_corpus(args.corpus).chosen(args.names):
+    corpus = read_corpus(args.corpus)
+    for entry in corpus.chosen(args.names):
         labels = [entry.file, f"expects {entry.expect}", *["regression"] * entry.regression]
         print(printable(f"{entry.name}: {', '.join(labels)}"))
         told = [("origin", entry.origin), ("why", entry.why)]
         for label, text in told + [("accepted", reason) for reason in entry.accepted]:
             print(printable(f"  {label:10}{text}"))
+    for path in () if args.names else unindexed_files(corpus):
+        print(printable(f"{path}: not in the index"))
     return Exit.AGREE
 
 

@@ -41,9 +41,9 @@ def run(args: argparse.Namespace) -> int:
     check_writable(args.output, Content.PAGE, force=args.force)
     with set_up_process(), Checker(subject_from(args)) as checker:
         result = FileCheck(checker, shrinks=False).file(source)
-        if result.error:
+        if result.error and not result.finding:
             raise result.error
-        notes = [*result.sample_lines(), *result.notes]
+        notes = [*result.sample_lines(), *result.notes, *map(str, filter(None, [result.error]))]
         if unseen := checker.targets.not_compared():
             notes.append(f"not compared: {', '.join(unseen)}")
         words = "xce", "check", path_word(str(args.file)), *source.words()
@@ -74,6 +74,8 @@ def _page(
     checker: Checker, source: Source, result: Result, caption: Caption, rounds: range | None
 ) -> str | None:
     """A recording is drawn beside its replay, unless only running it afresh shows the failure."""
+    if not (result.workload or result.finding):
+        return None
     afresh = result.failures and result.failures[0].standing is not Standing.RECORDED
     # Another scheduler's sim driver cannot read our recordings.
     if source.kind() in RECORDED_KINDS and not (afresh or checker.subject.replay):

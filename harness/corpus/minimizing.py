@@ -1,5 +1,6 @@
 """`xce corpus minimize`: the fewest entries that reach the same marks and catch the same faults."""
 
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -7,14 +8,19 @@ from tqdm import tqdm
 
 from harness.check.checker import Checker
 from harness.check.marks import Mark
+from harness.check.recordings import verify
 from harness.check.tracking import marks_of
 from harness.corpus.checking import EntryCheck
-from harness.corpus.cover import smallest_cover
-from harness.corpus.detection import catchers
 from harness.corpus.editing import DROPPED, drop, locked
 from harness.faults.catalogue import all_faults
+from harness.faults.planting import Fault
+from harness.properties.verdicts import Finding
+from harness.targets.subject import Subject
 from xce.command import Exit
 from xce.model.formatting import count_text, printable
+
+_HASH_SEEDS = 8
+_MAX_BRANCHES = 200_000
 
 
 def minimize(folder: Path, dry_run: bool) -> None:
@@ -92,3 +98,67 @@ def _marks(checker: Checker, check: EntryCheck) -> frozenset[Mark]:
     """Of a workload so large that the checker looked for none."""
     with TemporaryFile() as recording:
         return marks_of(check.workload, checker.targets.live.play(check.workload, recording))
+
+
+def checker_with(fault: Fault) -> Checker:
+    """Each repeat meets another hash seed, and two seeds often give one order."""
+    return Checker(
+        Subject(fault.name, repeat=_HASH_SEEDS if fault.caught_by == "fixed-point" else 1)
+    )
+
+
+def is_catch(finding: Finding | None) -> bool:
+    return finding is not None and not finding.crashed
+
+
+def replay_catches(checker: Checker, check: EntryCheck) -> bool:
+    return check.entry.is_recording and is_catch(
+        verify(checker, check.path, check.expectation().change_in).finding
+    )
+
+
+def catchers(fault: Fault, checks: Iterable[EntryCheck], first_only: bool = False) -> list[str]:
+    """The entries that catch it, against their recordings or by the property that must."""
+    found = []
+    with checker_with(fault) as checker:
+        for check in sorted(checks, key=lambda check: check.entry.fault != fault.name):
+            if replay_catches(checker, check) or is_catch(
+                checker.check(check.workload, [fault.caught_by]).finding
+            ):
+                found.append(check.entry.name)
+                if first_only:
+                    break
+    return found
+
+
+def smallest_cover(sets: Mapping[str, Collection[str]]) -> tuple[list[str], bool]:
+    """The fewest sets that hold everything, and whether the search for them ran to its end.
+
+    Of equal sets the first is taken.
+    """
+    bits: dict[str, int] = {}
+    masks: dict[int, str] = {}
+    for name, members in sets.items():
+        mask = sum(1 << bits.setdefault(member, len(bits)) for member in sorted(set(members)))
+        masks.setdefault(mask, name)
+    useful = [m for m in masks if not any(m != other and m & other == m for other in masks)]
+    holders = sorted(
+        ((1 << bit, [m for m in useful if m >> bit & 1]) for bit in bits.values()),
+        key=lambda pair: len(pair[1]),
+    )
+    best, branches = useful, 0
+
+    def extend(chosen: list[int], missing: int) -> None:
+        nonlocal best, branches
+        branches += 1
+        if not missing:
+            best = chosen if len(chosen) < len(best) else best
+            return
+        rarest = next(options for bit, options in holders if bit & missing)
+        for mask in sorted(rarest, key=lambda mask: -(mask & missing).bit_count()):
+            if len(chosen) + 1 >= len(best) or branches > _MAX_BRANCHES:
+                return
+            extend([*chosen, mask], missing & ~mask)
+
+    extend([], (1 << len(bits)) - 1)
+    return [masks[mask] for mask in best], branches <= _MAX_BRANCHES

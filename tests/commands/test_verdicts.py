@@ -259,3 +259,11 @@ def test_shrink_writes_what_the_name_says(xce, source, name):
 @pytest.mark.parametrize("name", ["small.swf", "small.jsonl.gz"])
 def test_shrink_refuses_a_name_that_it_could_not_live_up_to(xce, name):
     assert xce(f"shrink overcommit.jsonl -o {name}")[0] == 2
+
+
+@pytest.mark.parametrize(("keep", "tail", "status"), [(20, b"", 3), (-8, b"damaged!", 1)])
+def test_a_broken_recording_has_one_verdict(xce, keep, tail, status):
+    xce("import overcommit.jsonl -o broken.replay")
+    Path("broken.replay").write_bytes(Path("broken.replay").read_bytes()[:keep] + tail)
+    for command in "check", "shrink -o small.toml", "report -o page.html":
+        assert xce(f"{command} broken.replay {QUICK}")[0] == status

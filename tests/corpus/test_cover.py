@@ -1,7 +1,7 @@
 import random
 from itertools import combinations
 
-from harness.corpus.cover import smallest_cover
+from harness.corpus.minimizing import smallest_cover
 
 
 def test_it_beats_taking_the_largest_set_first():

@@ -8,9 +8,9 @@ import pytest
 from harness.check.checker import Checker
 from harness.corpus import variations
 from harness.corpus.checking import EntryCheck
-from harness.corpus.detection import catchers
 from harness.corpus.editing import save
 from harness.corpus.index import INDEX, Corpus, Expect, read_corpus
+from harness.corpus.minimizing import catchers
 from harness.corpus.variations import varied_workload
 from harness.faults.catalogue import all_faults
 from xce.workload.validation import validate

@@ -25,7 +25,7 @@ from xce.model.events import AddHost
 from xce.model.formatting import count_text, printable
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
-from xce.wire.errors import RecordingCutShort
+from xce.wire.errors import RecordingError
 from xce.wire.reader import RecordingReader, SnapshotFrame
 from xce.workload.toml_writer import workload_text
 from xce.workload.values import Workload
@@ -76,7 +76,7 @@ def recording_page(
         assert isinstance(first, SnapshotFrame)
         initial = first.load()
         chart = Chart(initial, (RECORDING, "replay"), _round_of(caption.finding), rounds)
-        with suppress(RecordingCutShort):
+        with suppress(RecordingError):
             for _ in chart.first_side(_as_recorded(reader, initial)):
                 pass
         stream.seek(0)
