@@ -5,7 +5,7 @@ With none, a workload has hosts with slots, and one-task jobs that are submitted
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from xce.model.events import (
     AddHost,
@@ -19,6 +19,7 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
+from xce.model.fields import fields_of
 from xce.model.jobs import number_of
 from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Limit, Value
 from xce.model.resreq import Alternative, Compound, Per, Request, choices_of, members_of
@@ -109,7 +110,7 @@ def _workload_uses(workload: Workload) -> _Uses:
         yield from _host_uses(host)
     for queue in workload.queues:
         yield Feature.QUEUES, queue.name != DEFAULT_QUEUE
-        yield Feature.CLOSE_QUEUE, queue.closed
+        yield from _declared_uses(queue)
         yield _numbers_use(queue.priority)
     for job in workload.jobs:
         yield from _job_uses(job)
@@ -139,19 +140,17 @@ def _limits_uses(limits: Iterable[Limit]) -> _Uses:
 
 
 def _job_uses(job: Job) -> _Uses:
-    spec, runtime, quirks = job
-    yield Feature.PARALLEL, spec.tasks > 1
-    yield Feature.TASK_RANGE, spec.min_tasks is not None
-    yield Feature.ARRAYS, spec.array
-    yield Feature.PRIORITIES, spec.priority
-    yield Feature.ZERO_RUNTIME, runtime == 0
-    yield Feature.NO_RUNTIME, runtime is None
-    yield Feature.LATE_ACKS, quirks.ack_delay
-    yield Feature.REFUSALS, quirks.refusals
-    yield Feature.TICKS, quirks.tick
-    yield Feature.REPEATS, quirks.repeat is not None
-    yield Feature.MID_ROUND, quirks.mid_round
-    yield _numbers_use(spec.number, spec.submit, spec.priority, runtime)
+    yield from _declared_uses(job.spec)
+    yield from _declared_uses(job.quirks)
+    yield Feature.ZERO_RUNTIME, job.runtime == 0
+    yield Feature.NO_RUNTIME, job.runtime is None
+    yield _numbers_use(job.spec.number, job.spec.submit, job.spec.priority, job.runtime)
+
+
+def _declared_uses(value: Any) -> _Uses:
+    for field in fields_of(value.__class__):
+        if field.feature and getattr(value, field.name) != field.default:
+            yield Feature(field.feature), True
 
 
 def _request_uses(request: Request, shared: set[str]) -> _Uses:
@@ -172,8 +171,7 @@ def _request_uses(request: Request, shared: set[str]) -> _Uses:
 def _event_uses(event: Timed, shared: set[str]) -> _Uses:
     action = event.action
     yield _ACTIONS[type(action)], True
-    yield Feature.REPEATS, event.repeat is not None
-    yield Feature.MID_ROUND, event.mid_round
+    yield from _declared_uses(event)
     yield _numbers_use(event.at)
     match action:
         case Modify():

@@ -1,3 +1,9 @@
-"""The JSON Lines vocabulary of captures and outside targets. docs/captures.md spells it out."""
+"""The JSON Lines vocabulary of captures and outside targets, as docs/captures.md describes it.
+
+`writing` turns our values into lines. To read one, `fields` parses it and checks each key as it is
+taken; `reading` then makes events of it, `outcomes` decisions and observations, and `snapshots`
+gathers a snapshot from several lines. `following` tracks the other scheduler's jobs, to fill in
+what its lines leave unstated. `serving` runs a Python class as a program that speaks these lines.
+"""
 
 FORMAT = 1

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from harness.jsonl import fields
-from harness.jsonl.fields import Fields, list_of, one_of
+from harness.jsonl.fields import Fields, checked_by, list_of, one_of
 from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.reading import UNSTATED, Translator
 from xce.core.core import Core
 from xce.model.errors import InputError, quoted
-from xce.model.fields import amended
+from xce.model.fields import amended, fields_of
 from xce.model.jobs import MAX_NUMBER, JobId, JobState, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import DEFAULT_QUEUE, Host, Limit, Queue
@@ -59,8 +59,8 @@ class SnapshotDraft:
         self._translator.learn_host(host.name)
 
     def _queue(self, line: Fields) -> None:
-        name, priority = line.need("name", fields.name), line.get("priority", fields.integer, 0)
-        _add(self._queues, Queue(name, priority, line.get("closed", fields.flag, False)))
+        given = {f.name: line.get(f.key, checked_by(f.check), f.default) for f in fields_of(Queue)}
+        _add(self._queues, Queue(line.need("name", fields.name), **given))
 
     def _limit(self, line: Fields) -> None:
         _add(self._limits, self._translator.limit(line))

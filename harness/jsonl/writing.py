@@ -1,6 +1,7 @@
 """Our values as messages. `type` comes first, and no name or number is left out as a default."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import assert_never
 
 from attrs import asdict
 
@@ -31,6 +32,7 @@ from xce.model.plain import (
     PlainCause,
     PlainDecision,
     PlainObservation,
+    PlainOutcome,
     PlainReason,
     plain_outcome,
 )
@@ -109,11 +111,8 @@ def round_message(number: int, time: int) -> Message:
 
 def decision_message(decision: PlainDecision, reconstructed: bool = False) -> Message:
     job, outcome = decision
-    message = {
-        "type": "pend" if isinstance(outcome, PlainReason) else "dispatch",
-        "job": _job(job),
-        **_outcome(outcome),
-    }
+    kind, details = _outcome(outcome)
+    message = {"type": kind, "job": _job(job), **details}
     return message | {"reconstructed": True} if reconstructed else message
 
 
@@ -167,15 +166,20 @@ def _limit(limit: Limit) -> Message:
 
 
 def _allocation(allocation: Allocation, hosts: Sequence[str]) -> Message:
-    return _outcome(plain_outcome(allocation, hosts))
+    return _outcome(plain_outcome(allocation, hosts))[1]
 
 
-def _outcome(outcome: PlainAllocation | PlainReason) -> Message:
-    if isinstance(outcome, PlainAllocation):
-        return outcome._asdict()
-    if len(outcome.causes) == 1 and outcome.causes[0].kind is CauseKind.FOREIGN:
-        return {"reason": outcome.causes[0].name}
-    return {"causes": [_cause(cause) for cause in outcome.causes]}
+def _outcome(outcome: PlainOutcome) -> tuple[str, Message]:
+    """The type of its line, and the keys that go with that."""
+    match outcome:
+        case PlainAllocation():
+            return "dispatch", outcome._asdict()
+        case PlainReason((PlainCause(CauseKind.FOREIGN, words),)):
+            return "pend", {"reason": words}
+        case PlainReason():
+            return "pend", {"causes": [_cause(cause) for cause in outcome.causes]}
+        case _:
+            assert_never(outcome)
 
 
 def _cause(cause: PlainCause) -> Message:

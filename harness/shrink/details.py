@@ -4,59 +4,59 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from math import gcd
 
+from harness.shrink.editable import NUMBERS, TIME, Editable, Role, edited
 from harness.shrink.order import distance
-from harness.shrink.progress import Progress
-from harness.shrink.spots import NUMBERS, TIME, Role, Spot, edited
+from harness.shrink.reduction import Reduction
 from xce.workload.values import Workload
 
 
-def plain_topics(progress: Progress) -> None:
+def plain_topics(reduction: Reduction) -> None:
     """Drop a feature from everything at once, which keeps jobs of one class in one class."""
-    _make_plain(progress, lambda at, spot: (spot.role in NUMBERS, spot.topic))
+    _make_plain(reduction, lambda at, field: (field.role in NUMBERS, field.topic))
 
 
-def plain_spots(progress: Progress) -> None:
+def plain_fields(reduction: Reduction) -> None:
     """Afterwards no one part can be dropped, and no one name or number be its default."""
-    _make_plain(progress, lambda at, spot: at)
+    _make_plain(reduction, lambda at, field: at)
 
 
-def _make_plain(progress: Progress, group_of: Callable[[int, Spot], object]) -> None:
-    base, spots = progress.best, progress.spots
+def _make_plain(reduction: Reduction, group_of: Callable[[int, Editable], object]) -> None:
+    base, fields = reduction.best, reduction.fields
     groups: dict[object, list[int]] = {}
     # Bisection starts from the end, and a part that goes takes its numbers with it.
-    for at, spot in sorted(enumerate(spots), key=lambda pair: pair[1].role not in NUMBERS):
-        if spot.value != spot.plainest and spot.role is not Role.ID:
-            groups.setdefault(group_of(at, spot), []).append(at)
+    for at, field in sorted(enumerate(fields), key=lambda pair: pair[1].role not in NUMBERS):
+        if field.value != field.plainest and field.role is not Role.ID:
+            groups.setdefault(group_of(at, field), []).append(at)
 
     def apply(some: list[list[int]]) -> Workload:
-        return edited(base, {at: spots[at].plainest for group in some for at in group})
+        return edited(base, {at: fields[at].plainest for group in some for at in group})
 
-    progress.bisect(list(groups.values()), apply)
-
-
-def numbers_of(progress: Progress, topic: str) -> dict[int, Spot]:
-    spots = enumerate(progress.spots)
-    return {at: spot for at, spot in spots if spot.topic == topic and spot.role in NUMBERS}
+    reduction.bisect(list(groups.values()), apply)
 
 
-def scale_topics(progress: Progress) -> None:
+def numbers_of(reduction: Reduction, topic: str) -> dict[int, Editable]:
+    fields = enumerate(reduction.fields)
+    return {at: field for at, field in fields if field.topic == topic and field.role in NUMBERS}
+
+
+def scale_topics(reduction: Reduction) -> None:
     """Lower capacities with their demands, and instants with durations, so that ratios survive."""
-    start_at_zero(progress)
-    for topic in dict.fromkeys(s.topic for s in progress.spots if s.role in NUMBERS):
+    start_at_zero(reduction)
+    for topic in dict.fromkeys(s.topic for s in reduction.fields if s.role in NUMBERS):
         while True:
-            numbers = numbers_of(progress, topic)
-            values = sorted({spot.value for spot in numbers.values()})
+            numbers = numbers_of(reduction, topic)
+            values = sorted({field.value for field in numbers.values()})
             for scale in _scales(values, topic):
-                if progress.edit({at: scale(spot.value) for at, spot in numbers.items()}):
+                if reduction.edit({at: scale(field.value) for at, field in numbers.items()}):
                     break
             else:
                 break
 
 
-def start_at_zero(progress: Progress) -> None:
-    instants = {at: s.value for at, s in enumerate(progress.spots) if s.role is Role.INSTANT}
+def start_at_zero(reduction: Reduction) -> None:
+    instants = {at: s.value for at, s in enumerate(reduction.fields) if s.role is Role.INSTANT}
     if first := min(instants.values(), default=0):
-        progress.edit({at: value - first for at, value in instants.items()})
+        reduction.edit({at: value - first for at, value in instants.items()})
 
 
 def _scales(values: list[int], topic: str) -> Iterator[Callable[[int], int]]:
@@ -83,28 +83,28 @@ def _divided_down(unit: int, value: int) -> int:
     return value // unit or min(value, 1)
 
 
-def lower_numbers(progress: Progress) -> None:
+def lower_numbers(reduction: Reduction) -> None:
     """Afterwards no number, alone or with its equals, works one step nearer to its plainest."""
     for together in (True, False):
         at = 0
-        while at < len(progress.spots):
-            spot = progress.spots[at]
-            if spot.role in NUMBERS and spot.value != spot.plainest:
-                alike = numbers_of(progress, spot.topic).items()
-                equals = [other for other, s in alike if s.value == spot.value]
+        while at < len(reduction.fields):
+            field = reduction.fields[at]
+            if field.role in NUMBERS and field.value != field.plainest:
+                alike = numbers_of(reduction, field.topic).items()
+                equals = [other for other, s in alike if s.value == field.value]
                 if not together:
-                    _lower(progress, [at])
+                    _lower(reduction, [at])
                 elif len(equals) > 1 and at == equals[0]:
-                    _lower(progress, equals)
+                    _lower(reduction, equals)
             at += 1
 
 
-def _lower(progress: Progress, positions: list[int]) -> None:
-    base = progress.best
-    _, _, value, plainest = progress.spots[positions[0]]
+def _lower(reduction: Reduction, positions: list[int]) -> None:
+    base = reduction.best
+    _, _, value, plainest = reduction.fields[positions[0]]
 
     def works(new: int) -> bool:
-        return progress.offer(edited(base, dict.fromkeys(positions, new)))
+        return reduction.offer(edited(base, dict.fromkeys(positions, new)))
 
     # Failures are seldom monotonic among the smallest values, so each of those is tried.
     for new in sorted(range(min(0, value), 5) if value >= -1 else range(-1, 3), key=abs):

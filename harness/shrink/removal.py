@@ -1,18 +1,22 @@
 """Passes that remove whole jobs, events, hosts and limits."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from harness.shrink.progress import Progress
-from harness.shrink.spots import GONE, HOST, renamed
+from harness.shrink.editable import GONE, HOST, Role, editable_fields, edited, renamed
+from harness.shrink.reduction import MOST_IN_DETAIL, Reduction
+from xce.model.fields import amended
 from xce.model.jobs import JobId, job_id, number_of
+from xce.model.resources import SLOTS
 from xce.workload.values import Job, Workload
 
 _RECENT_JOBS = 16, 128, 1024, 8192
+_LARGE = 48  # items of one kind
+_FINEST = 8  # pieces
 
 
-class Kind(NamedTuple):
+class Removable(NamedTuple):
     items: Callable[[Workload], Sequence[Any]]
     without: Callable[[Workload, Collection[Any]], Workload]
 
@@ -32,14 +36,14 @@ def without_jobs(workload: Workload, names: Collection[JobId]) -> Workload:
             if job_id(spec.number) not in gone:
                 jobs.append(job)
         elif array := tuple(i for i in spec.array if job_id(spec.number, i) not in gone):
-            jobs.append(job._replace(spec=spec._replace(array=array)))
-    return workload._replace(jobs=tuple(jobs))
+            jobs.append(amended(job, spec=amended(spec, array=array)))
+    return amended(workload, jobs=tuple(jobs))
 
 
 def without_events(workload: Workload, positions: Collection[int]) -> Workload:
     gone = set(positions)
     kept = (event for at, event in enumerate(workload.events) if at not in gone)
-    return workload._replace(events=tuple(kept))
+    return amended(workload, events=tuple(kept))
 
 
 def without_hosts(workload: Workload, names: Collection[str]) -> Workload:
@@ -47,12 +51,12 @@ def without_hosts(workload: Workload, names: Collection[str]) -> Workload:
     naming = renamed(Workload(limits=workload.limits, events=workload.events), HOST, _gone(names))
     gone = set(names)
     hosts = tuple(host for host in workload.hosts if host.name not in gone)
-    return workload._replace(hosts=hosts, limits=naming.limits, events=naming.events)
+    return amended(workload, hosts=hosts, limits=naming.limits, events=naming.events)
 
 
 def without_limits(workload: Workload, names: Collection[str]) -> Workload:
     kept = (limit for limit in workload.limits if limit.name not in names)
-    return workload._replace(limits=tuple(kept))
+    return amended(workload, limits=tuple(kept))
 
 
 def without_orphans(workload: Workload) -> Workload:
@@ -63,23 +67,23 @@ def without_orphans(workload: Workload) -> Workload:
         for event in workload.events
         if not hasattr(event.action, "job") or number_of(event.action.job) in numbers
     )
-    return workload._replace(events=tuple(kept))
+    return amended(workload, events=tuple(kept))
 
 
-JOBS = Kind(job_ids, without_jobs)
-EVENTS = Kind(lambda workload: range(len(workload.events)), without_events)
-HOSTS = Kind(lambda workload: [host.name for host in workload.hosts], without_hosts)
-LIMITS = Kind(lambda workload: [limit.name for limit in workload.limits], without_limits)
+JOBS = Removable(job_ids, without_jobs)
+EVENTS = Removable(lambda workload: range(len(workload.events)), without_events)
+HOSTS = Removable(lambda workload: [host.name for host in workload.hosts], without_hosts)
+LIMITS = Removable(lambda workload: [limit.name for limit in workload.limits], without_limits)
 KINDS = JOBS, EVENTS, HOSTS, LIMITS
 
 
-def cut_after(progress: Progress, time: int) -> None:
+def cut_after(reduction: Reduction, time: int) -> None:
     """Nothing that comes after a round can have changed it, not even the end of a job."""
-    best = progress.best
+    best = reduction.best
     jobs = tuple(job for job in best.jobs if job.spec.submit <= time)
     events = tuple(event for event in best.events if event.at <= time)
     endless = tuple(
-        job._replace(runtime=None) if job.spec.submit + (job.runtime or 0) > time else job
+        amended(job, runtime=None) if job.spec.submit + (job.runtime or 0) > time else job
         for job in jobs
     )
     # In a long log the cause is seldom far behind, and the last jobs alone are quick to try.
@@ -89,25 +93,73 @@ def cut_after(progress: Progress, time: int) -> None:
         if 4 * count <= len(jobs)
     )
     for kept in *recent, endless, jobs:
-        if progress.offer(best._replace(jobs=kept, events=events)):
+        if reduction.offer(amended(best, jobs=kept, events=events)):
             return
 
 
-def remove_runs(progress: Progress) -> None:
+def remove_runs(reduction: Reduction) -> None:
     """For the first sweep, in which nearly everything goes."""
-    progress.offer(progress.best._replace(events=()))
+    reduction.offer(amended(reduction.best, events=()))
     for kind in KINDS:
-        base = progress.best
-        progress.bisect(kind.items(base), partial(kind.without, base))
-        progress.offer(without_orphans(progress.best))
+        base = reduction.best
+        reduction.bisect(kind.items(base), partial(kind.without, base))
+        reduction.offer(without_orphans(reduction.best))
 
 
-def remove_each(progress: Progress) -> None:
+def remove_each(reduction: Reduction) -> None:
     """Afterwards, unless it changed something, no one job, event, host or limit can be removed."""
     for kind in KINDS:
-        for item in reversed(kind.items(progress.best)):
-            progress.offer(kind.without(progress.best, [item]))
+        for item in reversed(kind.items(reduction.best)):
+            reduction.offer(kind.without(reduction.best, [item]))
 
 
 def _gone(names: Collection[str]) -> dict[str, str]:
     return dict.fromkeys(names, GONE)
+
+
+def cut_down(reduction: Reduction) -> None:
+    """The first pass over a large workload, where a check costs in proportion to what is left.
+
+    It removes large pieces of every kind in turn: with fewer hosts, fewer jobs fill the cluster.
+    """
+    pieces = 2
+    while pieces <= _FINEST and max(reduction.size) > _LARGE:
+        if any(map(reduction.improves, _cuts(reduction.best, pieces))):
+            pieces = 2
+        else:
+            pieces *= 2
+
+
+def _cuts(workload: Workload, pieces: int) -> Iterator[Workload]:
+    if pieces == 2:
+        yield without_orphans(workload)
+        for share in (64, 8):
+            yield from _scaled_down(workload, share)
+    for kind in KINDS:
+        yield from _without_a_piece(workload, kind, pieces)
+    if pieces == 2:
+        yield from _scaled_down(workload, 2)
+
+
+def _without_a_piece(workload: Workload, kind: Removable, pieces: int) -> Iterator[Workload]:
+    items = kind.items(workload)
+    if len(items) >= 2 * pieces:
+        for piece in reversed(range(pieces)):
+            start, end = (len(items) * edge // pieces for edge in (piece, piece + 1))
+            yield kind.without(workload, items[start:end])
+
+
+def _scaled_down(workload: Workload, share: int) -> Iterator[Workload]:
+    """A model of the workload with one host in `share`, and as much less work for them."""
+    hosts, jobs = HOSTS.items(workload), JOBS.items(workload)
+    if len(hosts) >= share:
+        small = HOSTS.without(workload, hosts[len(hosts) // share :])
+        yield without_orphans(JOBS.without(small, jobs[: -(len(jobs) // share) or None]))
+        if share > 2:
+            yield small  # the same work, crowded
+        elif len(small.jobs) <= MOST_IN_DETAIL:
+            fields = enumerate(editable_fields(small))
+            tasks = (
+                (at, s.value) for at, s in fields if s.role is Role.DEMAND and s.topic == SLOTS
+            )
+            yield edited(small, {at: -(-count // share) for at, count in tasks})

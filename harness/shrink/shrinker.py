@@ -4,14 +4,14 @@ from collections.abc import Callable
 from itertools import cycle
 from typing import NamedTuple
 
-from harness.shrink import details, halving, removal, tidying, trades
-from harness.shrink.progress import Progress
+from harness.shrink import compound, details, removal, tidying
+from harness.shrink.reduction import Reduction
 from xce.workload.values import Workload
 
 _PASSES = (
     details.plain_topics,
     details.scale_topics,
-    details.plain_spots,
+    details.plain_fields,
     details.lower_numbers,
     removal.remove_each,
 )
@@ -34,33 +34,33 @@ def shrink(
 
     `still_fails` sees only valid workloads, each once. `failed_at` is the failing round's time.
     """
-    progress = Progress(workload, still_fails, on_progress)
+    reduction = Reduction(workload, still_fails, on_progress)
     try:
         if failed_at is not None:
-            removal.cut_after(progress, failed_at)
-        halving.cut_down(progress)
-        removal.remove_runs(progress)
-        tidying.tidy(progress)
+            removal.cut_after(reduction, failed_at)
+        removal.cut_down(reduction)
+        removal.remove_runs(reduction)
+        tidying.tidy(reduction)
         while True:
-            _settle(progress)
-            if _changes(progress, trades.trade):
+            _settle(reduction)
+            if _changes(reduction, compound.combine):
                 continue
             # A failure can depend on names and order, so tidying may have left a job idle.
-            if not (_changes(progress, tidying.tidy) and _changes(progress, removal.remove_each)):
+            if not (_changes(reduction, tidying.tidy) and _changes(reduction, removal.remove_each)):
                 break
     except KeyboardInterrupt:
-        return Shrunk(progress.best, progress.checks, True)
-    return Shrunk(progress.best, progress.checks, False)
+        return Shrunk(reduction.best, reduction.checks, True)
+    return Shrunk(reduction.best, reduction.checks, False)
 
 
-def _settle(progress: Progress) -> None:
+def _settle(reduction: Reduction) -> None:
     """Until no pass changes anything."""
     passes, idle = cycle(_PASSES), 0
     while idle < len(_PASSES):
-        idle = 0 if _changes(progress, next(passes)) else idle + 1
+        idle = 0 if _changes(reduction, next(passes)) else idle + 1
 
 
-def _changes(progress: Progress, shrink_pass: Callable[[Progress], None]) -> bool:
-    before = progress.best
-    shrink_pass(progress)
-    return progress.best is not before
+def _changes(reduction: Reduction, shrink_pass: Callable[[Reduction], None]) -> bool:
+    before = reduction.best
+    shrink_pass(reduction)
+    return reduction.best is not before

@@ -1,11 +1,12 @@
 """The shrinker against plain predicates, with no scheduler."""
 
 import pytest
+from attrs import evolve
 
-from harness.shrink import halving, progress
+from harness.shrink import reduction, removal
+from harness.shrink.editable import editable_fields, edited
 from harness.shrink.order import size_of, size_text, sort_key
 from harness.shrink.shrinker import shrink
-from harness.shrink.spots import edited, spots_of
 from strategies.decoder import seeded_workload
 from strategies.features import Feature, features_of
 from tests.running import workload
@@ -31,7 +32,7 @@ def test_no_edit_changes_nothing():
     for index in range(30):
         case = seeded_workload(1, index)
         queues = tuple(queue for queue in case.queues if queue != Queue("normal"))
-        assert edited(case, {}) == case._replace(queues=queues)
+        assert edited(case, {}) == evolve(case, queues=queues)
 
 
 def test_whatever_always_fails_shrinks_to_nothing():
@@ -119,9 +120,9 @@ def test_a_backlog_becomes_one_array():
 def test_two_needles_among_thousands_take_few_checks():
     start = workload("hosts = [{ name = 'n[1-1000]', slots = 8 }]\njobs = [{ id = 1 }]")
     plain = start.jobs[0]
-    jobs = (plain._replace(spec=plain.spec._replace(number=n, tasks=n)) for n in range(1, 4001))
+    jobs = (evolve(plain, spec=evolve(plain.spec, number=n, tasks=n)) for n in range(1, 4001))
     result = shrink(
-        start._replace(jobs=tuple(jobs)), lambda w: {1234, 3210} <= {j.spec.tasks for j in w.jobs}
+        evolve(start, jobs=tuple(jobs)), lambda w: {1234, 3210} <= {j.spec.tasks for j in w.jobs}
     )
     assert size_text(result.workload) == "2 jobs, 0 hosts"
     assert result.checks < 200
@@ -151,13 +152,13 @@ def test_ctrl_c_keeps_the_best_so_far():
 
 
 def test_a_huge_workload_is_cut_down_before_its_details_are_looked_at(monkeypatch):
-    def few_spots(workload):
+    def few_fields(workload):
         assert len(workload.jobs) <= 60
-        return spots_of(workload)
+        return editable_fields(workload)
 
-    for module in progress, halving:
+    for module in reduction, removal:
         monkeypatch.setattr(module, "MOST_IN_DETAIL", 60)
-        monkeypatch.setattr(module, "spots_of", few_spots)
+        monkeypatch.setattr(module, "editable_fields", few_fields)
     jobs = tuple(Job(JobSpec(number, number), 500) for number in range(1, 201))
     huge = Workload(hosts=(Host("a", ()), Host("b", ())), jobs=jobs)
     shrunk = shrink(huge, lambda w: {1, 200} <= {j.spec.number for j in w.jobs}, failed_at=200)

@@ -1,9 +1,9 @@
-"""Observations spelt out with names, for people, the reference model and other schedulers."""
+"""Observations with hosts by name, for people, the reference model and other schedulers."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, assert_never
 
-from xce.model.decisions import Allocation, CauseKind, Outcome
+from xce.model.decisions import Allocation, CauseKind, Outcome, Reason
 from xce.model.hostsets import Planes, groups_of, names_of
 from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation, Usage
@@ -30,7 +30,9 @@ class PlainReason(NamedTuple):
     causes: tuple[PlainCause, ...]  # by choice, kind and name
 
 
-PlainDecision: TypeAlias = tuple[JobId, PlainAllocation | PlainReason]
+PlainOutcome: TypeAlias = PlainAllocation | PlainReason
+
+PlainDecision: TypeAlias = tuple[JobId, PlainOutcome]
 
 
 class PlainObservation(NamedTuple):
@@ -47,19 +49,22 @@ class PlainObservation(NamedTuple):
     errors: Sequence[str] = ()
 
 
-def plain_outcome(outcome: Outcome, names: Sequence[str]) -> PlainAllocation | PlainReason:
-    if isinstance(outcome, Allocation):
-        hosts: dict[str, Held] = {}
-        for tasks, resources, members in outcome.shares:
-            held = {SLOTS: tasks, **dict(resources)}
-            hosts |= dict.fromkeys(names_of(members, names), held)
-        return PlainAllocation(hosts, dict(outcome.shared))
-    return PlainReason(
-        tuple(
-            PlainCause(kind, name, tuple(names_of(members, names)), choice, member)
-            for kind, name, members, choice, member in outcome.causes
-        )
-    )
+def plain_outcome(outcome: Outcome, names: Sequence[str]) -> PlainOutcome:
+    match outcome:
+        case Allocation():
+            hosts: dict[str, Held] = {}
+            for tasks, resources, members in outcome.shares:
+                held = {SLOTS: tasks, **dict(resources)}
+                hosts |= dict.fromkeys(names_of(members, names), held)
+            return PlainAllocation(hosts, dict(outcome.shared))
+        case Reason():
+            causes = (
+                PlainCause(kind, name, tuple(names_of(members, names)), choice, member)
+                for kind, name, members, choice, member in outcome.causes
+            )
+            return PlainReason(tuple(causes))
+        case _:
+            assert_never(outcome)
 
 
 def by_host(amounts: Mapping[str, Planes], names: Sequence[str]) -> dict[str, dict[str, int]]:

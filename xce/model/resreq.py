@@ -30,7 +30,7 @@ class Defined:
 
 @frozen
 class Op:
-    """One of C's operators, spelt as in C; `=` is parsed as `==`.
+    """One of C's operators, written as in C; `=` is parsed as `==`.
 
     One operand: `! - + ~`. Three: `?:`. The others take two or more and apply from the left, so
     that a chain of hundreds of terms is not nested.

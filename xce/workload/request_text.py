@@ -54,7 +54,7 @@ _TIGHTEST = len(BINARY_LEVELS) + 1
 
 @lru_cache(maxsize=4096)
 def parse_request(text: str) -> Request:
-    """The request that the text spells. An `InputError` has the column as its place."""
+    """Parse a resource requirement. An `InputError` has the column as its place."""
     if len(text) > MAX_REQUEST:
         raise InputError(f"a request can have at most {MAX_REQUEST:,} characters")
     if not text.strip():

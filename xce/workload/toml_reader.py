@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 # The source of `tomllib`, compiled: three times as fast, and with bounds on nesting.
 import tomli
+from attrs import evolve
 
 from xce.model.checks import (
     MAX_EXPANSION,
@@ -91,7 +92,7 @@ def parse_workload(text: str, name: str, hosts: tuple[Host, ...] | None = None) 
         try:
             workload = reader.workload(document)
             if hosts is not None:
-                workload = workload._replace(hosts=hosts)
+                workload = evolve(workload, hosts=hosts)
                 reader.origins["hosts"] = []
             try:
                 validate(workload)

@@ -23,7 +23,7 @@ from xce.model.events import (
     Tick,
     UpdateHost,
 )
-from xce.model.fields import given
+from xce.model.fields import amended, given
 from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_label, number_of
 from xce.model.resources import SLOTS, Host, Limit, Value
 from xce.model.resreq import NO_REQUEST, counted_tasks
@@ -75,7 +75,7 @@ def _folded_hosts(hosts: tuple[Host, ...]) -> Iterator[_Table]:
         stem = alike[0].name.rstrip("0123456789")
         digits = [host.name[len(stem) :] for host in alike]
         if len(alike) > 1 and all(0 < len(number) <= 18 for number in digits):
-            yield _host(alike[0]._replace(name=f"{stem}[{_runs(digits)}]"))
+            yield _host(amended(alike[0], name=f"{stem}[{_runs(digits)}]"))
         else:
             yield from map(_host, alike)
 

@@ -7,6 +7,8 @@ Hosts, queues, limits and jobs are checked again, since a recording gives them u
 from collections.abc import Callable, Collection, Container, Sequence
 from typing import Any, TypeVar
 
+from attrs import evolve
+
 from xce.model.checks import (
     MAX_HOSTS,
     MAX_JOBS,
@@ -297,11 +299,11 @@ def without_unknown_names(workload: Workload) -> Workload:
                 pass
             case Reconfigure(limits, shared) if limits:
                 action = Reconfigure(_known_limits(limits, hosts, queues), shared)
-                events.append(event._replace(action=action))
+                events.append(evolve(event, action=action))
             case _:
                 events.append(event)
     limits = _known_limits(workload.limits, hosts, queues)
-    return workload._replace(limits=limits, events=tuple(events))
+    return evolve(workload, limits=limits, events=tuple(events))
 
 
 def _known_limits(
@@ -309,7 +311,8 @@ def _known_limits(
 ) -> tuple[Limit, ...]:
     kept = []
     for old in limits:
-        new = old._replace(
+        new = evolve(
+            old,
             queues=_known(old.queues, queues),
             per_queue=_known(old.per_queue, queues),
             per_host=_known(old.per_host, hosts),

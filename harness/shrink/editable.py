@@ -1,7 +1,7 @@
-"""A workload as a flat list of the places where it can be edited.
+"""A workload as a flat list of its editable fields.
 
-One walk both lists the spots and rebuilds the workload. It visits a part's spots even when the part
-is dropped, so a spot's position means the same whatever else is edited.
+One walk both lists the fields and rebuilds the workload. It visits the fields of a part even when
+that is dropped, so a field's position means the same whatever else is edited.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, assert_never
 from attrs import evolve
 
 from xce.model import events, resreq
-from xce.model.fields import Field as Declared
-from xce.model.fields import Kind, fields_of, given, unchecked
+from xce.model.fields import Field, Kind, fields_of, given, unchecked
 from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
@@ -43,21 +42,21 @@ class Role(Enum):
 NUMBERS = Role.CAPACITY, Role.DEMAND, Role.INSTANT, Role.DURATION, Role.NUMBER
 
 
-class Spot(NamedTuple):
+class Editable(NamedTuple):
     role: Role
-    topic: str  # spots with one topic are worth changing together
+    topic: str  # fields with one topic are worth changing together
     value: Any
     plainest: Any
 
 
 Edits: TypeAlias = Mapping[int, Any]
-"""New values, by position among the spots."""
+"""New values, by position among the fields."""
 
 
-def spots_of(workload: Workload) -> list[Spot]:
+def editable_fields(workload: Workload) -> list[Editable]:
     walk = _Walk({})
     walk.workload(workload)
-    return list(map(Spot._make, walk.spots))
+    return list(map(Editable._make, walk.fields))
 
 
 def edited(workload: Workload, edits: Edits) -> Workload:
@@ -65,14 +64,14 @@ def edited(workload: Workload, edits: Edits) -> Workload:
 
 
 def renamed(workload: Workload, topic: str, names: Mapping[str, str]) -> Workload:
-    spots = enumerate(spots_of(workload))
-    named = ((at, s.value) for at, s in spots if s.role is Role.NAME and s.topic == topic)
+    fields = enumerate(editable_fields(workload))
+    named = ((at, s.value) for at, s in fields if s.role is Role.NAME and s.topic == topic)
     return edited(workload, {at: names[name] for at, name in named if name in names})
 
 
 class _Walk:
     def __init__(self, edits: Edits) -> None:
-        self.spots: list[tuple[Role, str, Any, Any]] = []
+        self.fields: list[tuple[Role, str, Any, Any]] = []
         self._edits = edits
 
     def workload(self, old: Workload) -> Workload:
@@ -86,12 +85,12 @@ class _Walk:
             probes=self.probes(old.probes),
         )
 
-    # Spots
+    # Single fields
 
     def visit(self, role: Role, topic: str, value: _T, plainest: _T) -> _T:
-        spots = self.spots
-        new: _T = self._edits.get(len(spots), value)
-        spots.append((role, topic, value, plainest))
+        fields = self.fields
+        new: _T = self._edits.get(len(fields), value)
+        fields.append((role, topic, value, plainest))
         return new
 
     def keeps(self, topic: str) -> bool:
@@ -114,7 +113,7 @@ class _Walk:
                 done[field.name] = self.by_kind(field, getattr(old, field.name))
         return unchecked(cls)(**done)  # type: ignore[no-any-return]
 
-    def by_kind(self, field: Declared, value: Any) -> Any:
+    def by_kind(self, field: Field, value: Any) -> Any:
         match field.kind:
             case Kind.DURATION | Kind.COUNT | Kind.FLAG:
                 if value == field.default:
@@ -270,7 +269,7 @@ class _Walk:
                     and first.operator == operator
                     and first != operands[0]
                 ):
-                    kept = first.operands + kept[1:]  # a chain is spelt flat
+                    kept = first.operands + kept[1:]  # a chain is written flat
                 return resreq.Op(operator, kept) if len(kept) > 1 else kept[0]
             case resreq.Number(int(value)):
                 return resreq.Number(self.visit(Role.NUMBER, "constant", value, 0))

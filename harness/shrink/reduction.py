@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from harness.shrink.editable import Editable, Edits, editable_fields, edited
 from harness.shrink.order import Key, key_of, size_of
-from harness.shrink.spots import Edits, Spot, edited, spots_of
 from xce.model.errors import InputError
 from xce.workload.validation import validate
 from xce.workload.values import Workload
@@ -16,7 +16,7 @@ MOST_IN_DETAIL = 20_000  # jobs: the details of each take kilobytes, so more are
 _FEW_TICKS = 200
 
 
-class Progress:
+class Reduction:
     def __init__(
         self,
         workload: Workload,
@@ -30,10 +30,10 @@ class Progress:
         self._on_progress = on_progress
         self._rejected: set[Workload] = set()
         self._most_ticks = max(_FEW_TICKS, _tick_bound(workload))
-        self._described: tuple[list[Spot], Key] | None = None
+        self._described: tuple[list[Editable], Key] | None = None
 
     @property
-    def spots(self) -> list[Spot]:
+    def fields(self) -> list[Editable]:
         return self._description()[0]
 
     def offer(self, candidate: Workload) -> bool:
@@ -73,7 +73,7 @@ class Progress:
             elif len(some) > 1:
                 waiting += some[: len(some) // 2], some[len(some) // 2 :]
 
-    def _description(self) -> tuple[list[Spot], Key]:
+    def _description(self) -> tuple[list[Editable], Key]:
         self._described = self._described or _describe(self.best)
         return self._described
 
@@ -89,9 +89,9 @@ class Progress:
         return self._still_fails(candidate)
 
 
-def _describe(workload: Workload) -> tuple[list[Spot], Key]:
-    spots = spots_of(workload)
-    return spots, key_of(workload, spots)
+def _describe(workload: Workload) -> tuple[list[Editable], Key]:
+    fields = editable_fields(workload)
+    return fields, key_of(workload, fields)
 
 
 def _tick_bound(workload: Workload) -> int:

@@ -1,27 +1,37 @@
-"""Ways out of a local minimum: each removes one thing and makes up for it with another."""
+"""Compound passes, for a local minimum: each removes one thing and makes up for it elsewhere."""
 
 from collections.abc import Iterator
 from itertools import combinations, islice, permutations
 
 from attrs import evolve
 
+from harness.shrink.editable import (
+    HOST,
+    JOB,
+    NUMBERS,
+    PRIORITY,
+    Role,
+    editable_fields,
+    edited,
+    renamed,
+)
 from harness.shrink.order import ARRAY_ENTRIES
-from harness.shrink.progress import Progress
+from harness.shrink.reduction import Reduction
 from harness.shrink.removal import job_ids, without_events, without_hosts, without_jobs
-from harness.shrink.spots import HOST, JOB, NUMBERS, PRIORITY, Role, edited, renamed, spots_of
 from harness.shrink.tidying import numbered_by
 from xce.model import events
+from xce.model.fields import amended
 from xce.model.jobs import JobId, JobSpec, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Queue
 from xce.model.resreq import Per, choices_of, members_of
 from xce.workload.values import Action, Job, Timed, Workload
 
-# Some trades grow with the square of the workload, which is rarely large when they begin.
+# Some of them grow with the square of the workload, which is rarely large when they begin.
 _MOST_OF_A_KIND = 150
 
 
-def trade(progress: Progress) -> None:
-    """Make each kind of trade for as long as it works."""
+def combine(reduction: Reduction) -> None:
+    """Run each compound pass for as long as it works."""
     for kind in (
         _fold_events,
         _regroup_arrays,
@@ -35,7 +45,7 @@ def trade(progress: Progress) -> None:
         _least_demand_and_no_capacity,
         _lower_pairs,
     ):
-        while any(map(progress.improves, islice(kind(progress.best), _MOST_OF_A_KIND))):
+        while any(map(reduction.improves, islice(kind(reduction.best), _MOST_OF_A_KIND))):
             pass
 
 
@@ -54,33 +64,34 @@ def _folded(workload: Workload, event: Timed) -> Workload:
             hosts = (*hosts, host)
         case events.UpdateHost(name, attributes):
             hosts = tuple(
-                host._replace(attributes=tuple(sorted(dict(host.attributes + attributes).items())))
+                amended(host, attributes=tuple(sorted(dict(host.attributes + attributes).items())))
                 if host.name == name
                 else host
                 for host in hosts
             )
         case events.SetHostClosed(name, closed):
-            hosts = tuple(h._replace(closed=closed) if h.name == name else h for h in hosts)
+            hosts = tuple(amended(h, closed=closed) if h.name == name else h for h in hosts)
         case events.SetQueueClosed(name, closed):
             queues = {DEFAULT_QUEUE: Queue(DEFAULT_QUEUE)} | {q.name: q for q in workload.queues}
-            queues[name] = queues[name]._replace(closed=closed)
+            queues[name] = amended(queues[name], closed=closed)
             kept = (queue for queue in queues.values() if queue != Queue(DEFAULT_QUEUE))
-            return workload._replace(queues=tuple(kept))
+            return amended(workload, queues=tuple(kept))
         case events.Reconfigure(limits, shared):
-            return workload._replace(
+            return amended(
+                workload,
                 limits=workload.limits if limits is None else limits,
                 shared=workload.shared if shared is None else shared,
             )
         case events.Modify() | events.Kill() | events.Finish() | events.Requeue() as action:
             number = number_of(action.job)
             jobs = tuple(_after(job, event) if job.spec.number == number else job for job in jobs)
-    return workload._replace(hosts=hosts, jobs=jobs)
+    return amended(workload, hosts=hosts, jobs=jobs)
 
 
 def _after(job: Job, event: Timed) -> Job:
     if isinstance(event.action, events.Modify):
-        return job._replace(spec=event.action.applied_to(job.spec))
-    return job._replace(runtime=max(0, event.at - job.spec.submit))
+        return amended(job, spec=event.action.applied_to(job.spec))
+    return amended(job, runtime=max(0, event.at - job.spec.submit))
 
 
 def _regroup_arrays(workload: Workload) -> Iterator[Workload]:
@@ -89,13 +100,13 @@ def _regroup_arrays(workload: Workload) -> Iterator[Workload]:
         yield _without_short_arrays(workload)
     alike: dict[Job, list[Job]] = {}
     for job in workload.jobs:
-        alike.setdefault(job._replace(spec=job.spec._replace(number=0, array=())), []).append(job)
+        alike.setdefault(amended(job, spec=amended(job.spec, number=0, array=())), []).append(job)
     for group in alike.values():
         if len(group) > 1:
             names = [name for job in group for name in job.spec.ids()]
             rest, first = without_jobs(workload, names), group[0]
-            array = first._replace(spec=first.spec._replace(array=tuple(range(1, len(names) + 1))))
-            yield rest._replace(jobs=(*rest.jobs, array))
+            array = amended(first, spec=amended(first.spec, array=tuple(range(1, len(names) + 1))))
+            yield amended(rest, jobs=(*rest.jobs, array))
 
 
 def _without_short_arrays(workload: Workload) -> Workload:
@@ -106,18 +117,18 @@ def _without_short_arrays(workload: Workload) -> Workload:
         spec, short = job.spec, len(job.spec.array) < ARRAY_ENTRIES
         whole = targets[job_id(spec.number)] = []
         for name in spec.ids() if short else [job_id(spec.number)]:
-            new = spec._replace(number=len(jobs) + 1, array=() if short else spec.array)
-            jobs.append(job._replace(spec=new))
+            new = amended(spec, number=len(jobs) + 1, array=() if short else spec.array)
+            jobs.append(amended(job, spec=new))
             whole.append(job_id(new.number))
             for old, element in zip([name] if short else spec.ids(), new.ids(), strict=True):
                 targets.setdefault(old, [element])
     unknown = [job_id(len(jobs) + 1)]
     sent = [
-        event._replace(action=action)
+        amended(event, action=action)
         for event in workload.events
         for action in _retargeted(event.action, targets, unknown)
     ]
-    return workload._replace(jobs=tuple(jobs), events=tuple(sent))
+    return amended(workload, jobs=tuple(jobs), events=tuple(sent))
 
 
 def _retargeted(
@@ -132,13 +143,13 @@ def _drop_and_probe_elsewhere(workload: Workload) -> Iterator[Workload]:
     """Probes count rounds and decisions, so they must move when an earlier one goes."""
     probes = workload.probes
     moved = [
-        probes._replace(snapshots=tuple(range(1, max(probes.snapshots, default=0) + 1))),
-        probes._replace(alter_decision=max(0, probes.alter_decision - 1)),
-        probes._replace(alter_decision=0),
+        amended(probes, snapshots=tuple(range(1, max(probes.snapshots, default=0) + 1))),
+        amended(probes, alter_decision=max(0, probes.alter_decision - 1)),
+        amended(probes, alter_decision=0),
     ]
     for other in dict.fromkeys(moved):
         if other != probes:
-            changed = workload._replace(probes=other)
+            changed = amended(workload, probes=other)
             yield from (without_jobs(changed, [name]) for name in job_ids(workload))
             yield from (without_events(changed, [at]) for at in range(len(workload.events)))
 
@@ -149,9 +160,9 @@ def _drop_job_and_capacity(workload: Workload) -> Iterator[Workload]:
         rest = without_jobs(workload, job.spec.ids()[-1:])
         wanted = _wanted(job.spec)
         lowered = {
-            at: max(0, spot.value - wanted[spot.topic])
-            for at, spot in enumerate(spots_of(rest))
-            if spot.role is Role.CAPACITY and spot.topic in wanted
+            at: max(0, field.value - wanted[field.topic])
+            for at, field in enumerate(editable_fields(rest))
+            if field.role is Role.CAPACITY and field.topic in wanted
         }
         yield edited(rest, lowered)
         yield from (edited(rest, {at: value}) for at, value in lowered.items())
@@ -172,11 +183,11 @@ def _merge_jobs(workload: Workload) -> Iterator[Workload]:
     for gone, heir in permutations(workload.jobs, 2):
         name = gone.spec.ids()[-1]
         rest = without_jobs(workload, [name])
-        larger = heir._replace(spec=heir.spec._replace(tasks=heir.spec.tasks + gone.spec.tasks))
-        yield rest._replace(jobs=tuple(larger if job == heir else job for job in rest.jobs))
+        larger = amended(heir, spec=amended(heir.spec, tasks=heir.spec.tasks + gone.spec.tasks))
+        yield amended(rest, jobs=tuple(larger if job == heir else job for job in rest.jobs))
         if workload.events:
-            spots = enumerate(spots_of(rest))
-            naming = (at for at, s in spots if s[:3] == (Role.ID, JOB, gone.spec.number))
+            fields = enumerate(editable_fields(rest))
+            naming = (at for at, s in fields if s[:3] == (Role.ID, JOB, gone.spec.number))
             yield edited(rest, dict.fromkeys(naming, heir.spec.number))
 
 
@@ -184,12 +195,12 @@ def _merge_hosts(workload: Workload) -> Iterator[Workload]:
     """One host stands in for two: as it is, with their sum, or for jobs with fewer tasks."""
     for heir, gone in permutations(workload.hosts, 2):
         others = tuple(host for host in workload.hosts if host != gone)
-        rest = renamed(workload._replace(hosts=others), HOST, {gone.name: heir.name})
+        rest = renamed(amended(workload, hosts=others), HOST, {gone.name: heir.name})
         yield rest
-        yield rest._replace(hosts=tuple(_sum(h, gone) if h == heir else h for h in rest.hosts))
+        yield amended(rest, hosts=tuple(_sum(h, gone) if h == heir else h for h in rest.hosts))
         slots = int(dict(gone.attributes).get(SLOTS, 0))
-        spots = enumerate(spots_of(rest))
-        tasks = {at: s.value for at, s in spots if s.role is Role.DEMAND and s.topic == SLOTS}
+        fields = enumerate(editable_fields(rest))
+        tasks = {at: s.value for at, s in fields if s.role is Role.DEMAND and s.topic == SLOTS}
         yield edited(rest, {at: count - slots for at, count in tasks.items() if count > slots})
 
 
@@ -198,7 +209,7 @@ def _sum(one: Host, other: Host) -> Host:
     for name, value in one.attributes:
         more = attributes.get(name)
         attributes[name] = value + more if type(value) is int and type(more) is int else value
-    return one._replace(attributes=tuple(sorted(attributes.items())))
+    return amended(one, attributes=tuple(sorted(attributes.items())))
 
 
 def _tick_instead(workload: Workload) -> Iterator[Workload]:
@@ -207,25 +218,25 @@ def _tick_instead(workload: Workload) -> Iterator[Workload]:
         rest = without_jobs(workload, job.spec.ids()[-1:])
         if rest.jobs and job.spec.submit:
             tick = Timed(job.spec.submit, events.Tick(rest.jobs[0].spec.ids()[0]))
-            yield rest._replace(events=(*rest.events, tick))
+            yield amended(rest, events=(*rest.events, tick))
     ticked = events.Tick(next(iter(job_ids(workload)), job_id(1)))
     for at, event in enumerate(workload.events):
         before, after = workload.events[:at], workload.events[at + 1 :]
-        yield workload._replace(events=(*before, event._replace(action=ticked), *after))
+        yield amended(workload, events=(*before, amended(event, action=ticked), *after))
 
 
 def _rank_by_number(workload: Workload) -> Iterator[Workload]:
     """Priorities give way to job numbers that put the jobs in the same order."""
     queues = {queue.name: queue.priority for queue in workload.queues}
     ranked = numbered_by(workload, lambda s: (-queues.get(s.queue, 0), -s.priority, s.submit))
-    spots = enumerate(spots_of(ranked))
-    yield edited(ranked, {at: 0 for at, spot in spots if spot[:2] == (Role.NUMBER, PRIORITY)})
+    fields = enumerate(editable_fields(ranked))
+    yield edited(ranked, {at: 0 for at, field in fields if field[:2] == (Role.NUMBER, PRIORITY)})
 
 
 def _merge_names(workload: Workload) -> Iterator[Workload]:
     """One user, queue or project becomes the default one everywhere."""
-    spots = spots_of(workload)
-    for _, topic, name, plainest in dict.fromkeys(s for s in spots if s.role is Role.NAME):
+    fields = editable_fields(workload)
+    for _, topic, name, plainest in dict.fromkeys(s for s in fields if s.role is Role.NAME):
         if name != plainest:
             yield renamed(workload, topic, {name: plainest})
             yield renamed(workload, topic, {name: plainest, plainest: name})
@@ -233,21 +244,23 @@ def _merge_names(workload: Workload) -> Iterator[Workload]:
 
 def _least_demand_and_no_capacity(workload: Workload) -> Iterator[Workload]:
     """With none of something, the plainest request is already too much."""
-    spots = list(enumerate(spots_of(workload)))
-    plain = {at: 1 for at, spot in spots if spot.role is Role.DEMAND}
-    plain |= {at: False for at, spot in spots if spot.role is Role.PART and spot.topic[0] == "/"}
+    fields = list(enumerate(editable_fields(workload)))
+    plain = {at: 1 for at, field in fields if field.role is Role.DEMAND}
+    plain |= {
+        at: False for at, field in fields if field.role is Role.PART and field.topic[0] == "/"
+    }
     if edited(workload, plain) != workload:
-        for at, spot in spots:
-            if spot.role is Role.CAPACITY:
+        for at, field in fields:
+            if field.role is Role.CAPACITY:
                 yield edited(workload, plain | {at: 0})
 
 
 def _lower_pairs(workload: Workload) -> Iterator[Workload]:
     """Two numbers of one topic go down by one together, such as a capacity and a demand."""
     numbers = [
-        (at, spot)
-        for at, spot in enumerate(spots_of(workload))
-        if spot.role in NUMBERS and spot.value > spot.plainest
+        (at, field)
+        for at, field in enumerate(editable_fields(workload))
+        if field.role in NUMBERS and field.value > field.plainest
     ]
     for (one, first), (other, second) in combinations(numbers, 2):
         if first.topic == second.topic:
