@@ -1,6 +1,7 @@
 """`xce run`: schedule a workload in normal mode."""
 
 import argparse
+import gc
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -47,6 +48,7 @@ def run(args: argparse.Namespace) -> int:
         schedule = schedule_of(workload, recording, keep_jobs=table is not None)
         if table:
             schedule.write_csv(table)
+        gc.freeze()  # or the collector would walk all that the run made, now and again at exit
     print(*schedule.summary(), sep="\n")
     if schedule.errors:
         return Exit.FINDING

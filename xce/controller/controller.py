@@ -179,18 +179,19 @@ class Controller:
 
     def _start(self, run: Run, allocation: Allocation, now: int, forced: bool) -> None:
         attempt = run.attempts = run.attempts + 1
-        _, runtime, (ack_delay, refusals, tick, repeat, _) = run.job
+        runtime, quirks = run.job.runtime, run.job.quirks
+        ack_delay, tick = quirks.ack_delay, quirks.tick
         order = next(self._order)
         if not forced:
             run.dispatches += 1
-            if run.dispatches <= refusals:
+            if run.dispatches <= quirks.refusals:
                 self._refusing.add(run.id)
                 heappush(self._answers, (now + ack_delay, order, run, Refuse(run.id, attempt)))
                 return
             if ack_delay:
                 heappush(self._answers, (now + ack_delay, order, run, Acknowledge(run.id, attempt)))
             else:
-                self._send(Acknowledge(run.id, attempt), repeat, now, self._prompt)
+                self._send(Acknowledge(run.id, attempt), quirks.repeat, now, self._prompt)
         run.running, run.started, run.allocation = attempt, now, allocation
         if runtime is not None:
             heappush(self._completions, (now + runtime, order, run, attempt))

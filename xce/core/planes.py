@@ -124,23 +124,28 @@ def first_units(planes: Planes, count: int) -> Buckets:
     anywhere = 0
     for plane in planes:
         anywhere |= plane
-    # Every host before `low` is emptied, and the last one needed is before `high`.
-    low, high = (anywhere & -anywhere).bit_length() - 1, anywhere.bit_length()
-    taken, step = 0, (count >> len(planes)) + 1
-    while low + 1 < high:
+    start = (anywhere & -anywhere).bit_length() - 1
+    window = tuple([plane >> start for plane in planes])
+    most, fullest = 0, anywhere >> start  # the largest amount on one host, and where it is
+    for plane in reversed(window):
+        most += most
+        if plane & fullest:
+            most, fullest = most + 1, plane & fullest
+    # At least `low` hosts are needed and at most `high`. Full neighbours take one try.
+    low, high, step = -(-count // most), anywhere.bit_length() - start, 0
+    while low < high:
         middle = min(low + step, (low + high) >> 1)
-        before = total_of(planes, (1 << middle) - 1)
-        if before < count:
-            low, taken, step = middle, before, step * 2
+        spare = total_of(window, (1 << middle) - 1) - count
+        if spare < 0:
+            low, step = middle - spare // most, 2 * step + 1
         else:
-            high = middle
-    last = 1 << low
-    rest = count - taken
-    if not taken:
-        return [(rest, last)]
-    emptied = last - 1
+            high = middle - spare // most
+    last = 1 << low - 1
+    if last == 1:
+        return [(count, 1 << start)]
+    rest = count - total_of(window, last - 1)
     split = []
-    for plane in planes:
-        split.append(plane & emptied | last if rest & 1 else plane & emptied)
+    for plane in window:
+        split.append(plane & last - 1 | last if rest & 1 else plane & last - 1)
         rest >>= 1
-    return groups_of(split)
+    return [(amount, hosts << start) for amount, hosts in groups_of(split)]
