@@ -12,7 +12,7 @@ from harness.check.files import FileCheck
 from harness.corpus import anonymous
 from harness.corpus.checking import excuse_regression
 from harness.corpus.editing import is_free, locked, save
-from harness.corpus.index import INDEX, Corpus, Entry, Expect
+from harness.corpus.index import INDEX, Corpus, Entry, Expect, check_entry_name
 from harness.importers.loading import RECORDED_KINDS, InputKind, Source, input_kind, load_any
 from harness.report.text import headline
 from xce.command import Exit
@@ -23,7 +23,6 @@ from xce.wire.reader import RecordingReader
 from xce.workload.notes import Skipped
 
 _SUFFIXES = {InputKind.WORKLOAD: ".toml", **dict.fromkeys(RECORDED_KINDS, ".replay")}
-_LEFTOVERS_SHOWN = 10
 
 
 def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
@@ -33,14 +32,13 @@ def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
     with TemporaryDirectory(prefix="xce-") as scratch, Checker() as checker:
         draft = Corpus(Path(scratch))
         with _stored_form(source) as stored:
-            if not entry.origin:
-                entry = entry._replace(
-                    origin=_origin_of(stored, entry, rename) or printable(source.name)
-                )
             if rename:
                 with placed(source):
-                    lines += _write_renamed(stored, draft.path(entry), entry)
+                    entry, replaced = _write_renamed(stored, draft, entry)
+                lines.append(replaced)
             else:
+                origin = entry.origin or _origin_of(stored, entry) or printable(source.name)
+                entry = entry._replace(origin=origin)
                 copyfile(stored, draft.path(entry))
         result = FileCheck(checker, shrinks=False).file(Source(draft.path(entry)))
         if result.error:
@@ -92,29 +90,31 @@ def _stored_form(path: Path) -> Iterator[Path]:
         yield recording
 
 
-def _origin_of(source: Path, entry: Entry, rename: bool) -> str:
-    if rename:
-        return "not given; its names were replaced"
+def _origin_of(source: Path, entry: Entry) -> str:
     if entry.is_recording:
         with source.open("rb") as stream:
             return RecordingReader(stream, str(source)).header.origin
     return ""
 
 
-def _write_renamed(source: Path, copy: Path, entry: Entry) -> list[str]:
+def _write_renamed(source: Path, draft: Corpus, entry: Entry) -> tuple[Entry, str]:
+    """The entry's own name and texts lose the replaced names too."""
+    copy = draft.path(entry)
     with copy.open("wb") as stream:
         if entry.is_recording:
-            renaming = anonymous.write_recording(source, stream)
+            pseudonyms = anonymous.write_recording(source, stream).pseudonyms
         else:
-            renaming = anonymous.write_workload(load_any(source).workload, stream)
-    counts = [count_text(len(names), kind) for kind, names in renaming.names.items() if names]
-    lines = [f"replaced the names of {', '.join(counts) or 'nothing'}"]
-    if left := renaming.leftovers():
-        shown = ", ".join(map(quoted, left[:_LEFTOVERS_SHOWN]))
-        lines.append(
-            f"kept {count_text(len(left), 'other name')} with a replaced one in it: {shown}"
-        )
-    return lines
+            pseudonyms = anonymous.write_workload(load_any(source).workload, stream).pseudonyms
+    name = pseudonyms.scrub(entry.name)
+    with placed("--name"):
+        check_entry_name(name)
+    origin = pseudonyms.scrub(entry.origin) or "not given; its names were replaced"
+    entry = entry._replace(
+        name=name, file=name + copy.suffix, origin=origin, why=pseudonyms.scrub(entry.why)
+    )
+    copy.rename(draft.path(entry))
+    counts = [count_text(count, kind) for kind, count in pseudonyms.counts.items() if count]
+    return entry, f"replaced the names of {', '.join(counts) or 'nothing'}"
 
 
 def _check_room(corpus: Corpus, entry: Entry, in_place: bool) -> None:

@@ -1,4 +1,5 @@
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 
@@ -50,18 +51,92 @@ def recording(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".toml", ".replay"])
-def test_no_name_is_left_but_those_that_are_pointed_out(recording, tmp_path, capsys, suffix):
+def test_no_name_is_left(recording, tmp_path, capsys, suffix):
     corpus = ["--corpus", str(tmp_path / "mine")]
     source = str(recording.with_suffix(suffix))
     assert main(["corpus", "add", source, "--why", "x", "--anonymize", *corpus]) == 0
-    assert capsys.readouterr().out.splitlines()[-2:] == [
-        "replaced the names of 2 users, 2 projects, 4 hosts",
-        "kept 1 other name with a replaced one in it: 'zelda-cap'",
-    ]
+    assert capsys.readouterr().out.splitlines()[-1] == (
+        "replaced the names of 2 users, 2 projects, 4 hosts, 1 limit"
+    )
     data = (tmp_path / "mine" / f"site{suffix}").read_bytes()
     text = repr(list(decoded(data))) if suffix == ".replay" else data.decode()
     assert "user2" in text
-    assert [name for name in SECRETS if name in text.replace("zelda-cap", "")] == []
+    assert [name for name in SECRETS if name in text] == []
+
+
+EVERYWHERE = """format = 1
+shared = { zelda_lic = 1, lic = 1 }
+hosts = [
+  { name = "osprey.merlin.com", slots = 2, AZelda = 1, gpu = 1, zelda2 = 1, alias = "osprey" },
+  { name = "n2", slots = 1, apollo_only = true, site = "Merlin Hall" },
+]
+queues = [{ name = "zeldalab", closed = true }, { name = "queue1" }, { name = "yoricks" }]
+limits = [
+  { name = "Zelda", per_project = ["all"], per_queue = ["all", "~yoricks"], max = { jobs = 1 } },
+  { name = "for-yorick", per_host = ["all"], max = { zelda2 = 1 } },
+]
+events = [
+  { at = 1, open_queue = "zeldalab" },
+  { at = 2, tick = 1, used = { zelda2 = 1 } },
+  { at = 2, modify = 3, queue = "yoricks" },
+  { at = 3, force = 3, hosts = { n2 = { slots = 1, zelda2 = 1 } }, shared = { zelda_lic = 1 } },
+  { at = 4, reconfigure = { shared = { zelda_lic = 2, lic = 1 } } },
+  { at = 4, update_host = { name = "n2", owner = "dr.yorick" } },
+]
+probes = { script = ["step", "info limit limit=Zelda/q=zeldalab/p=apollo/borealis # osprey"] }
+
+[[jobs]]
+id = 1
+array = "1-2"
+runtime = 5
+user = "zelda"
+queue = "zeldalab"
+project = "apollo/borealis"
+resreq = "select[alias==osprey && !defined(apollo_only)] rusage[zelda_lic=1,AZelda=1,zelda2=1]"
+
+[[jobs]]
+id = 3
+user = "yorick"
+resreq = "select[site!='not harrier nor zelda'] rusage[AZelda=2,gpu=2,zelda2=2]"
+"""
+
+
+def stored_text(folder):
+    return " ".join(
+        f"{path.name} {list(decoded(path.read_bytes())) if path.suffix == '.replay' else ''}"
+        + path.read_text(errors="replace")
+        for path in folder.iterdir()
+    ).casefold()
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".replay"])
+def test_no_name_is_left_inside_another(tmp_path, monkeypatch, suffix):
+    monkeypatch.chdir(tmp_path)
+    Path("zeldas-day.toml").write_text(EVERYWHERE)
+    assert main(["run", "zeldas-day.toml", "--record", "zeldas-day.replay"]) == 0
+    texts = "--why", "Yorick's job stalled in zeldalab", "--origin", "osprey, at merlin.com"
+    assert (
+        main(["corpus", "add", f"zeldas-day{suffix}", *texts, "--anonymize", "--corpus", "c"]) == 0
+    )
+    text = stored_text(Path("c"))
+    assert [name for name in SECRETS if name in text] == []
+    assert "user1's job stalled in queue3" in text
+    assert "gpu" in text
+    assert main(["corpus", "check", "--corpus", "c"]) == 0
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".replay"])
+def test_a_partition_named_after_its_owner_goes(tmp_path, monkeypatch, suffix):
+    monkeypatch.chdir(tmp_path)
+    Path("log.psv").write_text(
+        "JobID|User|Account|Partition|Submit|Start|End|State|AllocTRES|NodeList\n"
+        "7|smith|smith|smithlab|100|100|200|COMPLETED|cpu=1|c1\n"
+    )
+    assert main(["import", "log.psv", "-o", f"log{suffix}"]) == 0
+    assert (
+        main(["corpus", "add", f"log{suffix}", "--why", "x", "--anonymize", "--corpus", "c"]) == 0
+    )
+    assert "smith" not in stored_text(Path("c"))
 
 
 def test_generated_workloads_stay_valid_and_their_recordings_verify(tmp_path):
