@@ -1,5 +1,6 @@
 """What all our commands share: exit statuses, and errors as one message."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable
@@ -24,6 +25,15 @@ def error_text(error: InputError | OSError) -> str:
     return str(error)
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """It shows in three ways: in Python's own heap, in a system call, and in loading a library."""
+    return (
+        isinstance(error, MemoryError)
+        or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
+        or (isinstance(error, ImportError) and "failed to map segment" in str(error))
+    )
+
+
 def run_command(program: str, command: Callable[[], int]) -> int:
     if sys.stdout is None:  # it was closed, so only the exit status is wanted
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
@@ -37,10 +47,12 @@ def run_command(program: str, command: Callable[[], int]) -> int:
         # Python flushes stdout again on exit, which would print a second error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.CLOSED_PIPE
-    except MemoryError:
-        print_error(program, "inconclusive: it ran out of memory")
-        return Exit.INCONCLUSIVE
-    except (InputError, OSError) as error:
+    except Exception as error:
+        if is_out_of_memory(error):
+            print_error(program, "inconclusive: it ran out of memory")
+            return Exit.INCONCLUSIVE
+        if not isinstance(error, InputError | OSError):
+            raise
         message = error_text(error)
     else:
         return status

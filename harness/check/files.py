@@ -17,6 +17,7 @@ from harness.check.recordings import Judge, check_recording
 from harness.check.result import OUT_OF_MEMORY, Result
 from harness.importers.loading import RECORDED_KINDS, Source
 from harness.properties.verdicts import Finding
+from xce.command import is_out_of_memory
 from xce.model.errors import InputError
 from xce.workload.notes import Skipped, cuts_in, without_cuts
 from xce.workload.values import Workload
@@ -47,7 +48,7 @@ class FileCheck:
         except MemoryError:
             result.gaps.append(OUT_OF_MEMORY)
         except OSError as error:
-            if error.filename not in map(str, source.files):
+            if is_out_of_memory(error) or error.filename not in map(str, source.files):
                 raise  # the machine's trouble, and not this file's
             result.error = InputError(error.strerror or "", error.filename)
         return result

@@ -15,7 +15,7 @@ from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Inconclusive, Verdict
 from harness.targets.seam import Seen, TargetFailure, TargetKilled
 from harness.targets.watchdog import crash
-from xce.command import Exit
+from xce.command import Exit, is_out_of_memory
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
@@ -133,13 +133,13 @@ class Result:
             verdict = crash_finding(failure)
         except TargetKilled as killed:
             verdict = Inconclusive(str(killed))
-        except MemoryError:
-            verdict = Inconclusive(OUT_OF_MEMORY)
-        except OSError:
-            raise
         except Exception as error:
-            # A broken driver can give a property what it never expected. That shrinks too.
-            verdict = crash_finding(crash("check", error))
+            if is_out_of_memory(error):
+                verdict = Inconclusive(OUT_OF_MEMORY)
+            elif isinstance(error, OSError):
+                raise
+            else:  # A broken driver can give a property what it never expected. That shrinks too.
+                verdict = crash_finding(crash("check", error))
         if isinstance(verdict, Finding):
             self.finding = verdict._replace(property_name=name)
         elif isinstance(verdict, Inconclusive):

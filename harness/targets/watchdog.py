@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Generic, Self, TypeVar
 
 from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
+from xce.command import is_out_of_memory
 
 T = TypeVar("T")
 
@@ -112,6 +113,8 @@ class Watchdog:
 
 
 def crash(actor: str, error: BaseException) -> TargetFailure:
+    if is_out_of_memory(error):  # the process is ours, so no driver is to blame
+        raise MemoryError from error
     name = type(error).__name__
     return TargetFailure(f"{actor} {name}", f"the {actor} raised {name}: {error}", _trace(error))
 

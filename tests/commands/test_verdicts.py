@@ -1,5 +1,6 @@
 """Every interface gives one file the same verdict, and none passes what it did not check."""
 
+import errno
 import json
 import os
 import shlex
@@ -233,9 +234,17 @@ def test_a_file_that_the_index_lacks_is_named_and_no_pass(xce, name):
         "harness.commands.check_command.files_in",
     ],
 )
-def test_running_out_of_memory_is_inconclusive(xce, monkeypatch, place):
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        OSError(errno.ENOMEM, "Cannot allocate memory"),
+        ImportError("libstdc++.so.6: failed to map segment from shared object"),
+    ],
+)
+def test_running_out_of_memory_is_inconclusive(xce, monkeypatch, place, error):
     def exhausted(*_):
-        raise MemoryError
+        raise error
 
     monkeypatch.setattr(place, exhausted)
     status, text = xce(f"check tiny.toml {QUICK}")
