@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a workload, log or recording")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.html")
     parser.add_argument(
-        "--rounds", type=_rounds, metavar="FIRST-LAST", help="draw only this stretch of the run"
+        "--rounds", type=_rounds, metavar="FIRST-LAST", help="draw only these rounds"
     )
     add_force_option(parser.add_argument)
     add_source_arguments(parser)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from attrs import evolve
+
 from harness.check.checker import Checker
 from harness.check.files import FileCheck
 from harness.corpus.checking import EntryCheck, expect_of
@@ -57,8 +59,8 @@ def accept(checker: Checker, folder: Path, name: str, reason: str) -> Exit:
         for change in changes:
             print(f"round {change.round} (time {change.time}): {change.summary}")
             print(*finding_lines(change)[2:], "", sep="\n", flush=True)
-        new = entry._replace(expect=verdict, accepted=(*entry.accepted, reason))
-        corpus = corpus._replace(entries=tuple(new if e is entry else e for e in corpus.entries))
+        new = evolve(entry, expect=verdict, accepted=(*entry.accepted, reason))
+        corpus = evolve(corpus, entries=tuple(new if e is entry else e for e in corpus.entries))
         save(corpus, {entry.expected_file: expectation.content()} if expectation.seen else {})
         if not expectation.seen:
             accepted.unlink(missing_ok=True)

@@ -7,6 +7,8 @@ from pathlib import Path
 from shutil import copyfile
 from tempfile import TemporaryDirectory
 
+from attrs import evolve
+
 from harness.check.checker import Checker
 from harness.check.files import FileCheck
 from harness.corpus import anonymous
@@ -27,7 +29,7 @@ _SUFFIXES = {InputKind.WORKLOAD: ".toml", **dict.fromkeys(RECORDED_KINDS, ".repl
 
 def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
     """`entry` lacks its file and its verdict, and may lack its origin. Returns what to tell."""
-    entry = entry._replace(file=entry.name + _suffix_of(source))
+    entry = evolve(entry, file=entry.name + _suffix_of(source))
     lines = []
     with TemporaryDirectory(prefix="xce-") as scratch, Checker() as checker:
         draft = Corpus(Path(scratch))
@@ -38,7 +40,7 @@ def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
                 lines.append(replaced)
             else:
                 origin = entry.origin or _origin_of(stored, entry) or printable(source.name)
-                entry = entry._replace(origin=origin)
+                entry = evolve(entry, origin=origin)
                 copyfile(stored, draft.path(entry))
         result = FileCheck(checker, shrinks=False).file(Source(draft.path(entry)))
         if result.error:
@@ -46,21 +48,23 @@ def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
         excuse_regression(entry, result)
         # Only `accept` can make a difference from the recording expected.
         if entry.is_recording and result.missing:
-            entry = entry._replace(expect=Expect.INCONCLUSIVE)
+            entry = evolve(entry, expect=Expect.INCONCLUSIVE)
             lines += result.missing
             result.missing = []
         if result.finding:
-            entry = entry._replace(regression=True)
+            entry = evolve(entry, regression=True)
             lines.append(f"it fails today, so it is a regression case: {headline(result.finding)}")
         elif result.status is not Exit.AGREE:
             reasons = "; ".join(result.why_inconclusive)
             raise InputError(f"it could never pass: {reasons}", str(source))
         lines += result.sample_lines()
+        if not result.started:
+            lines += result.notes
         with locked(folder, create=True) as corpus:
             in_place = same_file(source, corpus.path(entry))
             _check_room(corpus, entry, in_place and not rename)
             files = {} if in_place else {entry.file: draft.path(entry)}
-            save(corpus._replace(entries=(*corpus.entries, entry)), files)
+            save(evolve(corpus, entries=(*corpus.entries, entry)), files)
     return [f"added {entry.name} as {corpus.path(entry)}, expecting {entry.expect}", *lines]
 
 
@@ -109,8 +113,8 @@ def _write_renamed(source: Path, draft: Corpus, entry: Entry) -> tuple[Entry, st
     with placed("--name"):
         check_entry_name(name)
     origin = pseudonyms.scrub(entry.origin) or "not given; its names were replaced"
-    entry = entry._replace(
-        name=name, file=name + copy.suffix, origin=origin, why=pseudonyms.scrub(entry.why)
+    entry = evolve(
+        entry, name=name, file=name + copy.suffix, origin=origin, why=pseudonyms.scrub(entry.why)
     )
     copy.rename(draft.path(entry))
     counts = [count_text(count, kind) for kind, count in pseudonyms.counts.items() if count]

@@ -8,6 +8,8 @@ from itertools import count
 from pathlib import Path
 from shutil import copyfileobj
 
+from attrs import evolve
+
 from harness.corpus.index import INDEX, INSTALLED, Corpus, Entry, index_text, read_corpus
 from xce.files import replacing
 from xce.model.errors import InputError
@@ -58,14 +60,14 @@ def drop(corpus: Corpus, unwanted: list[Entry]) -> None:
     with locked(corpus.folder / DROPPED, create=True) as dropped:
         for entry in unwanted:
             names = (f"{entry.name[:90]}-{n}" if n > 1 else entry.name for n in count(1))
-            options = (entry._replace(name=n, file=n + corpus.path(entry).suffix) for n in names)
+            options = (evolve(entry, name=n, file=n + corpus.path(entry).suffix) for n in names)
             moved = next(option for option in options if is_free(dropped, option))
             files = {moved.file: corpus.path(entry)}
             if (accepted := corpus.folder / entry.expected_file).exists():
                 files[moved.expected_file] = accepted
-            dropped = dropped._replace(entries=(*dropped.entries, moved))
+            dropped = evolve(dropped, entries=(*dropped.entries, moved))
             save(dropped, files)
             old_files += files.values()
-    save(corpus._replace(entries=tuple(e for e in corpus.entries if e not in unwanted)))
+    save(evolve(corpus, entries=tuple(e for e in corpus.entries if e not in unwanted)))
     for path in old_files:
         path.unlink()

@@ -4,7 +4,8 @@ They are kept as JSON Lines in the vocabulary of captures, which no change of wo
 """
 
 from pathlib import Path
-from typing import NamedTuple
+
+from attrs import frozen
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, line_bytes, list_of, parse_line
@@ -13,15 +14,16 @@ from harness.jsonl.writing import decision_message
 from harness.properties.comparison import compare_round, error_in
 from harness.properties.verdicts import Finding
 from harness.targets.seam import Field
-from xce.model.decisions import Allocation, Decision
-from xce.model.errors import placed
+from xce.model.decisions import Decision, Reason
+from xce.model.errors import InputError, placed, quoted
 from xce.model.plain import PlainDecision, PlainObservation, plain_outcome
 from xce.sim.driver import Replayed
 from xce.wire.reader import RecordingReader
 from xce.workload.textfiles import lines_of, open_text
 
 
-class Departure(NamedTuple):
+@frozen
+class Departure:
     decisions: tuple[PlainDecision, ...]
     digest: int | None
 
@@ -64,9 +66,13 @@ class Expectation:
         """The file that would accept what was seen."""
         return b"".join(
             line_bytes(
-                {"round": number, "decisions": list(map(decision_message, made)), "digest": digest}
+                {
+                    "round": number,
+                    "decisions": list(map(decision_message, own.decisions)),
+                    "digest": own.digest,
+                }
             )
-            for number, (made, digest) in self.seen.items()
+            for number, own in self.seen.items()
         )
 
     def _plain(
@@ -75,7 +81,7 @@ class Expectation:
         return tuple(
             (job, plain_outcome(outcome, hosts))
             for job, outcome in decisions
-            if self._has_pends or isinstance(outcome, Allocation)
+            if self._has_pends or not isinstance(outcome, Reason)
         )
 
 
@@ -95,5 +101,11 @@ def _read(path: Path) -> dict[int, Departure]:
 
 def _decision(value: object) -> PlainDecision:
     line = Fields(value)
-    read = read_reason if line.need("type", fields.text) == "pend" else read_allocation
-    return line.need("job", fields.job), read(line)
+    job = line.need("job", fields.job)
+    match line.need("type", fields.text):
+        case "dispatch":
+            return job, read_allocation(line)
+        case "pend":
+            return job, read_reason(line)
+        case kind:
+            raise InputError(f"unknown type of decision {quoted(kind)}", "type")

@@ -5,7 +5,9 @@ import tomllib
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import NOTHING, asdict, evolve, fields_dict, frozen
 
 from xce.model.errors import InputError, placed, quoted, suggestion
 from xce.workload.textfiles import open_text
@@ -24,7 +26,8 @@ class Expect(StrEnum):
     INCONCLUSIVE = "inconclusive"  # it was cut short, or some usage is unavailable
 
 
-class Entry(NamedTuple):
+@frozen
+class Entry:
     name: str
     file: str  # within the corpus
     origin: str
@@ -43,7 +46,11 @@ class Entry(NamedTuple):
         return f"{self.file}.expected"
 
 
-class Corpus(NamedTuple):
+_KEYS = fields_dict(Entry)
+
+
+@frozen
+class Corpus:
     folder: Path
     entries: tuple[Entry, ...] = ()
 
@@ -96,7 +103,7 @@ def index_text(corpus: Corpus) -> str:
     import tomli_w
 
     tables = [
-        "[[entries]]\n" + tomli_w.dumps({k: v for k, v in entry._asdict().items() if v})
+        "[[entries]]\n" + tomli_w.dumps({k: v for k, v in asdict(entry).items() if v})
         for entry in corpus.entries
     ]
     head = f"# Kept by `xce corpus`, which drops any other comment.\nformat = {FORMAT}\n"
@@ -112,13 +119,13 @@ def _entry(table: Any) -> Entry:
     if not isinstance(table, dict):
         raise InputError("expected a table")
     for key, value in table.items():
-        if key not in Entry._fields:
-            raise InputError(f"unknown key {quoted(key)}{suggestion(key, Entry._fields)}")
+        if key not in _KEYS:
+            raise InputError(f"unknown key {quoted(key)}{suggestion(key, list(_KEYS))}")
         kind, words = _TYPES.get(key, (str, "text"))
         if type(value) is not kind or (kind is list and set(map(type, table[key])) - {str}):
             raise InputError(f"expected {words}", key)
-    for key in Entry._fields:
-        if key not in Entry._field_defaults and key not in table:
+    for key, field in _KEYS.items():
+        if field.default is NOTHING and key not in table:
             raise InputError("this key is missing", key)
     entry = Entry(**table)
     with placed("name"):
@@ -130,4 +137,4 @@ def _entry(table: Any) -> Entry:
         raise InputError("expected a plain path that ends in .toml or .replay", "file")
     if entry.expect not in (list(Expect) if entry.is_recording else [Expect.PASS]):
         raise InputError("expected pass or, for a recording, differs or inconclusive", "expect")
-    return entry._replace(expect=Expect(entry.expect), accepted=tuple(entry.accepted))
+    return evolve(entry, expect=Expect(entry.expect), accepted=tuple(entry.accepted))

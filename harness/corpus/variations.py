@@ -41,7 +41,8 @@ def varied_workload(
 
 @cache
 def _entries(folder: Path | None) -> tuple[Path, list[Entry], list[Entry]]:
-    root, entries = read_corpus(folder)
+    corpus = read_corpus(folder)
+    root, entries = corpus.folder, corpus.entries
     return root, [e for e in entries if e.is_recording], [e for e in entries if not e.is_recording]
 
 

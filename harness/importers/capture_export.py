@@ -27,8 +27,8 @@ def export_capture(reader: RecordingReader, out: BinaryIO) -> tuple[str, ...]:
 def _messages(reader: RecordingReader) -> Iterator[Message]:
     origin, has_pends = reader.header
     yield {"type": "capture", "format": FORMAT, "origin": origin, "pends": has_pends}
-    hosts: list[str] = []  # none is ever removed, so an outcome's spelling stays good
-    spelt = lru_cache(maxsize=256)(lambda outcome: plain_outcome(outcome, hosts))
+    hosts: list[str] = []  # none is ever removed, so an expanded outcome stays good
+    expanded = lru_cache(maxsize=256)(lambda outcome: plain_outcome(outcome, hosts))
     for frame in reader:
         if not isinstance(frame, RecordedRound):
             snapshot = frame.load()
@@ -42,5 +42,5 @@ def _messages(reader: RecordingReader) -> Iterator[Message]:
         digest = {} if frame.digest is None else {"digest": frame.digest}
         yield round_message(frame.round, frame.time) | digest
         for job, outcome in frame.decisions:
-            yield decision_message((job, spelt(outcome)))
+            yield decision_message((job, expanded(outcome)))
     yield {"type": "end"}

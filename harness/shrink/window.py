@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+
+from attrs import evolve, frozen
 
 from harness.properties.trial import Frame, encoded
 from xce.core.core import make_core
@@ -12,7 +13,8 @@ from xce.sim.replay import Replay
 from xce.wire.reader import RecordingReader, SnapshotFrame
 
 
-class Window(NamedTuple):
+@frozen
+class Window:
     first: int
     last: int
     recording: bytes
@@ -41,7 +43,7 @@ def shortest_window(
     except KeyboardInterrupt:
         if best is None:
             raise
-        return best._replace(interrupted=True)
+        return evolve(best, interrupted=True)
     return best
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 from harness.corpus.checking import UNINDEXED, EntryCheck
 from harness.corpus.folders import unindexed_files
@@ -31,7 +32,7 @@ def test_entry(xce: Session, corpus: Corpus, entry: Entry | Path | None) -> None
     result = check.check(xce.checker)
     if check.skipped:
         pytest.skip(check.remark)
-    xce.tell(entry.name, result)
+    xce.tell(entry.name, evolve(result, notes=[]))  # those were told when it was added
     if result.status is not Exit.AGREE:
         lines = check.lines(xce.checker, result) or [printable(str(result.error))]
         pytest.fail("\n".join(lines), pytrace=False)

@@ -76,12 +76,12 @@ def test_every_command_gives_the_same_verdict(xce, name, options, status, text):
 
 def test_pytest_gives_those_verdicts_too(xce):
     for name in "late-bug.toml", "wrong-snapshot.jsonl", "nothing-starts.toml":
-        xce(f"corpus add {name} --corpus mine --why x")
+        _, told = xce(f"corpus add {name} --corpus mine --why x")
+    assert "no job started, as no host has slots" in told
     shutil.copy("tiny.toml", "mine")
     out = pytest_on_corpus("--xce-fault finish-releases-twice").stdout
     assert "3 failed, 1 passed" in out
     assert "mine/tiny.toml: it is not in the index" in out
-    assert "nothing-starts: no job started, as no host has slots" in out
 
 
 def test_every_command_prints_the_sampled_share(xce, monkeypatch):
