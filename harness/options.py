@@ -110,13 +110,34 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME,...",
         help="for sacct output without a header: its columns, as given to `sacct --format`",
     )
+    group.add_argument(
+        "--lsf",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="for LSF: the output of `bhosts -w` or `lshosts -w`, lsb.queues or lsb.resources;"
+        " may be repeated",
+    )
+    group.add_argument(
+        "--mem-unit",
+        type=str.upper,
+        choices=("KB", "MB", "GB", "TB"),
+        help="for LSF: the site's LSF_UNIT_FOR_LIMITS (default: MB)",
+    )
+    group.add_argument(
+        "--rusage-per-task",
+        action="store_true",
+        help="for LSF: rusage is reserved for each task, as with RESOURCE_RESERVE_PER_TASK=Y",
+    )
 
 
 def source_from(options: argparse.Namespace, path: Path | None = None) -> Source:
     """Of `path`, or else of the command's one file."""
     from harness.importers.loading import Source
 
-    return Source(path or options.file, options.hosts, options.scontrol, options.columns)
+    slurm, lsf = (options.scontrol, options.columns), (options.lsf, options.mem_unit)
+    return Source(path or options.file, options.hosts, *slurm, *lsf, options.rusage_per_task)
 
 
 def positive_count(text: str) -> int:

@@ -31,7 +31,7 @@ from xce.model.errors import InputError
 from xce.model.formatting import count_text, printable
 
 _ONLY_GENERATED = "examples", "time", "seed", "workers", "corpus", "no_variations"
-_ONLY_FILES = "hosts", "scontrol", "columns"
+_ONLY_FILES = "hosts", "scontrol", "columns", "lsf", "mem_unit", "rusage_per_task"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,7 +17,10 @@ from xce.workload.notes import cuts_in, without_cuts
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", type=Path, metavar="LOG", help="an SWF log, sacct output, a capture or a recording"
+        "file",
+        type=Path,
+        metavar="LOG",
+        help="an SWF or LSF log, sacct output, a capture or a recording",
     )
     parser.add_argument(
         "-o",
@@ -41,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output.suffix.lower() not in writers:
         raise InputError("the output's name must end in .toml, .replay or .jsonl", str(args.output))
     content, write = writers[args.output.suffix.lower()]
-    check_outputs([args.output], [args.file, *args.scontrol])
+    check_outputs([args.output], source_from(args).files)
     kind = source_from(args).kind()
     with replacing(args.output, content, args.force) as out:
         summary, notes = write(args, kind, out)
@@ -69,7 +72,7 @@ def _write_workload(args: argparse.Namespace, kind: InputKind, out: BinaryIO) ->
 
 def _write_recording(args: argparse.Namespace, kind: InputKind, out: BinaryIO) -> _Written:
     match kind:
-        case InputKind.SWF | InputKind.SACCT:
+        case InputKind.SWF | InputKind.SACCT | InputKind.LSF:
             from harness.importers.log_recording import record_log
 
             notes = record_log(source_from(args).log(to_record=True), out)

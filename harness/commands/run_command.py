@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    check_outputs([args.record, args.jobs_csv], [args.file, *args.scontrol])
+    check_outputs([args.record, args.jobs_csv], source_from(args).files)
     with collector_paused(), ExitStack() as outputs:
         workload, notes = source_from(args).load()
         for note in notes:

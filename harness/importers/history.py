@@ -5,22 +5,26 @@ tuples because a log has millions of them.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from datetime import UTC, datetime
 from itertools import count, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from attrs import define
+from attrs import Factory, define
 
 from harness.importers.omissions import Omissions
 from xce.model.errors import InputError
-from xce.model.events import Kill, Requeue
+from xce.model.events import Finish, Kill, Requeue
 from xce.model.jobs import JobSpec, job_id, job_label
+from xce.model.resources import MEM, check_attributes
 from xce.model.resreq import Request
 from xce.workload.notes import Loaded
+from xce.workload.request_text import check_rusage_name
 from xce.workload.textfiles import collector_paused
 from xce.workload.values import Job, Timed, Workload
+
+LAST_TIME = 1 << 37  # past the year 6000, so a larger number is not in seconds
 
 _DEFAULTS = JobSpec(0)
 
@@ -35,11 +39,32 @@ class JobOptions(NamedTuple):
     project: str = ""
 
 
+class Extras(NamedTuple):
+    """What a log says of a job that a workload has no place for. `Log` counts each by name."""
+
+    run_limit: int = 0  # in seconds; 0 for none
+    exclusive: bool = False
+    throttle: int = 0  # of its array; 0 for none
+    after: tuple[int, ...] = ()  # the log's numbers of the jobs whose end it waits for
+    held: bool = False  # by a user, a begin time or any other dependency
+
+
+NO_EXTRAS = Extras()
+_EXTRAS_IN_WORDS = (
+    "run limit",
+    "exclusive use of hosts",
+    "array throttle",
+    "dependency on the end of other jobs",
+    "hold, dependency or begin time",
+)
+
+
 class Attempt(NamedTuple):
     start: int
     end: int | None  # none if it was still running
     hosts: tuple[str, ...] | None = ()  # empty where the format has no hosts, none if unreadable
     requeued: bool = False
+    tasks: tuple[int, ...] = ()  # on each of the hosts, where the log says
 
 
 class JobHistory(NamedTuple):
@@ -52,14 +77,20 @@ class JobHistory(NamedTuple):
     attempts: tuple[Attempt, ...] = ()
     cancelled: int | None = None  # while it was pending
     alias: int | None = None  # the scheduler's own number for an array element
+    extras: Extras = NO_EXTRAS
 
     @property
     def runtime(self) -> int | None:
-        """That of its last attempt, if that ran to its end."""
-        if not self.attempts:
+        """Long enough for each attempt to reach its requeue or its end. None if it never ended."""
+        if not self.attempts or (last := self.attempts[-1]).requeued or last.end is None:
             return None
-        last = self.attempts[-1]
-        return None if last.requeued or last.end is None else last.end - last.start
+        if len(self.attempts) == 1:
+            return last.end - last.start
+        return max(
+            end - start + requeued
+            for start, end, _, requeued, _ in self.attempts
+            if end is not None
+        )
 
     @property
     def label(self) -> str:
@@ -78,6 +109,7 @@ class Log:
     zero: int | None = None  # the time that becomes 0, where the log's times count from 1970
     recording_assumption: str = ""
     numbered_hosts: bool = False  # --hosts gave the cluster, so the log has other names for them
+    preempts: Mapping[str, Sequence[str]] = Factory(dict)  # queues, by the one that preempts them
 
     def loaded(self) -> Loaded:
         """The workload in which each job arrives and runs for as long as it did."""
@@ -103,6 +135,15 @@ class Log:
         elif element.runtime is None:
             text = "gave no runtime to {} that had not ended: each runs for ever"
             self.omissions.add(text, "job", element.label)
+        else:
+            # A job has one runtime, so an event ends a last attempt that is shorter than another.
+            *_, before, last = element.attempts
+            assert before.end is not None
+            assert last.end is not None
+            if (length := last.end - last.start) < element.runtime:
+                yield Timed(before.end + max(length, 1) - zero, Finish(job))
+                text = "a finish event ends the last attempt of {}, since an earlier one was longer"
+                self.omissions.add(text, "job", element.label)
 
     def notes(self) -> tuple[str, ...]:
         notes = [*self.omissions.notes(), *self.assumptions]
@@ -112,21 +153,21 @@ class Log:
 
     def submissions(self, same_runtime: bool) -> Iterator[tuple[JobSpec, Sequence[JobHistory]]]:
         """Each job by number, with its elements. An array whose elements differ becomes several."""
+        self._count_left_out()
         zero = self.zero or 0
         for number, elements in self._numbered(same_runtime):
             first = elements[0]
-            tasks, request, user, queue, project = first.options
-            spec = JobSpec(
-                number,
-                first.submit - zero,
-                tasks,
-                request,
-                user or _DEFAULTS.user,
-                queue or _DEFAULTS.queue,
-                project or _DEFAULTS.project,
-                array=() if first.array_index is None else _indexes(elements),
-            )
-            yield spec, elements
+            array = () if first.array_index is None else _indexes(elements)
+            yield job_spec(number, first.submit - zero, first.options, array), elements
+
+    def _count_left_out(self) -> None:
+        for job in self.jobs:
+            if job.extras != NO_EXTRAS:
+                for words, value in zip(_EXTRAS_IN_WORDS, job.extras, strict=True):
+                    if value:
+                        self.omissions.add(f"left out the {words} of {{}}", "job", job.label)
+        for queue in self.preempts:
+            self.omissions.name("left out the preemption by {}", "queue", queue)
 
     def _numbered(self, same_runtime: bool) -> Iterable[tuple[int, Sequence[JobHistory]]]:
         if len({job.number for job in self.jobs}) == len(self.jobs):
@@ -153,7 +194,30 @@ class Log:
         return sorted(found.items())
 
 
-def require_jobs(jobs: Sequence[object], omissions: Omissions) -> None:
+def job_spec(number: int, submit: int, options: JobOptions, array: tuple[int, ...] = ()) -> JobSpec:
+    return JobSpec(
+        number,
+        submit,
+        options.tasks,
+        options.request,
+        options.user or _DEFAULTS.user,
+        options.queue or _DEFAULTS.queue,
+        options.project or _DEFAULTS.project,
+        array=array,
+    )
+
+
+def is_resource_name(word: str) -> bool:
+    """Whether a host can have this and a request reserve it, with no meaning of our own."""
+    try:
+        check_rusage_name(word)
+        check_attributes(((word, 0),))
+    except InputError:
+        return False
+    return word != MEM
+
+
+def require_jobs(jobs: Sized, omissions: Omissions) -> None:
     if not jobs:
         raise InputError("; ".join(("there is no job in this log", *omissions.notes())))
 

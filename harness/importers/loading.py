@@ -19,6 +19,7 @@ class InputKind(StrEnum):
     WORKLOAD = "workload"
     SWF = "swf"
     SACCT = "sacct"
+    LSF = "lsf"
     RECORDING = "recording"
     CAPTURE = "capture"
 
@@ -31,6 +32,21 @@ KINDS_BY_SUFFIX = {
     ".psv": InputKind.SACCT,
     ".replay": InputKind.RECORDING,
     ".jsonl": InputKind.CAPTURE,
+}
+_CONVERT = "convert it to SWF or to a capture; see docs/importing.md"
+# Formats that we know by how they begin, and do not read.
+_UNREAD = {
+    r'\A\s*\{\s*"(jobs|meta)"\s*:': "this is `sacct --json`, which is not read; run: {sacct}",
+    r"^\d\d/\d\d/\d{4} [\d:.]+;[A-Za-z];[^;\n]*;": f"this is a PBS accounting log; {_CONVERT}",
+    r"^[\w.-]+(:[^:\n]*){4}:\d+:[^:\n]*:-?\d+(:\d+){3}:|\A={20,}\s+qname\s": (
+        f"this is Grid Engine's accounting; {_CONVERT}"
+    ),
+    r"\A\s*(JOBID\s+USER\s+STAT\s|Job <\d+|Accounting information about|Summary of time in)": (
+        "this is the output of bjobs, bhist or bacct; give LSF's lsb.acct or lsb.events instead"
+    ),
+    r"\A\s*HOST_NAME\s|^Begin (Queue|Limit)\s*$": (
+        "this describes an LSF cluster; give it with --lsf, beside lsb.acct or lsb.events"
+    ),
 }
 
 
@@ -45,6 +61,9 @@ def input_kind(path: Path) -> InputKind:
     with path.open("rb") as stream:
         if stream.read(len(MAGIC)) == MAGIC:
             return InputKind.RECORDING
+    if re.search(r'(?m)^\s*"[A-Z_0-9]+"\s+"[0-9.]+"\s+[0-9]+\s', head):
+        return InputKind.LSF
+    _refuse_if_unread(head, path)
     if head.lstrip().startswith("{"):
         return InputKind.CAPTURE
     if re.search(r"(?m)^\s*(format\s*=|\[\[)", head):
@@ -53,12 +72,18 @@ def input_kind(path: Path) -> InputKind:
         return InputKind.SWF
     if re.search(r"(?im)\bJobID|^([^|\n]*\|){3}", head):
         return InputKind.SACCT
-    raise InputError(
-        "this is not a workload, an SWF log, sacct output, a recording or a capture"
-        if head.strip()
-        else "the file is empty",
-        str(path),
-    )
+    cause = "this is not a workload, an SWF log, sacct output, an LSF log, a recording or a capture"
+    if "\0" in head:
+        cause += "; if it is text, save it as UTF-8"
+    raise InputError(cause if head.strip() else "the file is empty", str(path))
+
+
+def _refuse_if_unread(head: str, path: Path) -> None:
+    for pattern, cause in _UNREAD.items():
+        if re.search(pattern, head, re.MULTILINE):
+            from harness.importers.sacct_table import SACCT_COMMAND
+
+            raise InputError(cause.format(sacct=SACCT_COMMAND), str(path))
 
 
 @frozen
@@ -69,22 +94,28 @@ class Source:
     hosts: str | None = None
     scontrol: Sequence[Path] = ()
     columns: str | None = None
+    lsf: Sequence[Path] = ()
+    mem_unit: str | None = None
+    rusage_per_task: bool = False
 
     @property
     def files(self) -> list[Path]:
-        return [self.path, *self.scontrol]
+        return [self.path, *self.scontrol, *self.lsf]
 
     def words(self) -> list[str]:
         """The options, as a command takes them."""
         given: list[tuple[str, object]] = [("--hosts", self.hosts), ("--columns", self.columns)]
         given += [("--scontrol", path) for path in self.scontrol]
-        return [str(word) for pair in given if pair[1] is not None for word in pair]
+        given += [("--mem-unit", self.mem_unit), *(("--lsf", path) for path in self.lsf)]
+        words = [str(word) for pair in given if pair[1] is not None for word in pair]
+        return words + ["--rusage-per-task"] * self.rusage_per_task
 
     def kind(self) -> InputKind:
         """An option that would have no effect on this kind of input is an error."""
-        if self.columns is not None and format_suffix(self.path) not in KINDS_BY_SUFFIX:
-            return InputKind.SACCT
-        kind, name = input_kind(self.path), str(self.path)
+        headerless = self.columns is not None and format_suffix(self.path) not in KINDS_BY_SUFFIX
+        kind, name = InputKind.SACCT if headerless else input_kind(self.path), str(self.path)
+        if kind is not InputKind.LSF and (self.lsf or self.mem_unit or self.rusage_per_task):
+            raise InputError("--lsf, --mem-unit and --rusage-per-task apply only to LSF logs", name)
         if kind is not InputKind.SACCT and (self.scontrol or self.columns is not None):
             raise InputError("--scontrol and --columns apply only to sacct output", name)
         if kind in RECORDED_KINDS and self.hosts is not None:
@@ -95,7 +126,7 @@ class Source:
         match self.kind():
             case InputKind.WORKLOAD:
                 return load_workload(self.path, self.hosts)
-            case InputKind.SWF | InputKind.SACCT:
+            case InputKind.SWF | InputKind.SACCT | InputKind.LSF:
                 return self.log().loaded()
             case InputKind.RECORDING | InputKind.CAPTURE:
                 with self.recording() as (recording, notes):
@@ -103,10 +134,15 @@ class Source:
 
     def log(self, to_record: bool = False) -> Log:
         cluster = None if self.hosts is None else parse_hosts(self.hosts)
-        if self.kind() is InputKind.SWF:
+        kind = self.kind()
+        if kind is InputKind.SWF:
             from harness.importers.swf import read_swf
 
             return read_swf(self.path, cluster, to_record)
+        if kind is InputKind.LSF:
+            from harness.importers.lsf import read_lsf
+
+            return read_lsf(self.path, cluster, self.lsf, self.mem_unit, self.rusage_per_task)
 
         from harness.importers.sacct import read_sacct
 

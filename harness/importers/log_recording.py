@@ -1,26 +1,29 @@
 """Writes a log as a recording whose decisions are the log's own dispatches."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from typing import BinaryIO
 
-from harness.importers.history import JobHistory, Log, natural_order
+from harness.importers.history import Attempt, JobHistory, Log, natural_order
+from harness.importers.sizing import even_shares, held_on_host, held_on_hosts, held_shared
 from xce.controller.controller import initial_snapshot
 from xce.core.core import make_core
 from xce.core.planes import Buckets, first_units, total_of
 from xce.model.decisions import Allocation, Decision, Share
 from xce.model.events import Acknowledge, Event, Finish, Forced, Kill, Requeue
-from xce.model.hostsets import amount_on, host_set
+from xce.model.hostsets import amount_on, host_set, indexes_of
 from xce.model.jobs import JobId, JobSpec
 from xce.model.recordings import Header, RecordedRound
 from xce.model.resources import Host
-from xce.model.resreq import Per, Primary
+from xce.model.resreq import Primary
 from xce.wire.recorder import Recorder
 from xce.workload.textfiles import collector_paused
 
 _ROUNDS_PER_SNAPSHOT = 1000
+_OVERFILLED = "overfilled hosts for {} with too few free slots"
 
 # What comes first within a round.
 _END, _CANCEL, _START = range(3)
@@ -76,6 +79,7 @@ class _Ledger:
         hosts, self._index = _hosts_of(log)
         self.core = make_core(initial_snapshot(log.cluster._replace(hosts=hosts)))
         self._omissions = log.omissions
+        self._shared = frozenset(name for name, _ in log.cluster.shared)
         self._zero = log.zero or 0
         self._due: list[tuple[int, int, JobId, int, JobHistory]] = []
 
@@ -138,34 +142,47 @@ class _Ledger:
         acknowledgements: list[Event] = []
         # A log does not say in which order the starts of one second came, so they get ours.
         for job, attempt, history in sorted(starts, key=lambda start: jobs[start[0]].rank):
-            _, end, hosts, _ = history.attempts[attempt - 1]
-            if hosts is None:
+            ran = history.attempts[attempt - 1]
+            if ran.hosts is None:
                 self._omissions.add(
                     "recorded {} on unknown hosts; usage is unavailable meanwhile", "start"
                 )
             else:
-                decisions.append((job, self._allocation(jobs[job].spec, hosts)))
+                decisions.append((job, self._allocation(jobs[job].spec, ran)))
                 core.overrule(decisions[-1:])
                 core.account()
                 acknowledgements.append(Acknowledge(job, attempt))
-            if end is not None:
-                heappush(self._due, (end - self._zero, _END, job, attempt, history))
+            if ran.end is not None:
+                heappush(self._due, (ran.end - self._zero, _END, job, attempt, history))
         core.end_round()
         return decisions, acknowledgements
 
-    def _allocation(self, spec: JobSpec, hosts: tuple[str, ...]) -> Allocation:
-        assert isinstance(spec.request, Primary)
-        buckets = self._spread(spec.tasks, hosts) if hosts else self._first_free(spec.tasks)
-        rusage, shared = spec.request.rusage, self.core.cluster.shared
-        shares = []
-        for tasks, members in buckets:
-            held = tuple(
-                (name, -(-amount // spec.tasks) * tasks if per is Per.JOB else amount)
-                for name, amount, per in rusage
-                if name not in shared
-            )
-            shares.append(Share(tasks, held, members))
-        return Allocation.of(shares, {name: amount for name, amount, _ in rusage if name in shared})
+    def _allocation(self, spec: JobSpec, ran: Attempt) -> Allocation:
+        request, tasks, shared = spec.request, sum(ran.tasks) or spec.tasks, self._shared
+        if ran.tasks:
+            buckets = self._as_logged(ran)
+        else:
+            buckets = self._spread(tasks, ran.hosts) if ran.hosts else self._first_free(tasks)
+        if isinstance(request, Primary):
+            held = [held_on_host(request.rusage, here, tasks, shared) for here, _ in buckets]
+        else:
+            if not ran.tasks:  # a compound that a reader made up has its largest members first
+                ordered = sorted(buckets, reverse=True)
+                buckets = [(here, 1 << at) for here, hosts in ordered for at in indexes_of(hosts)]
+            held = list(held_on_hosts(request, tuple(here for here, _ in buckets), shared))
+        shares = (
+            Share(n, amounts, hosts) for (n, hosts), amounts in zip(buckets, held, strict=True)
+        )
+        return Allocation.of(shares, held_shared(request, tasks, shared) if shared else {})
+
+    def _as_logged(self, ran: Attempt) -> Buckets:
+        tasks_on: Counter[int] = Counter()
+        for host, tasks in zip(ran.hosts or (), ran.tasks, strict=True):
+            tasks_on[self._index[host]] += tasks
+        free = self.core.cluster.slots.free
+        if any(amount_on(free, index) < tasks for index, tasks in tasks_on.items()):
+            self._omissions.add(_OVERFILLED, "start")
+        return [(tasks, 1 << index) for index, tasks in tasks_on.items()]
 
     def _first_free(self, tasks: int) -> Buckets:
         slots = self.core.cluster.slots
@@ -184,13 +201,11 @@ class _Ledger:
         free = cluster.slots.free
         room = {index: amount_on(free, index) for index in indexes}
         if 0 in room.values() or sum(room.values()) < tasks:
-            self._omissions.add("overfilled hosts for {} with too few free slots", "start")
+            self._omissions.add(_OVERFILLED, "start")
             room = dict.fromkeys(indexes, tasks)
         elif min(room.values()) * len(indexes) >= tasks:
             room = dict.fromkeys(indexes, tasks)
         taking: dict[int, list[int]] = {}
-        for done, index in enumerate(sorted(indexes, key=lambda i: (room[i], -i))):
-            share = min(room[index], tasks // (len(indexes) - done))
+        for index, share in zip(indexes, even_shares(tasks, [*room.values()]), strict=True):
             taking.setdefault(share, []).append(index)
-            tasks -= share
         return [(share, host_set(members)) for share, members in taking.items()]

@@ -1,6 +1,6 @@
 """Tells the user what an import skipped or could not represent, counted by cause."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from xce.model.formatting import count_text
 from xce.workload.notes import CutShort
@@ -16,9 +16,10 @@ class Omissions:
     def __init__(self) -> None:
         self.rows_read = 0
         self._rows_unread = 0
+        self._cuts: list[str] = []
         self._counts: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], list[str]] = {}
-        self._names: dict[tuple[str, str], Counter[str]] = {}
+        self._names: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
     def add(self, text: str, noun: str, example: str = "", count: int = 1) -> None:
         if count:
@@ -29,13 +30,17 @@ class Omissions:
 
     def name(self, text: str, noun: str, name: str, count: int = 1) -> None:
         """Like `add`, where the user needs every name and not a few examples."""
-        names = self._names.setdefault((text, noun), Counter())
+        names = self._names[text, noun]
         names[name[:40] if len(names) < _NAMES or name[:40] in names else "others"] += count
 
     def unreadable(self, text: str, noun: str, line: int) -> None:
         """A row that may have held a job, and is lost."""
         self._rows_unread += 1
         self.name(text, noun, f"line {line}")
+
+    def cut(self, note: str) -> None:
+        """The rest of the log is lost, however much that was."""
+        self._cuts.append(CutShort(note))
 
     def notes(self) -> tuple[str, ...]:
         counts, shown = self._counts.copy(), {}
@@ -52,4 +57,4 @@ class Omissions:
         rows = self.rows_read + self._rows_unread
         if self._rows_unread > _TOLERATED * rows:
             notes.append(CutShort(f"could not read {self._rows_unread:,} of {rows:,} rows"))
-        return tuple(notes)
+        return (*notes, *self._cuts)

@@ -1,16 +1,15 @@
 """A Slurm site as our hosts, queues and shared resources, and its jobs' demands as requests."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
-from operator import attrgetter, itemgetter
 
-from harness.importers.history import natural_order
+from harness.importers.history import is_resource_name, natural_order
 from harness.importers.omissions import Omissions
 from harness.importers.sacct_rows import GRES, LICENCE, Demand, Row
 from harness.importers.scontrol import Node, Site
+from harness.importers.sizing import peak_use
 from xce.model.errors import InputError
 from xce.model.resources import (
     DEFAULT_QUEUE,
@@ -20,10 +19,9 @@ from xce.model.resources import (
     Host,
     Queue,
     Value,
-    check_attributes,
 )
 from xce.model.resreq import Expr, Name, Op, Per, Primary, Rusage, Span, SpanKind
-from xce.workload.request_text import check_rusage_name, parse_request
+from xce.workload.request_text import parse_request
 from xce.workload.values import Workload
 
 _PARTITION, _FEATURE = "in_", "has_"
@@ -87,10 +85,13 @@ class SlurmCluster:
             " --scontrol or --hosts gives the real one"
         )
         names = sorted(rows_on, key=natural_order)
-        return {name: Node(_peaks(rows_on[name], _node_share)) for name in names}
+        return {
+            name: Node(peak_use((r.start, r.end, _node_share(r.demand)) for r in rows_on[name]))
+            for name in names
+        }
 
     def _least_licences(self, rows: Sequence[Row], names: set[str]) -> dict[str, int]:
-        peaks = _peaks(rows if names else (), attrgetter("totals"))
+        peaks = peak_use((row.start, row.end, row.demand.totals) for row in (rows if names else ()))
         for name in sorted(names):
             note = "took the peak use as the total of {}, for want of `scontrol show lic`"
             self._omissions.add(note, "licence", name.removeprefix(LICENCE))
@@ -100,7 +101,7 @@ class SlurmCluster:
         """A name that a request can spell, and that stands for nothing else."""
         if name not in self._words:
             word = re.sub(r"\W", "_", name.removeprefix(LICENCE).removeprefix(GRES))[:100]
-            if name not in (SLOTS, MEM) and not _is_free_word(word):
+            if name not in (SLOTS, MEM) and not is_resource_name(word):
                 word = f"r_{word}"
             while word in self._taken:
                 word = f"{word.partition('.')[0]}.{len(self._taken)}"
@@ -168,33 +169,6 @@ class SlurmCluster:
         except InputError:
             return None
         return request.select if isinstance(request, Primary) else None
-
-
-def _is_free_word(word: str) -> bool:
-    try:
-        check_rusage_name(word)
-        check_attributes(((word, 0),))
-    except InputError:
-        return False
-    return word != MEM
-
-
-def _peaks(rows: Iterable[Row], share: Callable[[Demand], Amounts]) -> Counter[str]:
-    """The most that these rows held of each thing at once, and no less than any one wanted."""
-    peaks: Counter[str] = Counter()
-    changes: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-    for row in rows:
-        start, end = row.start, row.end
-        for name, amount in share(row.demand):
-            if start is None or start == end:
-                peaks[name] = max(peaks[name], amount)
-                continue
-            changes[name].append((start, amount))
-            if end is not None:
-                changes[name].append((end, -amount))
-    for name, steps in changes.items():
-        peaks[name] = max(peaks[name], *accumulate(map(itemgetter(1), sorted(steps))))
-    return peaks
 
 
 @lru_cache(maxsize=1 << 15)

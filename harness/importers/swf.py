@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness.importers.history import Attempt, JobHistory, JobOptions, Log, require_jobs
+from harness.importers.history import NO_EXTRAS, Attempt, JobHistory, JobOptions, Log, require_jobs
 from harness.importers.omissions import Omissions
 from xce.model.checks import MAX_INTEGER, MAX_JOBS, MAX_TIME
 from xce.model.decisions import quickly
@@ -135,8 +135,10 @@ class _Rows:
                 else:
                     if size and 0 <= number | submit | wait | runtime | size <= MAX_NUMBER:
                         options = quickly(JobOptions, (size, ANY_SLOTS, user, queue, group))
-                        ran = quickly(Attempt, (submit + wait, submit + wait + runtime, (), False))
-                        job = number, None, submit, options, (ran,), None, None
+                        ran = quickly(
+                            Attempt, (submit + wait, submit + wait + runtime, (), False, ())
+                        )
+                        job = number, None, submit, options, (ran,), None, None, NO_EXTRAS
                         append(quickly(JobHistory, job))
                         if line_number <= MAX_JOBS:
                             continue
