@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from harness.importers.round_fold import RoundFold
 from xce.model.errors import placed
+from xce.model.fields import amended
 from xce.model.recordings import RecordedRound
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader, SnapshotFrame
@@ -47,7 +48,7 @@ def _folded(reader: Iterator[RecordedRound | SnapshotFrame], name: str) -> Loade
                     snapshots.append(fold.now.round)
         except RecordingCutShort as error:
             cut_short = (cut_note(error, name),)
-        workload = fold.workload()._replace(probes=Probes(tuple(snapshots)))
+        workload = amended(fold.workload(), probes=Probes(tuple(snapshots)))
         with placed(name):
             validate(workload)
     notes = counted_notes(fold.job_notes, "job") + counted_notes(fold.event_notes, "event")

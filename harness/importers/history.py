@@ -11,11 +11,12 @@ from itertools import count, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 
 from harness.importers.omissions import Omissions
 from xce.model.errors import InputError
 from xce.model.events import Finish, Kill, Requeue
+from xce.model.fields import unchecked
 from xce.model.jobs import JobSpec, job_id, job_label
 from xce.model.resources import MEM, check_attributes
 from xce.model.resreq import Request
@@ -27,6 +28,7 @@ from xce.workload.values import Job, Timed, Workload
 LAST_TIME = 1 << 37  # past the year 6000, so a larger number is not in seconds
 
 _DEFAULTS = JobSpec(0)
+_new_job, _new_spec = unchecked(Job), unchecked(JobSpec)  # a reader checks each value once
 
 
 class JobOptions(NamedTuple):
@@ -118,12 +120,12 @@ class Log:
         with collector_paused():
             for spec, elements in self.submissions(same_runtime=True):
                 runtime = elements[0].runtime
-                jobs.append(Job(spec, runtime))
+                jobs.append(_new_job(spec, runtime))
                 for element in elements:
                     if runtime is None or len(element.attempts) > 1:
                         events += self._events(spec.number, element)
         events.sort(key=attrgetter("at"))
-        return Loaded(self.cluster._replace(jobs=tuple(jobs), events=tuple(events)), self.notes())
+        return Loaded(evolve(self.cluster, jobs=tuple(jobs), events=tuple(events)), self.notes())
 
     def _events(self, number: int, element: JobHistory) -> Iterator[Timed]:
         job, zero = job_id(number, element.array_index), self.zero or 0
@@ -195,7 +197,7 @@ class Log:
 
 
 def job_spec(number: int, submit: int, options: JobOptions, array: tuple[int, ...] = ()) -> JobSpec:
-    return JobSpec(
+    return _new_spec(
         number,
         submit,
         options.tasks,

@@ -7,6 +7,8 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import BinaryIO
 
+from attrs import evolve
+
 from harness.importers.history import Attempt, JobHistory, Log, natural_order
 from harness.importers.sizing import even_shares, held_on_host, held_on_hosts, held_shared
 from xce.controller.controller import initial_snapshot
@@ -77,7 +79,7 @@ class _Ledger:
 
     def __init__(self, log: Log) -> None:
         hosts, self._index = _hosts_of(log)
-        self.core = make_core(initial_snapshot(log.cluster._replace(hosts=hosts)))
+        self.core = make_core(initial_snapshot(evolve(log.cluster, hosts=hosts)))
         self._omissions = log.omissions
         self._shared = frozenset(name for name, _ in log.cluster.shared)
         self._zero = log.zero or 0

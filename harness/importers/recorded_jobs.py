@@ -9,6 +9,7 @@ from typing import NamedTuple
 from attrs import define
 
 from xce.model.events import Finish, Requeue, Tick
+from xce.model.fields import amended
 from xce.model.jobs import JobId, JobSpec
 from xce.workload.values import PROMPT, Action, Job, Quirks, Timed
 
@@ -44,7 +45,7 @@ class RecordedAttempt:
     def stopped_by(self, action: Finish | Requeue, notes: Counter[str]) -> Timed:
         assert self.end is not None
         if self.end.time > self.start.time:
-            return self.end.timed(action)._replace(repeat=self.repeat)
+            return amended(self.end.timed(action), repeat=self.repeat)
         # The controller cannot name an attempt before it has heard of its dispatch.
         notes["{} stopped in the second of its start, and will stop a second later"] += 1
         return Timed(self.end.time + 1, action)

@@ -17,6 +17,7 @@ from xce.core.jobs import RangeSet
 from xce.model import events
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError
+from xce.model.fields import amended
 from xce.model.hostsets import indexes_of
 from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, number_of
 from xce.model.recordings import RecordedRound, Snapshot
@@ -171,7 +172,7 @@ class RoundFold:
         if spec.submit < self._latest_submit:
             self.job_notes["{} arrived after a later one, and will now rank behind it"] += 1
         self._latest_submit = max(self._latest_submit, spec.submit)
-        self._add(spec if spec.submit == time else spec._replace(submit=time))
+        self._add(spec if spec.submit == time else amended(spec, submit=time))
         return True
 
     def _acknowledge(self, event: events.Acknowledge) -> bool:
@@ -287,7 +288,7 @@ class RoundFold:
         if position is None:
             return False
         first = self._events[position]
-        self._events[position] = first._replace(repeat=max(0, self.now.time - first.at))
+        self._events[position] = amended(first, repeat=max(0, self.now.time - first.at))
         return True
 
     def _may_start(self, element: _Element, event: events.AttemptEvent) -> bool:
@@ -324,7 +325,7 @@ def _opening_events(snapshot: Snapshot) -> tuple[list[JobSpec], Sequence[Queue],
         elements = list(group)
         first = elements[0].spec
         indexes = (index_of(element.id) for element in elements)
-        specs.append(first._replace(array=tuple(i for i in indexes if i is not None)))
+        specs.append(amended(first, array=tuple(i for i in indexes if i is not None)))
         for job, spec, *_ in elements:
             if spec != first:
                 change = spec.priority, spec.queue, spec.project, spec.tasks, spec.request
@@ -332,13 +333,13 @@ def _opening_events(snapshot: Snapshot) -> tuple[list[JobSpec], Sequence[Queue],
     now = snapshot.time
     submits = [spec.submit for spec in specs]
     if submits == sorted(submits):
-        return [spec._replace(submit=now) for spec in specs], snapshot.queues, actions
+        return [amended(spec, submit=now) for spec in specs], snapshot.queues, actions
     # Their ids alone would rank them otherwise, so they keep their times and wait for the queues.
     actions += [
         events.SetQueueClosed(queue.name, False) for queue in snapshot.queues if not queue.closed
     ]
-    closed = [queue._replace(closed=True) for queue in snapshot.queues]
-    return [spec._replace(submit=min(spec.submit, now)) for spec in specs], closed, actions
+    closed = [amended(queue, closed=True) for queue in snapshot.queues]
+    return [amended(spec, submit=min(spec.submit, now)) for spec in specs], closed, actions
 
 
 def _force_onto(job: JobId, allocation: Allocation, names: Sequence[str]) -> Force:
