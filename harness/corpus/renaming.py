@@ -7,8 +7,8 @@ from harness.corpus.pseudonyms import Named, Pseudonyms
 from xce.core.selection import HNAME
 from xce.model import events, resreq
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Outcome, Reason
-from xce.model.fields import amended
-from xce.model.jobs import JobSpec
+from xce.model.fields import Field, Kind, amended
+from xce.model.jobs import JOB_FIELDS, JobSpec
 from xce.model.recordings import RecordedRound, Snapshot
 from xce.model.resources import Amounts, Host, Limit, Queue, Value
 from xce.workload.values import Force, Placement, Workload
@@ -24,6 +24,7 @@ _INSTANCE_TAGS = {
     "/h=": Named.HOST,
 }
 _INSTANCE_PART = re.compile(r"(?s)(^limit=|/[uqph]=)(.*?)(?=/[uqph]=|\Z)")
+_PRIVATE = [field for field in JOB_FIELDS if field.private]
 _LIMIT_LISTS = {
     "users": Named.USER,
     "per_user": Named.USER,
@@ -117,13 +118,13 @@ class Renaming:
         return amended(old, name=name, max=self._amounts(old.max), **lists)
 
     def _spec(self, old: JobSpec) -> JobSpec:
-        return amended(
-            old,
-            user=self._name(Named.USER, old.user),
-            queue=self._name(Named.QUEUE, old.queue),
-            project=self._name(Named.PROJECT, old.project),
-            request=self._request(old.request),
-        )
+        new = {field.name: self._private(field, getattr(old, field.name)) for field in _PRIVATE}
+        return amended(old, **new)
+
+    def _private(self, field: Field, value: Any) -> Any:
+        if field.kind is Kind.REQUEST:
+            return self._request(value)
+        return self._name(Named[field.name.upper()], value)
 
     def _request(self, old: resreq.Request) -> Any:
         if old not in self._requests:

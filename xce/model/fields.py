@@ -37,7 +37,6 @@ class About(NamedTuple):
     kind: Kind
     key: str = ""  # in files, if that is not the field's name
     feature: str = ""  # what a scheduler needs for any value but the default
-    private: bool = False  # a name that the anonymiser replaces
 
 
 class Field(NamedTuple):
@@ -47,7 +46,11 @@ class Field(NamedTuple):
     kind: Kind
     key: str
     feature: str
-    private: bool
+
+    @property
+    def private(self) -> bool:
+        """Whether it can hold a name, which the anonymiser must replace."""
+        return self.kind in (Kind.NAME, Kind.REQUEST)
 
 
 def checked(_: type, fields: "list[attrs.Attribute[Any]]") -> "list[attrs.Attribute[Any]]":
@@ -62,10 +65,10 @@ def _notes(field: Any) -> Any:
 def fields_of(cls: Any) -> tuple[Field, ...]:
     """The fields that have an `About`, in the order of their declaration."""
     return tuple(
-        Field(each.name, each.default, check, kind, key or each.name, feature, private)
+        Field(each.name, each.default, check, kind, key or each.name, feature)
         for each in attrs.fields(cls)
         for check, *about in [_notes(each)]
-        for kind, key, feature, private in about
+        for kind, key, feature in about
     )
 
 

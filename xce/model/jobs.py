@@ -84,9 +84,9 @@ class JobSpec(Tuplish):
     submit: Annotated[int, check_count, About(Kind.INSTANT)] = 0
     tasks: Annotated[int, check_positive, About(Kind.TASKS, feature="parallel")] = 1
     request: Annotated[Request, check_parsed, About(Kind.REQUEST, key="resreq")] = NO_REQUEST
-    user: Annotated[str, check_name, About(Kind.NAME, private=True)] = "user"
+    user: Annotated[str, check_name, About(Kind.NAME)] = "user"
     queue: Annotated[str, check_name, About(Kind.NAME)] = DEFAULT_QUEUE
-    project: Annotated[str, check_name, About(Kind.NAME, private=True)] = "default"
+    project: Annotated[str, check_name, About(Kind.NAME)] = "default"
     priority: Annotated[int, check_integer, About(Kind.PRIORITY, feature="priorities")] = 0
     array: Annotated[tuple[int, ...], check_array, About(Kind.INDEXES, feature="arrays")] = ()
     min_tasks: Annotated[  # shown, but no decision depends on it

@@ -7,6 +7,7 @@ from typing import assert_never
 
 from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share
 from xce.model.events import ClusterEvent, Event
+from xce.model.fields import Kind
 from xce.model.formatting import (
     cause_text,
     count_text,
@@ -18,7 +19,7 @@ from xce.model.formatting import (
     outcome_text,
 )
 from xce.model.hostsets import HostSet, Planes, groups_of, names_of
-from xce.model.jobs import JobId, JobSpec
+from xce.model.jobs import JOB_FIELDS, JobId, JobSpec
 from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainCause, PlainReason
 from xce.model.recordings import RecordedRound
@@ -218,7 +219,14 @@ def demand_text(tasks: int, request: Request) -> str:
 
 
 def owner_text(spec: JobSpec) -> str:
-    return f"user {spec.user}, queue {spec.queue}, project {spec.project}"
+    """The job's names, and each of its settings that has no line of its own."""
+    settings = Kind.DURATION, Kind.COUNT, Kind.FLAG
+    return ", ".join(
+        field.key if value is True else f"{field.key} {value}"
+        for field in JOB_FIELDS
+        for value in [getattr(spec, field.name)]
+        if field.kind is Kind.NAME or (field.kind in settings and value != field.default)
+    )
 
 
 def amounts_of(share: Share) -> Amounts:
