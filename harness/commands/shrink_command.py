@@ -25,7 +25,7 @@ from harness.options import (
 )
 from harness.report import saving
 from harness.report.report import Report
-from harness.report.text import finding_lines, headline, path_word, step_line
+from harness.report.text import debug_command, finding_lines, headline, path_word, step_line
 from harness.shrink.window import Window
 from xce.files import Content, add_force_option, check_outputs, check_writable, replacing
 from xce.model.errors import InputError
@@ -170,9 +170,9 @@ def _keep_window(
     best = "shortest window so far" if window.interrupted else "shortest window that shows it"
     print(f"The {best} is {rounds}, with a snapshot of the state before.\n")
     print(step_line("Reproduce", shlex.join(["xce", "check", saved, *checker.subject.words()])))
-    debug = shlex.join(["xce_scheduler", "-i", "-s", saved])
+    debug = debug_command(saved, checker.subject.fault, failure.finding)
     if output.kind is InputKind.CAPTURE:  # the debugger opens only recordings
         copy = path_word(str(output.path.with_suffix(".replay")))
         debug = f"{shlex.join(['xce', 'import', saved, '-o', copy])} && "
-        debug += shlex.join(["xce_scheduler", "-i", "-s", copy])
+        debug += debug_command(copy, checker.subject.fault, failure.finding)
     print(step_line("Debug", debug))

@@ -17,7 +17,7 @@ from xce.model.decisions import Decision
 from xce.model.errors import InputError, quoted
 from xce.model.events import Event, Modify
 from xce.model.formatting import printable
-from xce.model.jobs import JobId, JobSpec, JobState
+from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.wire.recorder import Recorder
 from xce.workload.notes import CutShort, Skipped, counted_notes
@@ -106,7 +106,11 @@ class _Importer:
         elif self._ended or kind == "capture":
             raise InputError("a file holds one capture, and nothing after its end line")
         elif kind in self._handlers:
-            self._handlers[kind](line)
+            job = line.unread.get("job")
+            try:
+                self._handlers[kind](line)
+            except InputError as error:
+                raise _naming(job, error) from None
         else:
             self._skip(kind)
             return
@@ -188,7 +192,8 @@ class _Importer:
         follower = self._settle()
         event = read(line)
         if isinstance(event, JobSpec | Modify) and event.queue is not None:
-            check_queue(event.queue, follower.core.cluster.queues)
+            job = job_id(event.number) if isinstance(event, JobSpec) else event.job
+            check_queue(job, event.queue, follower.core.cluster.queues)
         if isinstance(event, JobSpec):
             self._arriving += len(event.array) or 1
             if self._arriving + len(follower.core.table.jobs) > MAX_LIVE_JOBS:
@@ -301,3 +306,12 @@ class _Importer:
         ):
             template = "ignored other unknown types or keys in {}"
         self._notes[template] += 1
+
+
+def _naming(job: object, error: InputError) -> InputError:
+    """An error in a line about a job says which job, unless that is what is wrong."""
+    with suppress(InputError):
+        name = f"job {job_label(fields.job(job))}"
+        if name not in str(error):
+            return type(error)(f"{error.cause} ({name})", error.place)
+    return error

@@ -70,7 +70,7 @@ class SnapshotDraft:
         if job in self._jobs:
             raise InputError(f"job {job_label(job)} is in this snapshot twice")
         spec = self._translator.spec(line, number_of(job))
-        check_queue(spec.queue, self._queues)
+        check_queue(job, spec.queue, self._queues)
         known = self._known.get(job)
         if spec.submit == UNSTATED:
             spec = amended(spec, submit=known.spec.submit if known else self._time)
@@ -88,9 +88,10 @@ class SnapshotDraft:
         self._jobs[job] = JobSnapshot(job, spec, state, attempt, allocation)
 
 
-def check_queue(name: str, queues: Collection[str]) -> None:
+def check_queue(job: JobId, name: str, queues: Collection[str]) -> None:
     if name != DEFAULT_QUEUE and name not in queues:
-        raise InputError(f"unknown queue {quoted(name)}; it needs a queue line first", "queue")
+        cause = f"unknown queue {quoted(name)}; it needs a queue line first"
+        raise InputError(cause, "queue").within(f"job {job_label(job)}")
 
 
 def _merged(ranges: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Mapping
 
 from harness.properties.comparison import compare_round, mismatch_text
-from harness.properties.scripted import Stop, scripted
+from harness.properties.scripted import TRACING, Stop, scripted
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.seam import ReplayRound, Seen
+from xce.model.jobs import job_label
 from xce.model.plain import Held, PlainAllocation, plain
 from xce.sim.driver import Replayed
 
@@ -30,7 +31,9 @@ def check(trial: Trial) -> Verdict:
         if run.output.getvalue() == expected:
             return None
         finding = Finding("output", "the debugger's --sim-output differs from the batch run's")
-    return finding._replace(detail=f"{finding.detail}\n{run.told()}".lstrip())
+    return finding._replace(
+        detail=f"{finding.detail}\n{run.told()}".lstrip(), shown_by=finding.shown_by or TRACING
+    )
 
 
 def _difference(batch: ReplayRound, debugged: Replayed) -> Finding | None:
@@ -54,13 +57,15 @@ def _flaw_of_stop(stop: Stop, batch: Seen) -> Finding | None:
     shown, whole = plain(stop.seen), plain(batch)
     so_far, every = list(shown.decisions or ()), list(whole.decisions or ())
     rest = every[len(so_far) :]
+    place = "begin" if stop.job is None else f"decision {job_label(stop.job)}"
+    there = f"goto {whole.round} {place}", "info round", "info worker", "info shared"
     if stop.job is None:
         is_placed = len(so_far) == whole.reconstructed
     else:
         is_placed = stop.job not in dict(so_far) and stop.job not in dict(rest[1:])
     if so_far != every[: len(so_far)] or not is_placed:
         summary = "a stop inside the round shows other decisions than had been made"
-        return Finding("decisions at a stop", summary, whole.round, whole.time)
+        return Finding("decisions at a stop", summary, whole.round, whole.time, shown_by=there)
     if shown.res_in_use is None or whole.res_in_use is None:
         return None
     held = _amounts(shown.res_in_use, shown.shared_in_use)
@@ -76,7 +81,9 @@ def _flaw_of_stop(stop: Stop, batch: Seen) -> Finding | None:
         for what in sorted({*held, *expected})
         if held[what] != expected[what]
     )
-    return Finding("usage at a stop", summary, whole.round, whole.time, detail=detail)
+    return Finding(
+        "usage at a stop", summary, whole.round, whole.time, detail=detail, shown_by=there
+    )
 
 
 def _amounts(hosts: Mapping[str, Held], shared: Held | None) -> Counter[str]:

@@ -20,6 +20,8 @@ from xce.repl.timeline import Decided, Timeline
 from xce.repl.words import split
 from xce.sim.driver import Replayed
 
+TRACING = "trace on full", "step"  # shows what went wrong in a round that was traced
+
 _JOBS_TRACED = 32  # where there is no script
 _JOBS_TRACED_OF_SAMPLE = 4
 _ROUNDS_ENTERED = 50  # it stops inside the first of these in which a job ends

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from harness.properties.scripted import scripted
+from harness.properties.scripted import TRACING, scripted
 from harness.properties.trace_search import flaws_of_attempt
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
@@ -33,11 +33,13 @@ def check(trial: Trial) -> Verdict:
         missing = [job for job in untraced if not chosen or job in chosen.selection]
         if missing and not run.debugger.store.dropped:
             summary = f"job {job_label(min(missing))} was not traced"
-            return Finding("missing", summary, seen.round, seen.time, detail=run.told())
+            return Finding(
+                "missing", summary, seen.round, seen.time, detail=run.told(), shown_by=TRACING
+            )
         for trace, flaw in _flaws(traces, seen, pending):
             summary = f"the trace of job {job_label(trace.job)} {flaw}"
             detail = "\n".join([*trace_lines(trace, run.debugger.style, True), run.told()])
-            return Finding(flaw, summary, seen.round, seen.time, detail=detail)
+            return Finding(flaw, summary, seen.round, seen.time, detail=detail, shown_by=TRACING)
     return None
 
 

@@ -17,6 +17,7 @@ class Finding(NamedTuple):
     recording: bytes | None = None  # what was replayed, where that was not the live recording
     crashed: bool = False  # a crash, a hang or a plugin error, as opposed to a wrong result
     property_name: str = ""  # the checker fills it in
+    shown_by: tuple[str, ...] = ()  # debugger commands, where a `step` in its round is not enough
 
     @property
     def kind(self) -> str:

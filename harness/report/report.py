@@ -12,7 +12,7 @@ from typing import Any
 
 from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
-from harness.report.text import finding_lines, path_word, step_line
+from harness.report.text import debug_command, finding_lines, path_word, step_line
 from harness.shrink.order import size_text
 from harness.targets.second_process import HASH_SEEDS
 from xce.model.formatting import printable
@@ -133,9 +133,7 @@ class Report:
                 ["xce", "shrink", path_word(recordings[0]), *words, "-o", "small.toml"]
             )
         if recordings:
-            goto = ["--goto", str(finding.round)] if finding.round else []
-            path = path_word(recordings[-1])
-            steps["Debug"] = shlex.join(["xce_scheduler", "-i", "-s", path, *goto])
+            steps["Debug"] = debug_command(recordings[-1], self.checker.subject.fault, finding)
         elif ".recording" in self.files:
             steps["Recording"] = f"{self.stem}.recording"
         return steps

@@ -1,5 +1,7 @@
 """A finding as text."""
 
+import re
+import shlex
 from itertools import zip_longest
 from textwrap import wrap
 
@@ -9,6 +11,13 @@ from xce.model.formatting import printable, table_lines
 _ROWS_SHOWN = 20
 _DETAIL_LINES = 60
 _CELL_WIDTH = 44
+# The debugger's listing for each thing that a finding can be about, beside the decisions.
+_LISTINGS = {
+    "info worker": r"resInUse|usage",
+    "info shared": r"shared",
+    "info limit": r"limit=",
+    "info job": r"state of",
+}
 
 
 def headline(finding: Finding) -> str:
@@ -35,6 +44,24 @@ def finding_lines(finding: Finding) -> list[str]:
 def path_word(path: str) -> str:
     """For a printed command, which would take a leading dash for an option."""
     return f"./{path}" if path.startswith("-") else path
+
+
+def debug_command(recording: str, fault: str | None, finding: Finding | None = None) -> str:
+    """The command that opens the debugger, on the scheduler that failed, and shows the finding."""
+    path = path_word(recording)
+    words = (
+        ["xce", "debug", path, "--fault", fault] if fault else ["xce_scheduler", "-i", "-s", path]
+    )
+    if finding and finding.round:
+        words += ["--goto", str(finding.round)]
+        for command in finding.shown_by or ["step", *_listings(finding)]:
+            words += ["-x", command]
+    return shlex.join(words)
+
+
+def _listings(finding: Finding) -> list[str]:
+    said = " ".join([finding.summary, *(row[0] for row in finding.rows)])
+    return [command for command, sign in _LISTINGS.items() if re.search(sign, said)]
 
 
 def step_line(label: str, text: str) -> str:

@@ -132,7 +132,10 @@ def test_goto_replays_only_from_the_nearest_snapshot():
     tell(debugger, "goto 9")
     assert debugger.timeline.cursor.tally.rounds == 2
     assert debugger.timeline.through.tally.rounds == 0
-    assert tell(debugger, "goto 500") == ["at the end of the recording, after round 9 (time 30)"]
+    assert tell(debugger, "goto 500") == [
+        "starting from the snapshot after round 6, which is not yet verified",
+        "at the end of the recording, after round 9 (time 30)",
+    ]
     with pytest.raises(InputError, match="begins with round 1"):
         tell(debugger, "goto 0")
 

@@ -61,6 +61,8 @@ def goto(debugger: Debugger, words: Sequence[str]) -> Blocks:
         if stop and not debugger.enter((lambda job: job.id in jobs) if jobs else None):
             missing = f"decision for {jobs.text()}" if jobs else "selection"
             yield [f"round {wanted} has no {missing}"]
+    if trusted := timeline.unverified_snapshot():
+        yield [f"starting from the snapshot after round {trusted}, which is not yet verified"]
     yield from arrival(debugger)
 
 

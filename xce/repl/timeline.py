@@ -82,6 +82,7 @@ class Cursor:
 
     def __init__(self, replay: Replay, reader: _Lookahead) -> None:
         self.core = replay.driver.core
+        self.began_after = self.core.round
         self.tally = Tally()
         self.first_mismatch: Mismatch | None = None
         self.wrong_snapshots: dict[int, WrongSnapshot] = {}  # by round
@@ -140,6 +141,11 @@ class Timeline:
     @property
     def core(self) -> Core:
         return self.cursor.core
+
+    def unverified_snapshot(self) -> int | None:
+        """The round of the snapshot that the place rests on, if no replay has been held to it."""
+        began = self.cursor.began_after
+        return began if began > self.through.core.round else None
 
     def advance(self, tracer: Tracer | None = None, decided: Decided | None = None) -> Replayed:
         """Run the upcoming round."""

@@ -209,11 +209,11 @@ def test_a_capture_cut_anywhere_is_never_whole(imported):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ([submit(1, tasks=0)], "line 4: tasks: expected at least 1, not 0"),
+        ([submit(1, tasks=0)], "line 4: tasks: expected at least 1, not 0 (job 1)"),
         ([submit(1, tasks="2")], "line 4: tasks: expected a whole number, not the string '2'"),
         ([submit(1, Tasks=2)], "line 4: unknown key 'Tasks'; did you mean 'tasks'?"),
         ([{"type": "Submit"}], "line 4: unknown type 'Submit'; did you mean 'submit'?"),
-        ([submit(1, queue="q")], "line 4: queue: unknown queue 'q'"),
+        ([submit(1, queue="q")], "line 4: job 1: queue: unknown queue 'q'"),
         ([submit(1, resreq="rusage[mem=")], "line 4: resreq: column"),
         ([submit(1, user="u" * 1001)], "line 4: user: expected a name of 1 to 1,000 characters"),
         ([submit(1, array="1-1000001")], "line 4: array: an array can have at most 1,000,000"),
