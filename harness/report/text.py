@@ -60,6 +60,8 @@ def debug_command(recording: str, fault: str | None, finding: Finding | None = N
 
 
 def _listings(finding: Finding) -> list[str]:
+    if any(row[0].startswith("decision") for row in finding.rows):
+        return []
     said = " ".join([finding.summary, *(row[0] for row in finding.rows)])
     return [command for command, sign in _LISTINGS.items() if re.search(sign, said)]
 

@@ -64,9 +64,7 @@ def test_a_fault_is_found_shrunk_saved_and_reproduced(check):
     assert (status, len(small.hosts)) == (1, 1)
     assert len(small.jobs) <= 2
     assert saved.read_text() in out
-    assert step(out, "Debug")[:-1] == shlex.split(
-        f"xce_scheduler -i -s '{saved.with_suffix('.replay')}' --goto"
-    )
+    assert step(out, "Debug")[:5] == ["xce", "debug", str(saved.with_suffix(".replay")), *FAULT]
     assert {path.suffix for path in saved.parent.iterdir()} == {".toml", ".replay", ".html"}
 
     words = [sys.executable, "-m", "harness", *command[1:]]
@@ -150,7 +148,7 @@ def test_a_printed_path_is_never_taken_for_an_option(check):
     Path("good.toml").write_text(TEXT)
     _, out, _ = check("good.toml", *FAULT, "--out", "./-o")
     assert main(step(out, "Reproduce")[1:]) == 1
-    assert step(out, "Debug")[3].startswith("./-o/")
+    assert step(out, "Debug")[2].startswith("./-o/")
 
 
 def test_a_closed_stdout_leaves_the_exit_status(check, monkeypatch):
@@ -193,7 +191,7 @@ def test_an_altered_recording_fails_at_its_round(check):
     status, out, _ = check("r.replay", *QUICK)
     assert status == 1
     assert "decision 1   -          job 2 DISPATCH n1(slots=1)" in out
-    assert step(out, "Debug") == ["xce_scheduler", "-i", "-s", "r.replay", "--goto", "2"]
+    assert step(out, "Debug") == shlex.split("xce_scheduler -i -s r.replay --goto 2 -x step")
 
 
 def test_a_cut_or_damaged_recording_is_never_a_pass(check):
