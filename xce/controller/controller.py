@@ -5,9 +5,9 @@ from enum import StrEnum
 from heapq import heappop, heappush
 from itertools import count
 from operator import attrgetter
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, assert_never
 
-from xce.model.decisions import Allocation, Published, Share
+from xce.model.decisions import Allocation, Published, Reason, Share
 from xce.model.events import (
     Acknowledge,
     AddHost,
@@ -162,10 +162,12 @@ class Controller:
         """Start what was dispatched. A forced start is running already and needs no answer."""
         forced = result.reconstructed
         for name, outcome in result.decisions:
-            if type(outcome) is Allocation:
+            if isinstance(outcome, Allocation):
                 if run := self.runs.get(name):
                     self._start(run, outcome, now, forced > 0)
                 forced -= 1
+            elif not isinstance(outcome, Reason):
+                assert_never(outcome)
 
     def _submit(self, job: Job, now: int, out: list[Event]) -> None:
         spec = job.spec

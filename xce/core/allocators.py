@@ -84,7 +84,8 @@ def pack_blocks(part: Part, size: int, held: HostSet, trace: SearchTrace | None)
     """One pass over the hosts, in which each takes as many blocks as fit and are still needed."""
     blocks = part.tasks // size
     capacity = block_capacity(part, size, blocks, held)
-    available = total_of(capacity)
+    slots = part.slots.gauge
+    available = slots.free_sum if capacity is slots.free else total_of(capacity)
     buckets = first_units(capacity, blocks) if available >= blocks else []
     if size > 1:
         buckets = [(count * size, hosts) for count, hosts in buckets]

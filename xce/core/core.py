@@ -11,7 +11,6 @@ from xce.core.jobs import Job, JobClass
 from xce.core.limits import Limits
 from xce.core.picker import FcfsPicker
 from xce.core.placement import NoFit, Placer
-from xce.core.planes import total_of
 from xce.core.plugins import Allocator, Hooks, Picker, Plugin
 from xce.core.table import JobTable
 from xce.core.tracing import Tracer
@@ -107,7 +106,7 @@ class Core:
         decisions, reports_pends = self.decisions, self.reports_pends
         if reports_pends:
             jobs, most_tasks = self.picker.begin_pass(), _ANY_NUMBER
-        elif most_tasks := total_of(self.cluster.slots.free):
+        elif most_tasks := self.cluster.slots.free_sum:
             jobs = self.picker.begin_short_pass(self._make_backlog)
         else:
             return

@@ -3,7 +3,7 @@
 Usage can exceed the total after a forced start or a reconfiguration. Nothing is free there.
 """
 
-from xce.core.planes import add, remaining, take
+from xce.core.planes import add, remaining, take, total_of
 from xce.model.hostsets import HostSet, Planes, planes_of
 
 
@@ -24,10 +24,11 @@ class HostGauge:
     demand, except while some host is overdrawn and `free` cannot tell it.
     """
 
-    __slots__ = ("_overdrawn", "_used", "free", "total")
+    __slots__ = ("_overdrawn", "_used", "free", "free_sum", "total")
 
     def __init__(self, total: Planes) -> None:
         self.total = self.free = total
+        self.free_sum = total_of(total)  # over all hosts
         self._used: Planes | None = ()
         self._overdrawn = False
 
@@ -43,6 +44,7 @@ class HostGauge:
             free = add(self.free, -amount, hosts) if amount < 0 else take(self.free, amount, hosts)
             if free is not None:
                 self.free, self._used = free, None
+                self.free_sum -= amount * hosts.bit_count()
                 return
         self._settle(self.total, _changed(self.used, amount, hosts))
 
@@ -52,6 +54,7 @@ class HostGauge:
     def _settle(self, total: Planes, used: Planes) -> None:
         self.total, self._used = total, used
         self.free = remaining(total, used)
+        self.free_sum = total_of(self.free)
         self._overdrawn = bool(remaining(used, total))
 
 

@@ -1,6 +1,6 @@
 """Arithmetic on bit-sliced amounts: a few big-integer operations, whatever the host count."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from xce.model.hostsets import HostSet, Planes, groups_of, host_set
 
@@ -48,7 +48,11 @@ def take(planes: Planes, amount: int, hosts: HostSet) -> Planes | None:
         elif not amount:
             break
         amount >>= 1
-    return None if amount or borrow else _trimmed(result)
+    if amount or borrow:
+        return None
+    while result and not result[-1]:
+        result.pop()
+    return tuple(result)
 
 
 def remaining(total: Planes, used: Planes) -> Planes:
@@ -70,13 +74,9 @@ def remaining(total: Planes, used: Planes) -> Planes:
     if borrow:
         for bit, plane in enumerate(result):
             result[bit] ^= plane & borrow
-    return _trimmed(result)
-
-
-def _trimmed(planes: list[HostSet]) -> Planes:
-    while planes and not planes[-1]:
-        planes.pop()
-    return tuple(planes)
+    while result and not result[-1]:
+        result.pop()
+    return tuple(result)
 
 
 def at_least(planes: Planes, amount: int) -> HostSet:
@@ -90,9 +90,9 @@ def at_least(planes: Planes, amount: int) -> HostSet:
     return enough
 
 
-def total_of(planes: Planes, hosts: HostSet = -1) -> int:
+def total_of(planes: Sequence[HostSet], hosts: HostSet = -1) -> int:
     total = 0
-    for plane in planes[::-1]:
+    for plane in reversed(planes):
         total += total + (plane & hosts).bit_count()
     return total
 
@@ -100,6 +100,8 @@ def total_of(planes: Planes, hosts: HostSet = -1) -> int:
 def first_hosts(hosts: HostSet, count: int) -> HostSet:
     """The first `count` of `hosts`, which must have that many."""
     first = hosts & -hosts
+    if count == 1:
+        return first
     neighbours = (first << count) - first
     if hosts & neighbours == neighbours:
         return neighbours
@@ -124,28 +126,32 @@ def first_units(planes: Planes, count: int) -> Buckets:
     anywhere = 0
     for plane in planes:
         anywhere |= plane
-    start = (anywhere & -anywhere).bit_length() - 1
-    window = tuple([plane >> start for plane in planes])
-    most, fullest = 0, anywhere >> start  # the largest amount on one host, and where it is
-    for plane in reversed(window):
-        most += most
-        if plane & fullest:
-            most, fullest = most + 1, plane & fullest
-    # At least `low` hosts are needed and at most `high`. Full neighbours take one try.
-    low, high, step = -(-count // most), anywhere.bit_length() - start, 0
-    while low < high:
-        middle = min(low + step, (low + high) >> 1)
-        spare = total_of(window, (1 << middle) - 1) - count
-        if spare < 0:
-            low, step = middle - spare // most, 2 * step + 1
+    # Counting from the first host that has any keeps the integers short.
+    start = _first_index(anywhere)
+    anywhere >>= start
+    window = [plane >> start for plane in planes]
+    # Every host before `low` is emptied, and the last one needed is before `high`.
+    low, high, taken = 0, anywhere.bit_length(), 0
+    step = count >> len(planes) - 1 or 1
+    while low + 1 < high:
+        middle = low + step if 2 * step < high - low else (low + high) >> 1
+        mask = (1 << middle) - 1
+        before = total_of(window, mask)
+        if before < count:
+            step = 2 * (step if low else count - before >> len(planes) - 1 or 1)
+            low, taken = middle + _first_index(anywhere >> middle), before
         else:
-            high = middle - spare // most
-    last = 1 << low - 1
-    if last == 1:
-        return [(count, 1 << start)]
-    rest = count - total_of(window, last - 1)
-    split = []
+            anywhere &= mask
+            high = anywhere.bit_length()
+    last, rest = 1 << low, count - taken
+    if not taken:
+        return [(rest, last << start)]
+    emptied, split = last - 1, []
     for plane in window:
-        split.append(plane & last - 1 | last if rest & 1 else plane & last - 1)
+        split.append(plane & emptied | last if rest & 1 else plane & emptied)
         rest >>= 1
     return [(amount, hosts << start) for amount, hosts in groups_of(split)]
+
+
+def _first_index(hosts: HostSet) -> int:
+    return (hosts ^ hosts - 1).bit_length() - 1

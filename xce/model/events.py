@@ -7,7 +7,7 @@ for an unknown job, host or queue.
 
 from typing import Annotated, TypeAlias
 
-from attrs import frozen
+from attrs import define, frozen
 
 from xce.model.checks import (
     Flag,
@@ -75,11 +75,11 @@ class Tick:
     used: Annotated[Amounts, check_amounts] = ()
 
 
-@frozen
+@define(unsafe_hash=True)
 class AttemptEvent:
     """An event about one attempt. In a workload the attempt is 0: the controller fills it in.
 
-    A run builds two for every job, so these alone are not checked.
+    A run builds two for every job, so these alone are neither checked nor frozen.
     """
 
     job: JobId
