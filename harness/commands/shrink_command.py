@@ -156,6 +156,8 @@ def _keep_workload(checker: Checker, failure: Failure, output: _Output) -> None:
             print(printable(f"There is no recording of ours for {output.path}."), file=sys.stderr)
     finally:
         print(report.text())
+    if output.kind in RECORDED_KINDS and recording:
+        print(step_line("Recording", str(output.path)))
 
 
 def _keep_window(

@@ -20,7 +20,7 @@ from xce.model.formatting import printable
 from xce.workload.validation import without_unknown_names
 from xce.workload.values import Workload
 
-UNINDEXED = "it is not in the index, so it was not checked; `xce corpus add` puts it there"
+UNINDEXED = "it is not in the index, so it was not checked; `xce corpus add` it, or move it away"
 
 
 class EntryCheck:

@@ -9,6 +9,7 @@ from harness.corpus.index import INDEX, Corpus, Expect, read_corpus
 from harness.importers.loading import KINDS_BY_SUFFIX
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
+from xce.wire.frames import MAGIC
 from xce.workload.loading import format_suffix
 
 _NAMES_SHOWN = 5
@@ -73,6 +74,15 @@ def _below(folder: Path) -> tuple[list[Path], list[Path]]:
         others += [Path(parent, name) for name in folders if name.startswith(".")]
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in names):
-            is_input = format_suffix(path) in KINDS_BY_SUFFIX or not os.path.exists(path)
-            (inputs if is_input and not path.name.startswith(".") else others).append(path)
+            (inputs if not path.name.startswith(".") and _is_input(path) else others).append(path)
     return sorted(inputs), sorted(others)
+
+
+def _is_input(path: Path) -> bool:
+    """A recording counts under any name, such as `day.replay.1`, and so does a broken link."""
+    if format_suffix(path) in KINDS_BY_SUFFIX or not os.path.exists(path):
+        return True
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as stream:
+        return stream.read(len(MAGIC)) == MAGIC

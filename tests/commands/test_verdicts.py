@@ -215,11 +215,11 @@ def test_a_folder_s_files_are_checked_or_named(xce):
     assert (status, "in/linked: bad input" in text) == (2, True)
 
 
-@pytest.mark.parametrize("name", ["stray.replay", "below/stray.jsonl"])
+@pytest.mark.parametrize("name", ["stray.replay", "below/stray.jsonl", "day.replay.1"])
 def test_a_file_that_the_index_lacks_is_named_and_no_pass(xce, name):
     xce("corpus add tiny.toml --corpus mine --why x")
     Path("mine/below").mkdir()
-    Path("mine", name).touch()
+    shutil.copy(ROOT / "corpus/joined-late.replay", Path("mine", name))
     status, text = xce(f"corpus check --corpus mine {QUICK}")
     assert (status, f"unindexed    mine/{name}" in text) == (3, True)
     assert xce(f"corpus check tiny --corpus mine {QUICK}")[0] == 0
