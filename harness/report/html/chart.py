@@ -3,16 +3,17 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import frozen
 
 from harness.report.html.capacity import Capacity
-from harness.report.html.journal import decision_lines, event_lines
-from harness.report.html.track import Bar, Track
+from harness.report.html.track import Bar, Track, plain_decisions
 from harness.report.html.usage import drawn_gauges, unknown_series
-from harness.targets.seam import Field, LiveRound, ReplayRound
+from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
 from xce.model.decisions import Allocation
 from xce.model.events import Event
-from xce.model.formatting import held_text, printable
+from xce.model.formatting import decision_text, event_text, held_text, printable
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import job_label
 from xce.model.plain import PlainAllocation
@@ -21,11 +22,13 @@ from xce.model.resources import SLOTS
 from xce.workload.request_text import request_text
 
 MAX_ROUNDS = 50_000
-_TOLD_ROUNDS = 12
-_MAX_REQUEST = 300  # characters
+_TABLE_ROUNDS = 12
+_MAX_LINES = 12
+_MAX_WIDTH = 300  # characters
 
 
-class Told(NamedTuple):
+@frozen
+class TableRow:
     round: int
     time: int
     events: list[str]
@@ -47,13 +50,13 @@ class Chart:
         self.rounds = range(max(first, rounds.start), rounds.stop)
         self.last_round = self.before
         self.goes_on = False  # beyond the rounds that are drawn
-        self.told: dict[int, Told] = {}
+        self.table: dict[int, TableRow] = {}
         self.tracks = Track(names[0], initial), Track(names[1], initial)
         self.capacity = Capacity(initial)
         self.times: list[int] = []
         start = self.rounds.start
-        stop = marked + 2 if marked and marked in self.rounds else start + _TOLD_ROUNDS
-        self._to_tell = range(max(start, stop - _TOLD_ROUNDS), min(stop, self.rounds.stop))
+        stop = marked + 2 if marked and marked in self.rounds else start + _TABLE_ROUNDS
+        self._tabled = range(max(start, stop - _TABLE_ROUNDS), min(stop, self.rounds.stop))
         self._past: list[tuple[Sequence[Event], list[Bar]]] = []
         self._mismatches: list[int] = []
 
@@ -68,9 +71,11 @@ class Chart:
             self._past.append((events, self.tracks[0].round(step, events, seen)))
             if number in self.rounds:
                 self.times.append(seen.time)
-            if number in self._to_tell:
-                lines = [decision_lines(seen)]
-                self.told[number] = Told(number, seen.time, event_lines(events), lines)
+            if number in self._tabled:
+                lines = [_decision_lines(seen)]
+                self.table[number] = TableRow(
+                    number, seen.time, _abridged(map(event_text, events)), lines
+                )
             yield
 
     def replay_side(self, rounds: Iterable[ReplayRound]) -> Iterator[None]:
@@ -82,8 +87,8 @@ class Chart:
             if mismatch:
                 track.follow(max(0, step + 1), dispatched)
                 self._mismatches += [step] * (step >= 0)
-            if number in self.told:
-                self.told[number].decisions.append(decision_lines(seen))
+            if number in self.table:
+                self.table[number].decisions.append(_decision_lines(seen))
             yield
 
     def data(self, observed: Collection[Field]) -> dict[str, Any]:
@@ -153,7 +158,7 @@ def _job_row(bar: Bar) -> tuple[str, ...]:
     spec = bar.spec
     if spec is None:
         return job_label(bar.job), "", "", "", "", ""
-    request = request_text(spec.request)[:_MAX_REQUEST]
+    request = request_text(spec.request)[:_MAX_WIDTH]
     words = spec.user, spec.queue, spec.project, str(spec.tasks), request
     return job_label(bar.job), *map(printable, words)
 
@@ -166,3 +171,14 @@ def _allocation_row(shares: Any, shared: Any) -> list[Any]:
 def _ranges(hosts: HostSet) -> list[int]:
     """The first host and the one past the last, of each run of hosts."""
     return [edge for run in re.finditer("1+", f"{hosts:b}"[::-1]) for edge in run.span()]
+
+
+def _decision_lines(seen: Seen) -> list[str]:
+    return _abridged(map(decision_text, plain_decisions(seen)))
+
+
+def _abridged(texts: Iterable[str]) -> list[str]:
+    lines = [text if len(text) <= _MAX_WIDTH else text[:_MAX_WIDTH] + "…" for text in texts]
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES - 1 :] = [f"and {len(lines) - _MAX_LINES + 1:,} more"]
+    return lines

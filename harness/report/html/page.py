@@ -6,8 +6,9 @@ from contextlib import closing, suppress
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from attrs import asdict, evolve, frozen
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
@@ -34,10 +35,11 @@ _Round = TypeVar("_Round", LiveRound, ReplayRound)
 
 _HERE = Path(__file__).parent
 _MAX_QUOTED = 200  # jobs and events of a workload that is shown whole
-_PATIENCE = 30  # CPU seconds for a round, unless a hang is already known
+_TIMEOUT = 30  # CPU seconds for a round, unless a hang is already known
 
 
-class Caption(NamedTuple):
+@frozen
+class Caption:
     title: str
     command: str  # that reproduces the verdict
     finding: Finding | None = None
@@ -83,7 +85,7 @@ def recording_page(
         with closing(targets.replay.replay(stream)) as replayed:
             stop = watchdog.run(SIM, chart.replay_side(_comparable(targets, replayed))).failure
     origin = [f"Recorded by: {reader.header.origin}"] if reader.header.origin else []
-    return _rendered(chart, targets, caption._replace(notes=(*origin, *caption.notes)), [stop], "")
+    return _rendered(chart, targets, evolve(caption, notes=(*origin, *caption.notes)), [stop], "")
 
 
 def _as_recorded(reader: RecordingReader, initial: Snapshot) -> Iterator[LiveRound]:
@@ -106,7 +108,7 @@ def _round_of(finding: Finding | None) -> int | None:
 
 
 def _watchdog(finding: Finding | None) -> Watchdog:
-    return Watchdog(1 if finding and finding.what.endswith("hang") else _PATIENCE)
+    return Watchdog(1 if finding and finding.what.endswith("hang") else _TIMEOUT)
 
 
 def _rendered(
@@ -135,10 +137,10 @@ def _rendered(
     size = [count_text(chart.tracks[0].jobs, "job"), count_text(len(data["hosts"]), "host")]
     size.append("the first " * chart.goes_on + count_text(total, "round"))
     return environment.from_string((_HERE / "page.html").read_text("utf-8")).render(
-        caption._asdict(),
+        asdict(caption, recurse=False),
         notes=notes,
         size=size,
-        told=chart.told.values(),
+        table=chart.table.values(),
         data=data,
         workload=workload,
         style=Markup((_HERE / "page.css").read_text("utf-8")),
