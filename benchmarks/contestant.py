@@ -10,7 +10,7 @@ from time import process_time
 from typing import NamedTuple
 
 from harness.check.checker import Checker
-from harness.check.plan import Plan
+from harness.check.plan import SearchPlan
 from harness.check.scores import checker_for
 from harness.check.search import search
 from harness.faults.catalogue import fault_named
@@ -37,7 +37,7 @@ class _OutOfTime(BaseException):
 
 def ours(checker: Checker, seed: int) -> Go:
     began = process_time()
-    failures = search(checker, Plan(seed, variations=False)).failures
+    failures = search(checker, SearchPlan(seed)).failures
     cpu_s = process_time() - began
     if not failures or not failures[0].workload or failures[0].finding.crashed:
         return Go(SEARCHING, cpu_s, None)

@@ -16,6 +16,7 @@ from harness.corpus.minimizing import catchers, checker_with, is_catch, replay_c
 from harness.corpus.variations import varied_workload
 from harness.faults.catalogue import all_faults
 from harness.faults.planting import Fault
+from strategies.decoder import seeded_block
 
 _COLUMNS = "corpus", "replayed", "captures", "variations"
 
@@ -59,7 +60,7 @@ def main() -> None:
 def _variations_needed(fault: Fault, folder: Path, seed: int, most: int) -> int | None:
     with checker_with(fault) as checker:
         for index in range(most):
-            varied = varied_workload(seed, index, folder=folder)
+            varied = varied_workload(seeded_block(seed, index), seed, index, folder=folder)
             if varied and is_catch(checker.check(varied[1], [fault.caught_by]).finding):
                 return index + 1
     return None

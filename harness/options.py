@@ -10,6 +10,7 @@ import math
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from harness.properties.registry import PROPERTIES
 from harness.targets.subject import Subject
 
 if TYPE_CHECKING:
+    from harness.check.plan import SearchPlan
     from harness.importers.loading import Source
 
 DEFAULT_OUT = "xce-failures"
@@ -156,6 +158,38 @@ def duration(text: str) -> float:
     if not 0 < seconds < 1e8:
         raise argparse.ArgumentTypeError(f"expected a time such as 60s, 5m or 2h, not {text!r}")
     return seconds
+
+
+def plan_from(options: argparse.Namespace, prefix: str = "", examples: int = 0) -> SearchPlan:
+    """From the options of `add_search_options`. A budget that was asked for is spent in full."""
+    from harness.check.drawing import profile_examples
+    from harness.check.plan import DEFAULT_EXAMPLES, SearchPlan
+    from harness.corpus.index import read_corpus
+    from harness.corpus.variations import varied_workload
+
+    def value(name: str) -> Any:
+        return getattr(options, prefix.replace("-", "_") + name)
+
+    corpus = None if value("corpus") is None else Path(value("corpus"))
+    if corpus:
+        read_corpus(corpus)  # so that a mistake shows at once
+    has_budget = bool(value("examples") or value("time"))
+    usual = examples or profile_examples() or DEFAULT_EXAMPLES
+    return SearchPlan(
+        seed=new_seed() if value("seed") is None else value("seed"),
+        examples=value("examples") if has_budget else usual,
+        seconds=value("time"),
+        shard=value("shard") or (1, 1),
+        variations=None if value("no_variations") else partial(varied_workload, folder=corpus),
+        keep_going=has_budget,
+    )
+
+
+def saved_failures(out: Path, within: Path = Path()) -> dict[str, bytes]:
+    """The workloads that earlier runs saved in `--out`, by path. The smallest come first."""
+    named = (within / out).glob("*-" + "[0-9a-f]" * 8 + "*.toml")
+    saved = [(str(out / path.name), path.read_bytes()) for path in named if path.is_file()]
+    return dict(sorted(saved, key=lambda pair: (len(pair[1]), pair[0])))
 
 
 def shard(text: str) -> tuple[int, int]:

@@ -23,9 +23,13 @@ BLOCK_SIZE = 1024  # all but the very largest workloads use fewer bytes
 _ALTERATIONS = (*[Alteration.DETAILS] * 3, *list(Alteration)[1:])  # details come in four ways
 
 
+def seeded_block(seed: int, index: int) -> bytes:
+    return shake_128(f"{seed}/{index}".encode()).digest(BLOCK_SIZE)
+
+
 def seeded_workload(seed: int, index: int, features: Features = ALL_FEATURES) -> Workload:
-    """The workload at this index of a run. Shards that take different indexes never overlap."""
-    return decode_workload(shake_128(f"{seed}/{index}".encode()).digest(BLOCK_SIZE), features)
+    """A sample workload for tests and benchmarks. A search with this seed draws others."""
+    return decode_workload(seeded_block(seed, index), features)
 
 
 def decode_workload(

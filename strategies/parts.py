@@ -23,7 +23,7 @@ Part: TypeAlias = Callable[[Workload], st.SearchStrategy[Sequence[T]]]
 """A strategy for one part of a workload, given the parts before it."""
 
 # Hypothesis tries zeros first on every run, and they decode to the dullest workload there is.
-_BLOCKS = st.binary(min_size=BLOCK_SIZE, max_size=BLOCK_SIZE).filter(any)
+BLOCKS = st.binary(min_size=BLOCK_SIZE, max_size=BLOCK_SIZE).filter(any)
 
 
 @st.composite
@@ -38,7 +38,7 @@ def workloads(
     scripts: Part[str] | None = None,
 ) -> Workload:
     """Valid, contended workloads. Give a part of your own, and later parts are drawn to suit it."""
-    block = draw(_BLOCKS)
+    block = draw(BLOCKS)
     own_hosts = None if hosts is None else draw(hosts)
     own_limits = own_jobs = own_events = None
 
@@ -62,8 +62,8 @@ def workloads(
 
 def _sites(around: Workload | None, features: Features) -> st.SearchStrategy[Site]:
     if around is None:
-        return _BLOCKS.map(lambda block: Site(Dice(block), features))
-    return _BLOCKS.map(lambda block: Site.around(around, Dice(block), features))
+        return BLOCKS.map(lambda block: Site(Dice(block), features))
+    return BLOCKS.map(lambda block: Site.around(around, Dice(block), features))
 
 
 def hosts(features: Features = ALL_FEATURES) -> st.SearchStrategy[tuple[Host, ...]]:

@@ -1,9 +1,9 @@
 """What a search covered."""
 
 from collections import Counter
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from attrs import Factory, asdict, define
+from attrs import Factory, asdict, define, evolve, frozen
 
 from harness.check.checker import Result
 from harness.check.marks import SHARES, Mark
@@ -12,8 +12,9 @@ from harness.check.playing import job_count
 from xce.model.formatting import count_text
 
 
-class Counted(NamedTuple):
-    """One workload's part, small enough to send from a worker."""
+@frozen
+class Checked:
+    """One workload's part in a search, small enough to send from a worker."""
 
     rounds: int
     jobs: int
@@ -21,6 +22,7 @@ class Counted(NamedTuple):
     is_variation: bool
     marks: list[str]
     inconclusive: list[str]
+    failed: tuple[Drawn, Result] | None
 
     @classmethod
     def of(cls, drawn: Drawn, result: Result) -> Self:
@@ -30,7 +32,8 @@ class Counted(NamedTuple):
             result.started,
             drawn.is_variation,
             [] if result.finding else list(map(str, result.marks)),
-            [f"{name}: {why}" for name, why in result.inconclusive.items()],
+            [f"{name}: {why}" for name, why in result.inconclusive.items()] + result.gaps,
+            (drawn, evolve(result, find_marks=frozenset)) if result.finding else None,
         )
 
 
@@ -44,14 +47,14 @@ class Coverage:
     marks: Counter[str] = Factory(Counter)  # in how many workloads each was hit
     inconclusive: Counter[str] = Factory(Counter)
 
-    def add(self, counted: Counted) -> None:
+    def add(self, checked: Checked) -> None:
         self.workloads += 1
-        self.variations += counted.is_variation
-        self.started += counted.started
-        self.rounds += counted.rounds
-        self.jobs += counted.jobs
-        self.marks.update(counted.marks)
-        self.inconclusive.update(counted.inconclusive)
+        self.variations += checked.is_variation
+        self.started += checked.started
+        self.rounds += checked.rounds
+        self.jobs += checked.jobs
+        self.marks.update(checked.marks)
+        self.inconclusive.update(checked.inconclusive)
 
     def as_json(self) -> dict[str, Any]:
         marks = {str(mark): self.marks[mark] for mark in Mark}

@@ -12,6 +12,7 @@ class Standing(StrEnum):
 
     MINIMAL = "minimal"
     INTERRUPTED = "interrupted"  # by Ctrl-C, while it was shrinking
+    OUT_OF_TIME = "out-of-time"  # the search's time was up while it was shrinking
     INTERMITTENT = "intermittent"  # it was shrunk, but does not fail every time
     NON_DETERMINISTIC = "non-deterministic"  # it failed only once
     FATAL = "fatal"  # it took the checking process down with it

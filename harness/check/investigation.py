@@ -17,14 +17,17 @@ def investigate(
     result: Result,
     origin: str,
     on_progress: Callable[[Workload], None] | None = None,
+    deadline: float = float("inf"),
 ) -> Failure:
-    """`result` has a finding. Ctrl-C ends it with the best so far."""
+    """`result` has a finding. Ctrl-C or the deadline ends it with the best so far."""
     began = perf_counter()
-    case = _Case(checker, workload, result)
+    case = _Case(checker, workload, result, deadline)
     try:
         standing = case.reduce(on_progress)
     except KeyboardInterrupt:
         standing = Standing.INTERRUPTED
+    except _OutOfTime:
+        standing = Standing.OUT_OF_TIME
     best, result = case.best
     assert result.finding
     return Failure(
@@ -40,12 +43,19 @@ def investigate(
     )
 
 
+class _OutOfTime(Exception):
+    pass
+
+
 class _Case:
-    def __init__(self, checker: Checker, workload: Workload, result: Result) -> None:
+    def __init__(
+        self, checker: Checker, workload: Workload, result: Result, deadline: float
+    ) -> None:
         assert result.finding
         self.checker = checker
         self.like: Finding = result.finding
         self.best = workload, result
+        self.deadline = deadline
         self.checks = 0
         self.alone = False
         # A hang costs its whole time-out, and shrinking meets it a hundred times.
@@ -83,6 +93,8 @@ class _Case:
         return _CHANCES
 
     def _fails(self, candidate: Workload) -> bool:
+        if perf_counter() >= self.deadline:
+            raise _OutOfTime
         self.checks += 1
         result = self.checker.like(candidate, self.like, self.hasty)
         if result:

@@ -1,73 +1,65 @@
-"""Which workloads a search checks. Each depends on nothing but the seed and its number."""
+"""Which workloads a search checks, and how shards share them out.
 
-import sys
-from argparse import Namespace
-from pathlib import Path
-from typing import Any, NamedTuple
+Workloads are numbered from 0 and drawn in chunks of `CHUNK`. Each depends on nothing but the seed
+and its number, so whoever checks it finds the same.
+"""
 
-from harness.options import new_seed
-from strategies.decoder import seeded_workload
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
+from typing import Any, TypeAlias
+
+from attrs import Factory, evolve, frozen
+
 from strategies.features import Features
 from xce.workload.values import Workload
 
 DEFAULT_EXAMPLES = 1000
+CHUNK = 20  # workloads in one run of Hypothesis; a change alters what every seed gives
 
-_PER_VARIATION = 11  # a prime, so that no usual number of shards leaves them all to one
+Variations: TypeAlias = Callable[[bytes, int, int, Features], tuple[str, Workload] | None]
+"""From a block, the seed and a workload's number: a corpus entry's name and a variation of it."""
 
 
-class Drawn(NamedTuple):
+@frozen
+class Drawn:
     workload: Workload
     origin: str
     is_variation: bool = False
 
 
-class Plan(NamedTuple):
+@frozen
+class SearchPlan:
     seed: int
     examples: int | None = DEFAULT_EXAMPLES  # of all shards together
     seconds: float | None = None
     shard: tuple[int, int] = (1, 1)
     workers: int = 1
-    variations: bool = True  # of corpus entries, as a share of the workloads
-    corpus: Path | None = None
+    variations: Variations | None = None
     keep_going: bool = False  # after a failure, to look for other kinds
+    saved: Mapping[str, bytes] = Factory(dict)  # earlier failures' TOML by path, to try first
+    observability: Any = None  # Hypothesis's setting, in place of the profile's
 
-    def indexes(self) -> range:
+    @property
+    def size(self) -> int | None:
+        """How many workloads this shard has, if they are counted."""
+        return self.examples and len(self._numbers(self.examples))
+
+    def chunks(self) -> Iterator[range]:
+        """This shard's workload numbers. The first and last chunk may be parts of one."""
+        if self.examples:
+            own = self._numbers(self.examples)
+            starts = range(own.start - own.start % CHUNK, own.stop, CHUNK) if own else ()
+            return (range(max(n, own.start), min(n + CHUNK, own.stop)) for n in starts)
         number, shards = self.shard
-        return range(number - 1, min(self.examples or sys.maxsize, sys.maxsize), shards)
+        return (range(n, n + CHUNK) for n in count((number - 1) * CHUNK, shards * CHUNK))
 
-    def part(self, number: int, parts: int) -> "Plan":
+    def part(self, number: int, parts: int) -> "SearchPlan":
         """One of several plans that share this one's workloads out among them."""
         own, shards = self.shard
-        return self._replace(shard=(own + shards * (number - 1), shards * parts))
+        index = (own - 1) * parts + number if self.examples else own + shards * (number - 1)
+        return evolve(self, shard=(index, shards * parts))
 
-    def draw(self, index: int, features: Features) -> Drawn:
-        origin = f"workload {index + 1} of seed {self.seed}"
-        if self.variations and (index + 1) % _PER_VARIATION == 0:
-            from harness.corpus.variations import varied_workload
-
-            if varied := varied_workload(self.seed, index, features, self.corpus):
-                return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True)
-        return Drawn(seeded_workload(self.seed, index, features), origin)
-
-
-def plan_from(options: Namespace, prefix: str = "", examples: int = DEFAULT_EXAMPLES) -> Plan:
-    """From the options of `add_search_options`. A budget that was asked for is spent in full."""
-
-    def value(name: str) -> Any:
-        return getattr(options, prefix.replace("-", "_") + name)
-
-    corpus = None if value("corpus") is None else Path(value("corpus"))
-    if corpus:
-        from harness.corpus.index import read_corpus
-
-        read_corpus(corpus)  # so that a mistake shows at once
-    has_budget = bool(value("examples") or value("time"))
-    return Plan(
-        seed=new_seed() if value("seed") is None else value("seed"),
-        examples=value("examples") if has_budget else examples,
-        seconds=value("time"),
-        shard=value("shard") or (1, 1),
-        variations=not value("no_variations"),
-        corpus=corpus,
-        keep_going=has_budget,
-    )
+    def _numbers(self, examples: int) -> range:
+        number, shards = self.shard
+        examples = min(examples, 1 << 62)  # so that the range has a length
+        return range(-(-examples * (number - 1) // shards), -(-examples * number // shards))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from harness.check.checker import Checker
 from harness.check.failure import Failure
-from harness.check.plan import Plan
+from harness.check.plan import SearchPlan
 from harness.check.search import search
 from harness.faults.planting import Fault
 from harness.shrink.order import size_of
@@ -51,7 +51,7 @@ def score_of(fault: Fault, seeds: range) -> Score:
     failures: list[Failure] = []
     with checker_for(fault) as checker:
         for seed in seeds:
-            outcome = search(checker, Plan(seed, variations=False))
+            outcome = search(checker, SearchPlan(seed))
             if outcome.interrupted:
                 raise KeyboardInterrupt
             failures += outcome.failures

@@ -1,17 +1,29 @@
-"""The search: check workloads in their order, and shrink the first failure of each kind."""
+"""The search of `xce check`, `xce faults` and pytest.
 
-from collections.abc import Callable, Generator
-from contextlib import closing
+It tries the saved failures, then checks in their order the workloads that Hypothesis draws, here
+or in workers. It shrinks the first failure of each kind.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from itertools import chain, islice
 from time import perf_counter
 from typing import Any, Protocol
 
-from harness.check.checked import Checked, WorkerLost, checked, failed_part
+from attrs import evolve
+from hypothesis.strategies import SearchStrategy
+
 from harness.check.checker import Checker
+from harness.check.coverage import Checked
+from harness.check.drawing import Drawer, Fails, Stop, report_events
 from harness.check.failure import Failure, Standing
 from harness.check.investigation import investigate
 from harness.check.outcome import SearchResult
-from harness.check.plan import Plan
+from harness.check.plan import Drawn, SearchPlan
+from harness.check.result import Result
 from harness.properties.verdicts import Finding
+from xce.model.errors import InputError
+from xce.model.formatting import count_text
 from xce.workload.values import Workload
 
 # Most failures come sooner than a second process starts. These workloads meet it afterwards.
@@ -28,113 +40,155 @@ class Watcher(Protocol):
     def shrinking(self, workload: Workload) -> None: ...
 
 
-class Search:
-    """Takes checked workloads from any source until it `is_over`."""
+def search(
+    checker: Checker,
+    plan: SearchPlan,
+    on_failure: Callable[[Failure], Any] | None = None,
+    watcher: Watcher | None = None,
+    strategy: SearchStrategy[Workload] | None = None,
+) -> SearchResult:
+    """The same plan finds the same failures, however many workers it has."""
+    return _Search(checker, plan, on_failure, watcher, strategy).run()
 
+
+class _Search:
     def __init__(
         self,
         checker: Checker,
-        plan: Plan,
-        on_failure: Callable[[Failure], Any] | None = None,
-        watcher: Watcher | None = None,
+        plan: SearchPlan,
+        on_failure: Callable[[Failure], Any] | None,
+        watcher: Watcher | None,
+        strategy: SearchStrategy[Workload] | None,
     ) -> None:
         self.checker, self.plan = checker, plan
-        self.outcome = SearchResult()
-        self._on_failure, self._watcher = on_failure, watcher
-        self._began = perf_counter()
-        self._known_failures = 0
+        self.on_failure, self.watcher = on_failure, watcher
+        self.drawer = Drawer(plan, checker.targets.features, strategy)
+        self.result = SearchResult()
+        self.began = perf_counter()
+        self.deadline = self.began + (plan.seconds or float("inf"))
+        self.known_failures = 0
+        defers = _WITH_SECOND_PROCESS in checker.properties[1:] and plan.seconds is None
+        self.to_defer = _BEFORE_SECOND_PROCESS if defers else 0
+        self.deferred: list[Drawn] = []
 
     @property
     def seconds(self) -> float:
-        return perf_counter() - self._began
+        return perf_counter() - self.began
 
-    @property
-    def is_over(self) -> bool:
-        outcome, plan = self.outcome, self.plan
-        if outcome.interrupted or (outcome.failures and not plan.keep_going):
-            return True
-        out_of_time = plan.seconds is not None and self.seconds >= plan.seconds
-        return out_of_time or self._known_failures >= _MOST_KNOWN_FAILURES
+    def run(self) -> SearchResult:
+        try:
+            with suppress(Fails, Stop):
+                self._try_saved()
+                self._draw()
+        except KeyboardInterrupt:
+            self.result.interrupted = True
+        self.result.seconds = self.seconds
+        return self.result
 
-    def take(self, checked: Checked) -> None:
-        if checked.counted:
-            self.outcome.coverage.add(checked.counted)
-            if self._watcher:
-                self._watcher.checked()
+    def _try_saved(self) -> None:
+        """They are no part of the coverage, which stays the same for the same seed."""
+        for path, data in self.plan.saved.items():
+            from xce.workload.toml_reader import parse_workload  # slow to load, and seldom needed
+
+            try:
+                workload = parse_workload(data.decode("utf-8-sig", "replace"), path)
+                workload = self.checker.playable(workload, path)
+            except InputError as error:
+                self.result.notes.append(f"A saved failure was not tried: {error}")
+                continue
+            self.result.saved += 1
+            self._judge(Drawn(workload, f"the saved failure {path}"), self.checker.check(workload))
+
+    def _draw(self) -> None:
+        chunks = self.plan.chunks()
+        for done, chunk in enumerate(chunks, 1):
+            self.drawer.run(chunk, self._check)
+            if self.plan.workers > 1 and self.seconds > _SECONDS_BEFORE_WORKERS:
+                self._check_deferred()
+                return self._use_workers(done, chunks)
+        return self._check_deferred()
+
+    def _use_workers(self, done: int, chunks: Iterator[range]) -> None:
+        first = list(islice(chunks, self.plan.workers))
+        if len(first) < 2:
+            for chunk in first:
+                self.drawer.run(chunk, self._check)
+            return
+
+        from harness.check.workers import WorkerLost, checked_by_workers  # slow to load
+
+        plan = evolve(self.plan, workers=len(first), saved={})
+        try:
+            results = checked_by_workers(self.checker, plan, done, chain(first, chunks))
+            with closing(results):
+                for checked in results:
+                    self._take(checked)
+        except WorkerLost as lost:
+            drawn = self.drawer.workload_at(lost.number)
+            self.result.lost = f"a worker {lost.how} while it checked {drawn.origin}"
+            if lost.crashed:
+                summary = f"the process that checked it {lost.how}"
+                finding = Finding("crash", summary, crashed=True, property_name="worker")
+                self._add(Failure(drawn.workload, finding, b"", drawn.origin, Standing.FATAL))
+
+    def _check(self, drawn: Drawn) -> None:
+        defers = len(self.deferred) < self.to_defer
+        checked = Checked.of(drawn, self.checker.check(drawn.workload, may_wait=not defers))
+        report_events(checked)
+        self._take(checked)
+        if defers and not checked.failed:
+            self.deferred.append(drawn)
+            if len(self.deferred) == self.to_defer:
+                self._check_deferred()
+
+    def _check_deferred(self) -> None:
+        deferred, self.deferred, self.to_defer = self.deferred, [], 0
+        for drawn in deferred:
+            self._judge(drawn, self.checker.check(drawn.workload, (_WITH_SECOND_PROCESS,)))
+
+    def _take(self, checked: Checked) -> None:
+        self.result.coverage.add(checked)
+        if self.watcher:
+            self.watcher.checked()
         if checked.failed:
-            drawn, result = checked.failed
-            assert result.finding
-            if any(result.finding.kind == known.finding.kind for known in self.outcome.failures):
-                self._known_failures += 1
-                return
-            seconds, progress = self.seconds, self._watcher.shrinking if self._watcher else None
-            failure = investigate(self.checker, drawn.workload, result, drawn.origin, progress)
-            self._add(failure, seconds)
+            self._judge(*checked.failed)
+        self._stop_if_late()
 
-    def lose(self, lost: WorkerLost) -> None:
-        drawn = self.plan.draw(lost.index, self.checker.targets.features)
-        self.outcome.lost = f"a worker {lost.how} while it checked {drawn.origin}"
-        if lost.crashed:
-            summary = f"the process that checked it {lost.how}"
-            finding = Finding("crash", summary, crashed=True, property_name="worker")
-            self._add(Failure(drawn.workload, finding, b"", drawn.origin, Standing.FATAL), 0)
+    def _judge(self, drawn: Drawn, result: Result) -> None:
+        """Shrink a new kind of failure, and end the search if that is enough."""
+        if not result.finding:
+            return self._stop_if_late()
+        if any(result.finding.kind == known.finding.kind for known in self.result.failures):
+            self.known_failures += 1
+        else:
+            seconds, progress = self.seconds, self.watcher.shrinking if self.watcher else None
+            failure = investigate(
+                self.checker, drawn.workload, result, drawn.origin, progress, self.deadline
+            )
+            examples = self.result.coverage.workloads
+            self._add(failure._replace(examples=examples, search_seconds=seconds))
+        if self.result.interrupted:
+            self._stop("it was interrupted", Fails(result.finding.kind))
+        if not self.plan.keep_going:
+            why = "at the first failure; with --examples or --time it goes on"
+            self._stop(why, Fails(result.finding.kind))
+        if self.known_failures >= _MOST_KNOWN_FAILURES:
+            often = count_text(self.known_failures, "more workload")
+            why = f"{often} failed in the same ways, which would hide any other bug"
+            self._stop(why, Fails(result.finding.kind))
+        return self._stop_if_late()
 
-    def finish(self) -> SearchResult:
-        self.outcome.seconds = self.seconds
-        return self.outcome
+    def _add(self, failure: Failure) -> None:
+        self.result.add_failure(failure)
+        if self.on_failure:
+            self.on_failure(failure)
 
-    def _add(self, failure: Failure, seconds: float) -> None:
-        if seconds:
-            examples = self.outcome.coverage.workloads
-            failure = failure._replace(examples=examples, search_seconds=seconds)
-        self.outcome.failures.append(failure)
-        self.outcome.interrupted = failure.interrupted
-        if self._on_failure:
-            self._on_failure(failure)
+    def _stop_if_late(self) -> None:
+        if perf_counter() >= self.deadline:
+            # Where time is the only budget, this is the planned end.
+            self._stop("the time was up" if self.plan.examples else "", Stop())
 
-
-def search(
-    checker: Checker,
-    plan: Plan,
-    on_failure: Callable[[Failure], Any] | None = None,
-    watcher: Watcher | None = None,
-) -> SearchResult:
-    """The same plan finds the same failures, however many workers it has."""
-    running = Search(checker, plan, on_failure, watcher)
-    try:
-        with closing(_in_order(running)) as results:
-            for one in results:
-                running.take(one)
-                if running.is_over:
-                    break
-    except WorkerLost as lost:
-        running.lose(lost)
-    except KeyboardInterrupt:
-        running.outcome.interrupted = True
-    return running.finish()
-
-
-def _in_order(running: Search) -> Generator[Checked, None, None]:
-    checker, plan = running.checker, running.plan
-    features, indexes = checker.targets.features, plan.indexes()
-    done = 0
-    if _WITH_SECOND_PROCESS in checker.properties[1:] and plan.seconds is None:
-        first = []
-        for index in indexes[:_BEFORE_SECOND_PROCESS]:
-            drawn = plan.draw(index, features)
-            yield (one := checked(checker, drawn, may_wait=False))
-            first += [] if one.failed else [drawn]
-        for drawn in first:
-            result = checker.check(drawn.workload, (_WITH_SECOND_PROCESS,))
-            yield Checked(None, failed_part(drawn, result))
-        done = _BEFORE_SECOND_PROCESS
-    for index in indexes[done:]:
-        if plan.workers > 1 and running.seconds > _SECONDS_BEFORE_WORKERS:
-            left = indexes[done:]
-            if len(left) > done:
-                from harness.check.workers import checked_by_workers
-
-                yield from checked_by_workers(checker, plan, left)
-                return
-        yield checked(checker, plan.draw(index, features))
-        done += 1
+    def _stop(self, why: str, signal: BaseException) -> None:
+        if self.result.coverage.workloads != self.plan.size:
+            self.result.stopped = why
+        raise signal

@@ -2,15 +2,16 @@
 
 import multiprocessing
 import signal
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from itertools import cycle
+from itertools import cycle, islice
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
-from harness.check.checked import Checked, WorkerLost, checked
 from harness.check.checker import Checker
-from harness.check.plan import Plan
+from harness.check.coverage import Checked
+from harness.check.drawing import Drawer, Fails, report_events
+from harness.check.plan import Drawn, SearchPlan
 from harness.faults.planting import Build
 from harness.targets.seam import CRASH_SIGNALS
 from harness.targets.subject import Subject
@@ -19,8 +20,19 @@ from xce.model.errors import InputError
 _SECONDS_TO_STOP = 5
 
 
-def checked_by_workers(checker: Checker, plan: Plan, indexes: range) -> Iterator[Checked]:
-    """Each takes every Nth workload, and runs ahead for as long as its pipe has room."""
+class WorkerLost(Exception):
+    def __init__(self, number: int, how: str, crashed: bool) -> None:
+        super().__init__(number, how, crashed)
+        self.number, self.how, self.crashed = number, how, crashed
+
+
+def checked_by_workers(
+    checker: Checker, plan: SearchPlan, done: int, chunks: Iterator[range]
+) -> Generator[Checked, None, None]:
+    """The `chunks` that are left after the plan's first `done`.
+
+    Each worker draws every Nth, and runs ahead for as long as its pipe has room.
+    """
     subject = checker.subject
     # A fork costs no imports, but would inherit the pipes to a user's running program.
     outside = subject.live or subject.replay
@@ -30,18 +42,18 @@ def checked_by_workers(checker: Checker, plan: Plan, indexes: range) -> Iterator
     if checker.targets.second:
         checker.targets.second.close()
     workers: list[tuple[BaseProcess, Connection]] = []
-    count = min(plan.workers, len(indexes))
     try:
-        for number in range(count):
+        for number in range(plan.workers):
             results, sender = context.Pipe(duplex=False)
             inherited = [] if outside else [results, *(pipe for _, pipe in workers)]
-            arguments = subject, checker.build, plan, indexes[number::count], sender, inherited
+            arguments = subject, checker.build, plan, done + number, sender, inherited
             process = context.Process(target=_work, args=arguments)
             with sender, _ctrl_c_ignored():
                 process.start()
                 workers.append((process, results))
-        for index, (worker, results) in zip(indexes, cycle(workers), strict=False):
-            yield _received(worker, results, index)
+        for chunk, (worker, results) in zip(chunks, cycle(workers), strict=False):
+            for number in chunk:
+                yield _received(worker, results, number)
     finally:
         for worker, _ in workers:
             worker.terminate()
@@ -62,14 +74,14 @@ def _ctrl_c_ignored() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _received(worker: BaseProcess, results: Connection, index: int) -> Checked:
+def _received(worker: BaseProcess, results: Connection, number: int) -> Checked:
     try:
         answer: Checked | Exception = results.recv()
     except (EOFError, OSError):
         worker.join()
         status = worker.exitcode or 0
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        raise WorkerLost(index, how, crashed=-status in CRASH_SIGNALS) from None
+        raise WorkerLost(number, how, crashed=-status in CRASH_SIGNALS) from None
     if isinstance(answer, Exception):
         raise answer
     return answer
@@ -78,19 +90,28 @@ def _received(worker: BaseProcess, results: Connection, index: int) -> Checked:
 def _work(
     subject: Subject,
     build: Build | None,
-    plan: Plan,
-    indexes: range,
+    plan: SearchPlan,
+    first_chunk: int,
     sender: Connection,
     inherited: list[Connection],
 ) -> None:
     for pipe in inherited:
         pipe.close()  # or sending would not fail when the parent has gone
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it closes its targets
-    with suppress(BrokenPipeError, KeyboardInterrupt):
+
+    def check(drawn: Drawn) -> None:
+        checked = Checked.of(drawn, checker.check(drawn.workload))
+        report_events(checked)
+        sender.send(checked)
+        if checked.failed and not plan.keep_going:
+            raise Fails
+
+    with suppress(BrokenPipeError, KeyboardInterrupt, Fails):
         try:
             with Checker(subject, build) as checker:
-                for index in indexes:
-                    sender.send(checked(checker, plan.draw(index, checker.targets.features)))
+                drawer = Drawer(plan, checker.targets.features)
+                for chunk in islice(plan.chunks(), first_chunk, None, plan.workers):
+                    drawer.run(chunk, check)
         except (InputError, OSError) as error:
             sender.send(error)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
 from harness.check.checker import Checker
 from harness.check.failure import Failure
 from harness.check.files import FileCheck
-from harness.check.plan import plan_from
 from harness.check.result import VERDICTS, worst
-from harness.check.search import search
 from harness.commands.process import set_up_process
 from harness.commands.progress import ProgressLine
 from harness.corpus.folders import files_in
@@ -20,7 +20,9 @@ from harness.options import (
     add_search_options,
     add_source_arguments,
     add_subject_options,
+    plan_from,
     positive_count,
+    saved_failures,
     source_from,
     subject_from,
 )
@@ -30,8 +32,8 @@ from xce.command import Exit, print_error
 from xce.model.errors import InputError
 from xce.model.formatting import count_text, printable
 
-_ONLY_GENERATED = "examples", "time", "seed", "workers", "corpus", "no_variations"
 _ONLY_FILES = "hosts", "scontrol", "columns", "lsf", "mem_unit", "rusage_per_task"
+_ONLY_GENERATED = "examples", "time", "seed", "workers", "corpus", "no_variations", "observe"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_search_options(search.add_argument)
     search.add_argument(
         "--workers", type=positive_count, metavar="N", help="processes (default: one for each CPU)"
+    )
+    search.add_argument(
+        "--observe",
+        action="store_true",
+        help="have Hypothesis write each workload and its statistics to .hypothesis/observed",
     )
     add_subject_options(parser.add_argument_group("what is checked").add_argument)
     add_source_arguments(parser)
@@ -88,15 +95,29 @@ class _Run:
         }
 
     def generated(self) -> Exit:
-        plan = plan_from(self.args)._replace(workers=self.args.workers or _cpu_count())
+        # Hypothesis is slow to load, and files do not need it.
+        from harness.check.drawing import use_cache_folder
+        from harness.check.search import search
+
+        args = self.args
+        if not args.observe:
+            use_cache_folder()
+        plan = evolve(
+            plan_from(args),
+            workers=args.workers or _cpu_count(),
+            saved=saved_failures(Path(args.out)),
+            observability=args.observe,
+        )
         self._note(f"seed {plan.seed}")
-        self.progress = ProgressLine(plan.examples and len(plan.indexes()))
+        self.progress = ProgressLine(plan.size)
         outcome = search(self.checker, plan, self._report, self.progress)
         coverage, outside = outcome.coverage, bool(self.checker.subject.live)
         self.facts |= {"seed": plan.seed, "shard": plan.shard, "seconds": round(outcome.seconds, 3)}
         self.facts |= {"doubts": outcome.why_inconclusive, **coverage.as_json()}
+        self.facts |= {"stopped": outcome.stopped, "saved": outcome.saved, "notes": outcome.notes}
         if coverage.workloads and not outcome.failures:
             self._say(*coverage.marks_table(outside), "", *coverage.shares(outside), "")
+        self._say(*outcome.lines())
         self._say(*self._scope(), *(f"Inconclusive: {why}" for why in outcome.why_inconclusive))
         shard = "" if plan.shard == (1, 1) else ", shard {}/{}".format(*plan.shard)
         totals = f"{coverage.totals()} in {outcome.seconds:.1f} s (seed {plan.seed}{shard})"

@@ -65,6 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None, force: bool) -> Exit:
+    from harness.check.drawing import use_cache_folder
     from harness.check.scores import middle, score_of
     from harness.commands.process import set_up_process
     from harness.commands.progress import ProgressLine
@@ -73,6 +74,7 @@ def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None, f
         out.mkdir(parents=True, exist_ok=True)
         for fault in faults:
             check_writable(out / f"{fault.name}.toml", Content.WORKLOAD, force=force)
+    use_cache_folder()
     progress = ProgressLine(len(faults))
 
     def show(name: str, caught_by: str, found: str, cells: list[str]) -> None:

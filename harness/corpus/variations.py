@@ -1,12 +1,9 @@
 """The share of a search that comes from the corpus. An entry is read when it is first drawn."""
 
 from functools import cache, lru_cache
-from hashlib import shake_128
 from pathlib import Path
 
 from harness.corpus.index import Entry, read_corpus
-from harness.importers.from_recording import stretch_of
-from harness.importers.loading import load_any
 from strategies.features import ALL_FEATURES, Features
 from strategies.variations import BLOCK_SIZE, Original
 from xce.workload.values import Workload
@@ -21,11 +18,17 @@ _INDEXES_PER_STRETCH = 1000
 
 
 def varied_workload(
-    seed: int, index: int, features: Features = ALL_FEATURES, folder: Path | None = None
+    block: bytes,
+    seed: int,
+    index: int,
+    features: Features = ALL_FEATURES,
+    folder: Path | None = None,
 ) -> tuple[str, Workload] | None:
-    """An entry's name and a variation of it, unless what was drawn needs other features."""
+    """An entry's name and a variation of it, unless what was drawn needs other features.
+
+    The block makes the choices. `seed` and `index` say which window of a long recording is open.
+    """
     root, recordings, workloads = _entries(folder)
-    block = shake_128(f"corpus/{seed}/{index}".encode()).digest(BLOCK_SIZE + 4)
     # A capture has many windows, and a shrunk case has one.
     wants_recording = index < _RECORDINGS_ONLY or block[-1] % 4
     entries = (recordings if wants_recording else workloads) or recordings or workloads
@@ -48,5 +51,9 @@ def _entries(folder: Path | None) -> tuple[Path, list[Entry], list[Entry]]:
 
 @lru_cache(maxsize=256)
 def _original(path: Path, stretch: int | None) -> Original:
+    # Most failures are found sooner than the importers load.
+    from harness.importers.from_recording import stretch_of
+    from harness.importers.loading import load_any
+
     loaded = load_any(path) if stretch is None else stretch_of(path, stretch, _STRETCH_FRAMES)
     return Original(loaded.workload)

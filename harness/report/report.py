@@ -23,6 +23,7 @@ _MOST_LINES = 1000
 
 _REMARKS = {
     Standing.INTERRUPTED: "Shrinking was interrupted. This is the best so far.",
+    Standing.OUT_OF_TIME: "The time was up before it was minimal. `xce shrink` goes on from here.",
     Standing.INTERMITTENT: "It is intermittent: it does not fail on every run.",
     Standing.NON_DETERMINISTIC: (
         "It is non-deterministic: it did not fail again, so it was not shrunk."

@@ -18,12 +18,12 @@ class Gathered:
         self._notes: list[str] = []  # on files and corpus entries
         self._first_seen: dict[str, str] = {}  # a failure's name, and the test that reported it
 
-    def take(self, report: pytest.TestReport, parcel: dict[str, Any]) -> None:
-        for coverage in parcel.get("coverages", ()):
+    def take(self, report: pytest.TestReport, payload: dict[str, Any]) -> None:
+        for coverage in payload.get("coverages", ()):
             self._coverage.absorb(coverage)
-        self._not_compared = parcel.get("not_compared", self._not_compared)
-        self._notes += parcel.get("notes", ())
-        if report.failed and (failures := parcel.get("failures")):
+        self._not_compared = payload.get("not_compared", self._not_compared)
+        self._notes += payload.get("notes", ())
+        if report.failed and (failures := payload.get("failures")):
             report.longrepr = "\n\n".join(self._saved(report.nodeid, **one) for one in failures)
 
     def summary(self) -> list[str]:

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.options import add_search_options, add_subject_options, new_seed
+from harness.options import add_search_options, add_subject_options, new_seed, saved_failures
 from xce_entry.names import own_packages
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ def pytest_configure(config: pytest.Config) -> None:
         config.option.xce_seed = from_controller.get("xce_seed", config.option.xce_seed)
         return
     if owns_seed and config.option.xce_seed is None:
-        config.option.xce_seed = new_seed()
+        given = str(config.getoption("hypothesis_seed", ""))
+        config.option.xce_seed = int(given) if given.isdecimal() else new_seed()
     config.pluginmanager.register(_Controller(config))
 
 
@@ -65,14 +67,23 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     """A report's own attributes travel from a worker, on whichever machine."""
     report = yield
-    if parcel := item.config.stash.get(PARCEL, None):
-        vars(report)["xce"] = dict(parcel)
-        parcel.clear()
+    if payload := item.config.stash.get(PAYLOAD, None):
+        vars(report)["xce"] = dict(payload)
+        payload.clear()
     return report
 
 
-PARCEL = pytest.StashKey[dict[str, Any]]()
+PAYLOAD = pytest.StashKey[dict[str, Any]]()
 """What the running test has to send: plain values only."""
+
+
+def saved_for(config: pytest.Config) -> dict[str, bytes]:
+    """The failures that earlier runs saved where pytest was started, which a worker cannot see."""
+    if "xce_out" in config.stash.get(TAKEN, set[str]()):
+        return {}
+    sent: dict[str, bytes] | None = getattr(config, "workerinput", {}).get("xce_saved")
+    out = Path(config.option.xce_out)
+    return saved_failures(out, config.invocation_params.dir) if sent is None else sent
 
 
 class _Controller:
@@ -85,15 +96,16 @@ class _Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["xce_seed"] = self._config.option.xce_seed
+        node.workerinput["xce_saved"] = saved_for(self._config)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if parcel := vars(report).pop("xce", None):
+        if payload := vars(report).pop("xce", None):
             with own_packages():
                 from harness.suite.gathering import Gathered
 
                 self._gathered = self._gathered or Gathered(self._config)
-                self._gathered.take(report, parcel)
+                self._gathered.take(report, payload)
 
     @own_packages()
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
+from attrs import evolve
 
 from harness.check.checker import Checker
+from harness.check.drawing import profile_examples
 from harness.check.failure import Failure
 from harness.check.files import FileCheck
 from harness.check.outcome import SearchResult
-from harness.check.plan import Plan, plan_from
+from harness.check.plan import SearchPlan
 from harness.check.result import Result
 from harness.check.search import search
 from harness.importers.loading import Source
-from harness.options import subject_from
+from harness.options import plan_from, subject_from
 from harness.report.report import Report
 from harness.report.saving import publish
-from harness.suite.plugin import LONG_EXAMPLES, PARCEL, PREFIX
+from harness.suite.hypothesis_statistics import Statistics
+from harness.suite.plugin import LONG_EXAMPLES, PAYLOAD, PREFIX, saved_for
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -33,10 +37,10 @@ if TYPE_CHECKING:
 _EXAMPLES = 800
 
 
-def plan_of(config: pytest.Config) -> Plan:
+def plan_of(config: pytest.Config) -> SearchPlan:
     """A test ends at its first failure. Other kinds come from other tests."""
-    examples = LONG_EXAMPLES if config.option.xce_long else _EXAMPLES
-    return plan_from(config.option, PREFIX, examples)._replace(keep_going=False)
+    examples = LONG_EXAMPLES if config.option.xce_long else profile_examples() or _EXAMPLES
+    return evolve(plan_from(config.option, PREFIX, examples), keep_going=False)
 
 
 @contextmanager
@@ -44,18 +48,19 @@ def open_session(config: pytest.Config) -> Iterator[Session]:
     with input_errors_as_failures():
         plan, checker = plan_of(config), Checker(subject_from(config.option, PREFIX))
     with checker:
-        parcel = config.stash.setdefault(PARCEL, {})
-        yield Session(checker, plan, Path(config.option.xce_out), parcel)
+        yield Session(checker, plan, config)
 
 
 class Session:
     """Each check returns if it passed, and fails the test if not, or if it could not tell."""
 
-    def __init__(self, checker: Checker, plan: Plan, out: Path, parcel: dict[str, Any]) -> None:
+    def __init__(self, checker: Checker, plan: SearchPlan, config: pytest.Config) -> None:
         self.checker = checker
         self.plan = plan  # of the whole run
-        self._out = out
-        self._parcel = parcel
+        self._out = Path(config.option.xce_out)
+        self._payload: dict[str, Any] = config.stash.setdefault(PAYLOAD, {})
+        self._saved = saved_for(config)
+        self._shows_statistics = config.getoption("hypothesis_show_statistics", False)
 
     def check(self, source: Workload | Path | str, hosts: str | None = None) -> None:
         """A workload, or any file that `xce check` takes."""
@@ -73,19 +78,23 @@ class Session:
     def tell(self, name: str, result: Result) -> None:
         """Have pytest's summary say what share of this input was checked, and what was noted."""
         lines = [*result.sample_lines(), *result.notes]
-        self._parcel.setdefault("notes", []).extend(printable(f"{name}: {line}") for line in lines)
+        self._payload.setdefault("notes", []).extend(printable(f"{name}: {line}") for line in lines)
 
     def search(
-        self, strategy: SearchStrategy[Workload] | None = None, plan: Plan | None = None
+        self, strategy: SearchStrategy[Workload] | None = None, plan: SearchPlan | None = None
     ) -> None:
         """Workloads from a Hypothesis strategy, or without one those of `xce check`."""
+        plan, statistics = evolve(plan or self.plan, saved=self._saved), Statistics()
+        if self._shows_statistics:
+            plan = evolve(plan, observability=statistics.observability())
         with input_errors_as_failures():
-            if strategy is None:
-                outcome = search(self.checker, plan or self.plan)
-            else:
-                from harness.check.given import search_strategy
-
-                outcome = search_strategy(self.checker, plan or self.plan, strategy)
+            outcome = search(self.checker, plan, strategy=strategy)
+        notes = self._payload.setdefault("notes", [])
+        if not outcome.failures:
+            self._saved = {}  # they pass now, so later tests need not try them
+            notes += map(printable, outcome.lines())
+        if self._shows_statistics:
+            notes += statistics.lines(os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)"))
         self._send(outcome)
         if outcome.interrupted:
             # pytest reports nothing of a test that Ctrl-C ended.
@@ -98,15 +107,15 @@ class Session:
     def fail(self, failures: Iterable[Failure]) -> NoReturn:
         """Fail with their reports. Their files are saved where pytest was started."""
         reports = [Report(failure, self.checker, self._out) for failure in failures]
-        self._parcel["failures"] = [
+        self._payload["failures"] = [
             {"name": one.stem.name, "text": one.text(), "files": one.files, "page": one.page()}
             for one in reports
         ]
         pytest.fail("\n\n".join(report.text() for report in reports), pytrace=False)
 
     def _send(self, outcome: SearchResult) -> None:
-        self._parcel.setdefault("coverages", []).append(outcome.coverage.as_json())
-        self._parcel["not_compared"] = self.checker.targets.not_compared()
+        self._payload.setdefault("coverages", []).append(outcome.coverage.as_json())
+        self._payload["not_compared"] = self.checker.targets.not_compared()
 
     def _conclude(self, result: Result) -> None:
         if result.failures:

@@ -1,18 +1,26 @@
 import os
 import signal
+from collections import Counter
+from itertools import islice
 from multiprocessing import active_children
 
 import pytest
+from attrs import evolve
+from hypothesis import settings
 from hypothesis import strategies as st
+from hypothesis.observability import ObservabilityConfig
 
 import strategies
 from harness.check import search as engine
 from harness.check.checker import Checker
+from harness.check.drawing import Drawer
 from harness.check.failure import Standing
-from harness.check.given import search_strategy
-from harness.check.plan import Plan
+from harness.check.plan import CHUNK, SearchPlan
 from harness.check.search import search
+from harness.corpus.variations import varied_workload
 from harness.faults.planting import Build
+from harness.properties.verdicts import Finding
+from harness.shrink.shrinker import Shrunk
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from strategies.features import ALL_FEATURES
@@ -20,9 +28,11 @@ from tests.builds import checker_with, late
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.wire import messages
+from xce.workload.toml_writer import workload_text
 from xce.workload.values import Workload
 
-PLAN = Plan(seed=1, examples=12, variations=False)
+PLAN = SearchPlan(seed=1, examples=12)
+LONGER = evolve(PLAN, examples=2 * CHUNK + 1, workers=2)
 
 
 @pytest.fixture
@@ -34,38 +44,104 @@ def honest():
     return checker_with(lambda seen: None)
 
 
+def search_strategy(checker, plan, strategy):
+    return search(checker, plan, strategy=strategy)
+
+
+def drawn_by(plan):
+    drawn = []
+    for chunk in plan.chunks():
+        Drawer(plan, ALL_FEATURES).run(chunk, drawn.append)
+    return drawn
+
+
 def test_shards_and_their_parts_take_every_workload_once():
-    plan = Plan(1, examples=101)
-    shards = [plan._replace(shard=(number, 3)) for number in (1, 2, 3)]
-    parts = [shard.part(number, 4) for shard in shards for number in (1, 2, 3, 4)]
-    assert sorted(index for part in parts for index in part.indexes()) == list(range(101))
+    for examples in 101, None:
+        shards = [SearchPlan(1, examples, shard=(number, 3)) for number in (1, 2, 3)]
+        parts = [shard.part(number, 4) for shard in shards for number in (1, 2, 3, 4)]
+        taken = [n for part in parts for chunk in islice(part.chunks(), 2) for n in chunk]
+        assert sorted(taken) == list(range(examples or 24 * CHUNK))
 
 
-def test_a_share_comes_from_the_corpus_unless_it_is_switched_off():
-    drawn = [Plan(1).draw(index, ALL_FEATURES) for index in range(22)]
+def test_shards_draw_what_one_run_does_and_none_is_repeated_or_small():
+    plan = evolve(PLAN, examples=70)
+    whole = drawn_by(plan)
+    assert [one for n in (1, 2, 3) for one in drawn_by(evolve(plan, shard=(n, 3)))] == whole
+    assert drawn_by(PLAN) == whole[:12]
+    assert len({one.workload.jobs for one in whole}) == 70
+    assert min(len(one.workload.jobs) for one in whole) >= 6
+
+
+def test_a_share_comes_from_the_corpus():
+    drawn = drawn_by(SearchPlan(1, 22, variations=varied_workload))
     assert [index for index, one in enumerate(drawn) if one.is_variation] == [10, 21]
     assert "a variation of" in drawn[10].origin
-    assert PLAN.draw(10, ALL_FEATURES).workload == seeded_workload(1, 10)
+
+
+def test_hypothesis_counts_every_workload_and_mark():
+    seen = []
+    observing = ObservabilityConfig(coverage=False, callbacks=(seen.append,))
+    settings.register_profile("observing", observability=observing)
+    before = settings.get_current_profile_name()
+    settings.load_profile("observing")
+    try:
+        result = search(honest(), SearchPlan(1, 25, variations=varied_workload))
+    finally:
+        settings.load_profile(before)
+    passed = [one for one in seen if one.type == "test_case" and one.status == "passed"]
+    assert len(passed) == result.coverage.workloads == 25
+    assert Counter(mark for one in passed for mark in one.features) == result.coverage.marks
+    first, second = (one.content for one in seen if one.type == "info")
+    assert "20 passing" in first
+    assert " 5 passing" in second
+
+
+def test_saved_failures_come_first_and_a_damaged_one_is_named():
+    saved = {"bad.toml": b"?", "old.toml": workload_text(seeded_workload(1, 0)).encode()}
+    plan = evolve(PLAN, examples=2, saved=saved)
+    (failure,) = search(checker_with(late), plan).failures
+    assert failure.origin == "the saved failure old.toml"
+    fixed = search(honest(), plan)
+    assert (fixed.status, fixed.saved, fixed.coverage.workloads) == (Exit.AGREE, 1, 2)
+    assert "bad.toml" in fixed.notes[0]
+
+
+def test_time_bounds_shrinking_and_the_search_says_why_it_stopped():
+    result = search(checker_with(late), evolve(PLAN, seconds=1e-9, keep_going=True))
+    (failure,) = result.failures
+    assert (failure.standing, failure.checks) == (Standing.OUT_OF_TIME, 0)
+    assert result.lines() == ["Stopped early: the time was up."]
 
 
 def test_workers_cover_what_one_process_does(workers_at_once, tmp_path):
     def note_process(_):
         (tmp_path / str(os.getpid())).touch()
 
-    alone = search(honest(), PLAN)
-    together = search(checker_with(note_process), PLAN._replace(workers=2))
+    alone = search(honest(), evolve(LONGER, workers=1))
+    together = search(checker_with(note_process), LONGER)
     assert (together.status, together.coverage) == (Exit.AGREE, alone.coverage)
-    assert alone.coverage.workloads == 12
+    assert alone.coverage.workloads == LONGER.examples
     assert len({path.name for path in tmp_path.iterdir()} - {str(os.getpid())}) == 2
     assert not active_children()
 
 
-def test_workers_find_the_failure_that_one_process_does(workers_at_once):
-    checker = checker_with(lambda seen: late(seen) if len(seen.hosts) == 1 else None)
-    plan = PLAN._replace(examples=100)
-    (alone,) = search(checker, plan).failures
-    (together,) = search(checker, plan._replace(workers=3)).failures
-    assert (together.origin, together.workload) == (alone.origin, alone.workload)
+def test_workers_and_shards_find_the_failure_that_one_process_does(workers_at_once):
+    plan = evolve(PLAN, examples=4 * CHUNK)
+    wanted = drawn_by(plan)[2 * CHUNK + 3]
+    bad = honest().check(wanted.workload).recording
+
+    def check(checker, workload, *more, real=Checker.check, **options):
+        result = real(checker, workload, *more, **options)
+        if result.recording == bad:
+            result.finding = Finding("rare", "it fails", property_name="equivalence")
+        return result
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Checker, "check", check)
+        patch.setattr("harness.shrink.shrinker.shrink", lambda one, *_, **__: Shrunk(one, 0, False))
+        for changes in {}, {"workers": 3}, {"shard": (2, 3)}:
+            (failure,) = search(honest(), evolve(plan, **changes)).failures
+            assert (failure.origin, failure.original) == (wanted.origin, wanted.workload)
     assert not active_children()
 
 
@@ -75,10 +151,10 @@ def ending_workers_with(number):
 
 
 def test_a_killed_worker_is_no_pass(workers_at_once):
-    outcome = search(ending_workers_with(signal.SIGKILL), PLAN._replace(workers=2))
+    outcome = search(ending_workers_with(signal.SIGKILL), LONGER)
     assert outcome.status is Exit.INCONCLUSIVE
     assert outcome.why_inconclusive == [
-        "a worker was ended by signal 9 while it checked workload 1 of seed 1"
+        "a worker was ended by signal 9 while it checked workload 21 of seed 1"
     ]
 
 
@@ -90,8 +166,11 @@ def test_a_worker_that_crashes_is_a_finding_with_its_workload(workers_at_once):
             signal.signal(signal.SIGFPE, signal.SIG_DFL)  # pytest would print a traceback
             signal.raise_signal(signal.SIGFPE)
 
-    (failure,) = search(checker_with(crash), PLAN._replace(workers=2)).failures
-    assert (failure.standing, failure.workload) == (Standing.FATAL, seeded_workload(1, 0))
+    (failure,) = search(checker_with(crash), LONGER).failures
+    assert (failure.standing, failure.workload) == (
+        Standing.FATAL,
+        drawn_by(LONGER)[CHUNK].workload,
+    )
 
 
 def test_a_second_process_that_is_killed_is_no_pass_and_one_that_crashes_is_a_finding():
@@ -123,7 +202,7 @@ def test_what_the_controller_hears_is_compared(monkeypatch, garbled):
 
 
 def test_a_run_that_checked_nothing_is_no_pass():
-    outcome = search(honest(), PLAN._replace(examples=2, shard=(3, 3)))
+    outcome = search(honest(), evolve(PLAN, examples=2, shard=(3, 3)))
     assert (outcome.status, outcome.why_inconclusive) == (
         Exit.INCONCLUSIVE,
         ["no workload was checked"],
@@ -132,7 +211,7 @@ def test_a_run_that_checked_nothing_is_no_pass():
 
 
 def test_a_time_budget_ends_a_search_without_a_count():
-    outcome = search(honest(), PLAN._replace(examples=None, seconds=1e-9))
+    outcome = search(honest(), evolve(PLAN, examples=None, seconds=1e-9))
     assert (outcome.status, outcome.coverage.workloads) == (Exit.AGREE, 1)
 
 
@@ -142,12 +221,13 @@ def test_each_kind_of_failure_is_reported_once():
             return late(seen)
         raise KeyError("even")
 
-    plan, reported = PLAN._replace(examples=1000), []
+    plan, reported = evolve(PLAN, examples=1000), []
     assert len(search(checker_with(two_bugs), plan).failures) == 1
-    outcome = search(checker_with(two_bugs), plan._replace(keep_going=True), reported.append)
+    outcome = search(checker_with(two_bugs), evolve(plan, keep_going=True), reported.append)
     kinds = sorted(failure.finding.kind for failure in reported)
     assert kinds == ["equivalence: sim driver KeyError", "equivalence: time"]
-    assert outcome.coverage.workloads == 12  # the known ones hide all else
+    assert outcome.coverage.workloads == 12
+    assert outcome.stopped.startswith("10 more workloads failed")
 
 
 def test_ctrl_c_during_the_search_is_no_pass():
@@ -176,12 +256,10 @@ def test_hypothesis_finds_a_fault_and_our_shrinker_reduces_it():
 
 
 def test_hypothesis_follows_the_seed_and_the_shard_also_in_ci():
-    from hypothesis import settings
-
     def drawn(**changes):
         seen = []
         strategy = strategies.workloads().map(lambda workload: seen.append(workload) or workload)
-        search_strategy(honest(), PLAN._replace(examples=6, **changes), strategy)
+        search_strategy(honest(), evolve(PLAN, examples=6, **changes), strategy)
         return set(seen)
 
     before = settings.get_current_profile_name()
@@ -198,4 +276,4 @@ def test_hypothesis_follows_the_seed_and_the_shard_also_in_ci():
 def test_an_invalid_workload_is_the_strategys_fault():
     workload = seeded_workload(1, 0)
     with pytest.raises(InputError, match="id"):
-        search_strategy(honest(), PLAN, st.just(workload._replace(jobs=workload.jobs * 2)))
+        search_strategy(honest(), PLAN, st.just(evolve(workload, jobs=workload.jobs * 2)))

@@ -13,9 +13,14 @@ from harness.corpus.index import INDEX, Corpus, Expect, read_corpus
 from harness.corpus.minimizing import catchers
 from harness.corpus.variations import varied_workload
 from harness.faults.catalogue import all_faults
+from strategies.decoder import seeded_block
 from xce.workload.validation import validate
 
 CORPUS = read_corpus()
+
+
+def varied(seed, index):
+    return varied_workload(seeded_block(seed, index), seed, index)
 
 
 @pytest.mark.parametrize("fault", all_faults(), ids=lambda fault: fault.name)
@@ -35,8 +40,8 @@ def test_it_is_small_and_every_file_is_in_the_index():
 
 
 def test_variations_are_valid_repeatable_and_raise_no_alarm():
-    drawn = [varied_workload(7, index) for index in range(200)]
-    assert drawn[150] == varied_workload(7, 150) != varied_workload(8, 150)
+    drawn = [varied(7, index) for index in range(200)]
+    assert drawn[150] == varied(7, 150) != varied(8, 150)
     drawn = list(filter(None, drawn))  # a variation can be left with no job
     assert len(drawn) > 190
     assert len({name for name, _ in drawn}) > 15
@@ -50,10 +55,10 @@ def test_variations_are_valid_repeatable_and_raise_no_alarm():
 def test_a_long_recording_is_read_a_stretch_at_a_time(monkeypatch):
     monkeypatch.setattr(variations, "_READ_WHOLE_BYTES", 0)
     monkeypatch.setattr(variations, "_STRETCH_FRAMES", 5)
-    monkeypatch.setattr(variations, "load_any", None)
+    monkeypatch.setattr("harness.importers.loading.load_any", None)
     monkeypatch.setattr(variations, "_original", cache(variations._original.__wrapped__))
     for index in range(30):
-        validate(varied_workload(index % 3, index)[1])
+        validate(varied(index % 3, index)[1])
 
 
 def test_pytest_runs_each_entry_of_a_users_corpus(tmp_path):

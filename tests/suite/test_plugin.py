@@ -7,8 +7,9 @@ import sys
 from contextlib import ExitStack
 
 from harness.check.checker import Checker
-from harness.check.plan import Plan
+from harness.check.plan import SearchPlan
 from harness.check.search import search
+from harness.corpus.variations import varied_workload
 from harness.targets.subject import Subject
 
 SUITE = "--pyargs", "harness.suite.test_properties"
@@ -38,7 +39,12 @@ def test_workers_share_out_one_new_seeds_workloads(tmp_path):
     assert "2 passed" in done.stdout, done.stdout
     seed = int(re.search(r"--xce-seed (\d+)", done.stdout)[1])
     with Checker(Subject(properties=("equivalence",))) as checker:
-        assert search(checker, Plan(seed, 40, shard=(2, 2))).coverage.totals() in done.stdout
+        assert (
+            search(
+                checker, SearchPlan(seed, 40, shard=(2, 2), variations=varied_workload)
+            ).coverage.totals()
+            in done.stdout
+        )
 
 
 def test_a_users_own_tests(tmp_path):

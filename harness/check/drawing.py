@@ -1,0 +1,138 @@
+"""Having Hypothesis draw a chunk of workloads. All that a search generates comes from here.
+
+A chunk is one run of a `@given` test, seeded by the search's seed and the chunk's place. The check
+runs inside that test, so Hypothesis's statistics and observability see each workload and its marks.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from attrs import frozen
+from hypothesis import HealthCheck, Phase, event, given, reject, seed, settings
+from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
+
+from harness.check.coverage import Checked
+from harness.check.plan import CHUNK, Drawn, SearchPlan
+from strategies.decoder import decode_workload
+from strategies.features import Features
+from strategies.parts import BLOCKS
+from xce.model.errors import InputError
+from xce.workload.validation import validate
+from xce.workload.values import Workload
+
+_PER_VARIATION = 11
+
+
+class Fails(Exception):
+    """Ends a chunk at a failing workload, which Hypothesis then counts as one."""
+
+
+class Stop(BaseException):
+    """Ends a chunk for any other reason. Hypothesis would take an `Exception` for a failure."""
+
+
+@frozen
+class Drawer:
+    """Draws from the user's strategy or, without one, generated workloads and corpus variations."""
+
+    plan: SearchPlan
+    features: Features
+    strategy: st.SearchStrategy[Workload] | None = None
+
+    def run(self, chunk: range, visit: Callable[[Drawn], object]) -> None:
+        """Visit each of these workloads, until `visit` raises."""
+        # A shard may begin inside a chunk. Our own draws do not depend on which are passed over.
+        number = chunk.start - (chunk.start % CHUNK if self.strategy is None else 0)
+        ending: Exception | None = None
+
+        @self._settings(len(chunk))
+        @seed(f"{self.plan.seed}/{number}")
+        @given(st.data())
+        def check_workload(data: st.DataObject) -> None:
+            nonlocal number, ending
+            drawn = data.draw(self._strategy_at(number))
+            if number < chunk.start:
+                number += 1
+                reject()
+            if not ending:  # or else Hypothesis is confirming the failure, which we do ourselves
+                try:
+                    visit(self._valid(drawn))
+                    number += 1
+                    return
+                except Exception as error:
+                    ending = error
+            raise Fails(str(ending))
+
+        try:
+            with suppress(Fails):
+                check_workload()
+        except Unsatisfiable as error:
+            raise InputError(f"it gave no workload: {error}", "the strategy") from None
+        if ending:
+            raise ending
+
+    def workload_at(self, number: int) -> Drawn:
+        drawn: list[Drawn] = []
+        self.run(range(number, number + 1), drawn.append)
+        return drawn[0]
+
+    def _settings(self, examples: int) -> settings:
+        """The user's profile, but for what would repeat a run or blame Hypothesis's own limits."""
+        return settings(
+            max_examples=examples,
+            phases=[Phase.generate],  # our shrinker takes over
+            database=None,  # failures are saved as workloads
+            derandomize=False,  # which any CI variable turns on
+            deadline=None,
+            suppress_health_check=list(HealthCheck),
+            observability=self.plan.observability or settings().observability,
+        )
+
+    def _strategy_at(self, number: int) -> st.SearchStrategy[Drawn]:
+        if self.strategy is not None:
+            origin = f"Hypothesis's example {number + 1}"
+            return self.strategy.map(lambda workload: Drawn(workload, origin))
+        # One block is one choice, which Hypothesis can neither cut short nor repeat with a small
+        # change. So every workload is new and of full size.
+        return BLOCKS.map(lambda block: self._decoded(block, number))
+
+    def _decoded(self, block: bytes, number: int) -> Drawn:
+        plan = self.plan
+        origin = f"workload {number + 1} of seed {plan.seed}"
+        if plan.variations and (number + 1) % _PER_VARIATION == 0:  # noqa: SIM102
+            if varied := plan.variations(block, plan.seed, number, self.features):
+                return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True)
+        return Drawn(decode_workload(block, self.features), origin)
+
+    def _valid(self, drawn: Drawn) -> Drawn:
+        """An invalid workload is the strategy's fault, not the scheduler's."""
+        if self.strategy is not None:
+            try:
+                validate(drawn.workload)
+            except InputError as error:
+                raise error.within("a workload that the strategy drew") from None
+        return drawn
+
+
+def report_events(checked: Checked) -> None:
+    """Tell Hypothesis what the workload that it has just drawn reached."""
+    for mark in checked.marks:
+        event(mark)
+    if checked.failed and checked.failed[1].finding:
+        event("failed", checked.failed[1].finding.kind)
+
+
+def profile_examples() -> int | None:
+    """The budget that the user's Hypothesis profile sets, if it sets one."""
+    examples = settings().max_examples
+    return None if examples == settings.get_profile("default").max_examples else examples
+
+
+def use_cache_folder() -> None:
+    """Keep Hypothesis's caches out of the working folder, unless observations are to go there."""
+    if not settings().observability:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache / "xce" / "hypothesis"))
