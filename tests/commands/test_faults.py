@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from harness.check import plan
 from harness.cli import main
 from harness.faults import sim_driver
 from harness.faults.catalogue import all_faults
@@ -35,7 +34,9 @@ def test_json_and_saved_cases(tmp_path, capsys):
 def test_a_fault_that_is_missed_fails_the_command_and_the_corpus_is_no_help(monkeypatch, capsys):
     plant(monkeypatch, Build())
     drawn, tiny = [], workload("jobs = [{ id = 1 }]")
-    monkeypatch.setattr(plan, "seeded_workload", lambda *key: drawn.append(key) or tiny)
+    monkeypatch.setattr(
+        "harness.check.drawing.decode_workload", lambda *key: drawn.append(key) or tiny
+    )
     assert main(["faults", "planted", "--seeds", "1"]) == 1
     assert len(drawn) == 1000
     assert capsys.readouterr().out.splitlines()[-2:] == [
@@ -55,7 +56,7 @@ def test_ctrl_c_is_not_a_miss(monkeypatch, capsys):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(plan, "seeded_workload", interrupt)
+    monkeypatch.setattr("harness.check.drawing.decode_workload", interrupt)
     assert main(["faults", "--json"]) == 130
     assert capsys.readouterr().out == ""
 
