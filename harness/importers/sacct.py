@@ -9,6 +9,7 @@ from harness.importers.omissions import Omissions
 from harness.importers.sacct_rows import Row, rows_of
 from harness.importers.sacct_table import SacctTable
 from harness.importers.scontrol import Site
+from harness.importers.sizing import warn_if_most_never_fit
 from harness.importers.slurm_cluster import SlurmCluster
 from xce.model.jobs import job_id, job_label
 from xce.model.resources import Host
@@ -51,7 +52,7 @@ def parse_sacct(
         cluster = SlurmCluster(site or Site(), hosts, kept, omissions)
         jobs = [_history(own, index, cluster, omissions) for own, index in by_job]
     validate(cluster.empty)
-    return Log(
+    log = Log(
         "imported from Slurm's sacct",
         cluster.empty,
         jobs,
@@ -60,13 +61,16 @@ def parse_sacct(
         min(row.submit for row in rows),
         "sacct has no tasks per node, so they are spread as evenly as free CPUs allow",
         numbered_hosts=hosts is not None,
+        preempts=site.preempts() if site else {},
     )
+    warn_if_most_never_fit(log, "check --scontrol or --hosts")
+    return log
 
 
 def _order(row: Row) -> tuple[object, ...]:
     """By job and time, and then by all the rest, so that the order of the lines cannot matter."""
     known = (row.start or 0, row.end or 0, row.raw or 0, row.hosts or ())
-    return row.number, row.submit, *known, row.indexes[:1], row.state, row.demand, row.held
+    return row.number, row.submit, *known, row.indexes[:1], row.state, row.demand, row.extras
 
 
 def _rows_by_job(rows: list[Row], omissions: Omissions) -> Iterator[tuple[list[Row], int | None]]:
@@ -91,6 +95,11 @@ def _jobs_with_id(rows: list[Row], index: int | None, omissions: Omissions) -> l
             label = job_label(job_id(row.number, index))
             omissions.add("skipped {} of the same job", "repeat", label)
             jobs[-1][-1] = row
+        elif last.state == "RESIZING" and last.start is not None and last.end == row.start:
+            # Slurm splits one run into a row for each size.
+            label = job_label(job_id(row.number, index))
+            omissions.add("kept the first size for all of the run in {}", "resize", label)
+            jobs[-1][-1] = last._replace(end=row.end, state=row.state)
         elif last.state in _MAY_GO_ON and last.end and last.end <= (row.start or row.submit):
             jobs[-1].append(row)
         else:
@@ -108,11 +117,12 @@ def _history(
         for row in rows
         if row.start is not None
     )
-    if any(row.held for row in rows):
-        omissions.add("left out the hold, dependency or begin time of {}", "job", label)
     if any(row.demand != demand for row in rows):
         omissions.add("kept the last request of {} that changed", "job", label)
-    request = cluster.request(demand, label)
+    request = cluster.request(demand, last.hosts, label)
     options = JobOptions(demand.cpus, request, demand.user, demand.partition, demand.account)
     cancelled = last.end if last.start is None else None
-    return JobHistory(last.number, index, rows[0].submit, options, attempts, cancelled, last.raw)
+    extras = last.extras._replace(held=any(row.extras.held for row in rows))
+    return JobHistory(
+        last.number, index, rows[0].submit, options, attempts, cancelled, last.raw, extras
+    )

@@ -7,6 +7,7 @@ from functools import lru_cache
 from sys import intern
 from typing import NamedTuple, TypeVar
 
+from harness.importers.history import LAST_TIME, Extras
 from harness.importers.omissions import Omissions
 from harness.importers.sacct_table import SacctTable
 from xce.model.checks import MAX_HOSTS, MAX_INTEGER, MAX_JOBS, MAX_PLACEMENTS, check_name
@@ -24,9 +25,10 @@ _DEMAND_COLUMNS = (
     *("NNodes", "AllocNodes", "ReqNodes", "ReqMem", "User", "Account", "Partition", "Constraints"),
 )
 _MEASUREMENTS = ("gres/gpumem", "gres/gpuutil")  # listed among resources, but never requested
-_LAST_TIME = 1 << 37  # past the year 6000, so a larger number is not in seconds
-_JOB = re.compile(r"(?a)(\d{1,18})(?:\+(\d{1,6})|_(\d+)|_\[([-\d,:]+)(?:%\d+)?\])?")
+_JOB = re.compile(r"(?a)(\d{1,18})(?:\+(\d{1,6})|_(\d+)|_\[([-\d,:]+)(?:%(\d{1,9}))?\])?")
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[-T ]\d\d:\d\d:\d\d")
+_DURATION = re.compile(r"(?a)(?:(?:(?:(\d{1,9})-)?(\d{1,9}):)?(\d\d?):)?(\d{1,12})")
+_CLOCK_CHANGE = 3600
 _EPOCH = datetime(1970, 1, 1)
 LICENCE = "license/"
 GRES = "gres/"
@@ -54,7 +56,7 @@ class Row(NamedTuple):
     raw: int | None  # the number that Slurm knows the element by
     demand: Demand
     hosts: tuple[str, ...] | None  # none if the log does not say
-    held: bool
+    extras: Extras
 
 
 def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
@@ -88,7 +90,10 @@ def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
             raise error.within(f"line {line}") from None
         for note in reader.notes:
             omissions.add(note, "row", f"line {line}")
+        if reader.unreadable:
+            omissions.unreadable(reader.unreadable, "row", line)
         if row:
+            omissions.rows_read += 1
             clusters.add(text.get("Cluster", ""))
             yield row
     if len(named := sorted(filter(None, clusters))) > 1:
@@ -102,6 +107,7 @@ class _CellReader:
         self.text = text
         self.cut = cut
         self.notes: list[str] = []
+        self.unreadable = ""  # why there is no row
 
     def get(self, column: str, parse: Callable[[str], _Parsed]) -> _Parsed | None:
         cell = self.text.get(column)
@@ -123,6 +129,9 @@ class _CellReader:
 
     def row(self) -> Row | None:
         text, get = self.text, self.get
+        if "..." in text.get("JobID", ""):
+            self.unreadable = "skipped {} whose array indexes are cut; set SLURM_BITSTR_LEN=0"
+            return None
         raw = get("JobIDRaw", _job)
         job = get("JobID", _job) or raw
         submit, start, end = get("Submit", _time), get("Start", _time), get("End", _time)
@@ -131,6 +140,8 @@ class _CellReader:
         if timed_by != "End" and start is not None and state not in ("RUNNING", "SUSPENDED"):
             elapsed = get(timed_by, _duration)
             end = None if elapsed is None else start + elapsed
+        elif start is not None and end is not None:
+            end = self.end_of_run(start, end)
         hosts = get("NodeList", _hosts)
         unplaced = text.get("NodeList", "").lower() == "none assigned"
         if "NodeList" not in text and state.startswith("CANCELLED") and start == end:
@@ -141,20 +152,38 @@ class _CellReader:
         demand, notes = _demand(tuple(map(text.get, _DEMAND_COLUMNS)), self.cut, len(hosts or ()))
         self.notes += notes
         if job is None:
-            self.notes.append("skipped {} with no job id")
+            self.unreadable = "skipped {} with no job id"
         elif submit is None or "Start" in self.cut or timed_by in self.cut:
-            self.notes.append("skipped {} with no submit time, or with a time cut short")
+            self.unreadable = "skipped {} with no submit time, or with a time cut short"
         elif times != sorted(times):
-            self.notes.append("skipped {} whose times run backwards")
+            self.unreadable = "skipped {} whose times run backwards"
         elif not demand.cpus:
-            self.notes.append("skipped {} with no CPU count")
+            self.unreadable = "skipped {} with no CPU count"
         else:
-            held = (get("Eligible", _time) or 0) > submit
-            number, indexes = job
+            number, indexes, throttle = job
+            never_eligible = start is None and text.get("Eligible") == "Unknown"
+            held = never_eligible or (get("Eligible", _time) or 0) > submit
+            run_limit = self.seconds("Timelimit") or 60 * (self.seconds("TimelimitRaw") or 0)
+            extras = Extras(run_limit, throttle=throttle, held=held)
             return Row(
-                number, submit, start, end, state, indexes, raw and raw[0], demand, hosts, held
+                number, submit, start, end, state, indexes, raw and raw[0], demand, hosts, extras
             )
         return None
+
+    def end_of_run(self, start: int, end: int) -> int:
+        """Elapsed counts neither a suspension nor a change of the clock between Start and End."""
+        elapsed = self.seconds("ElapsedRaw") or self.seconds("Elapsed")
+        if elapsed is None:
+            elapsed = end - start - (self.seconds("Suspended") or 0)
+        if elapsed == end - start or not 0 <= elapsed <= end - start + _CLOCK_CHANGE:
+            return end
+        self.notes.append("took the time run from {} that spans a suspension or a clock change")
+        return start + elapsed
+
+    def seconds(self, column: str) -> int | None:
+        """A duration that a row can do without, such as a limit that may be UNLIMITED."""
+        cell = self.text.get(column)
+        return _duration(cell) if cell and _DURATION.fullmatch(cell) else None
 
     def demand(self, host_count: int) -> Demand:
         given = dict(self.get("AllocTRES", tres_amounts) or ())
@@ -211,16 +240,15 @@ def _is_step(cell: str) -> bool:
 
 
 @lru_cache(maxsize=1)  # JobID and JobIDRaw are mostly the same
-def _job(cell: str) -> tuple[int, tuple[int, ...]]:
-    """The number and array indexes of `12`, `12_3`, `12_[1-8%3]` or the component `12+1`."""
+def _job(cell: str) -> tuple[int, tuple[int, ...], int]:
+    """The number, array indexes and throttle of `12`, `12_3`, `12_[1-8%3]` or the part `12+1`."""
     if not (match := _JOB.fullmatch(cell)):
-        cut = "; set SLURM_BITSTR_LEN=0 to have it printed whole" if "..." in cell else ""
-        raise InputError(f"expected a job id such as 12, 12_3 or 12_[1-8], not {quoted(cell)}{cut}")
+        raise InputError(f"expected a job id such as 12, 12_3 or 12_[1-8], not {quoted(cell)}")
     number, written = int(match[1]) + int(match[2] or 0), match[3] or match[4]
     indexes = expand_indexes(written) if written else ()
     if number > MAX_NUMBER // 2 or (indexes and indexes[-1] > MAX_INDEX):
         raise InputError(f"{quoted(cell)} is too large")
-    return number, indexes
+    return number, indexes, int(match[5] or 0)
 
 
 @lru_cache(maxsize=4096)
@@ -237,7 +265,7 @@ def _time(cell: str) -> int:
             seconds = -1
     except (ValueError, OverflowError):
         seconds = -1
-    if not 0 <= seconds < _LAST_TIME:
+    if not 0 <= seconds < LAST_TIME:
         raise InputError(
             "expected a time such as 2027-01-02T17:03:59 or seconds since 1970,"
             f" not {quoted(cell)}; run sacct with SLURM_TIME_FORMAT=%s"
@@ -245,8 +273,9 @@ def _time(cell: str) -> int:
     return seconds
 
 
+@lru_cache(maxsize=4096)
 def _duration(cell: str) -> int:
-    match = re.fullmatch(r"(?a)(?:(?:(?:(\d{1,9})-)?(\d{1,9}):)?(\d\d?):)?(\d{1,12})", cell)
+    match = _DURATION.fullmatch(cell)
     if not match:
         raise InputError(f"expected a duration such as 1-02:03:04, not {quoted(cell)}")
     days, hours, minutes, seconds = map(int, match.groups("0"))
@@ -287,13 +316,14 @@ def tres_amounts(cell: str) -> Amounts:
         name = name.lower()
         if not equals:
             raise InputError(f"expected a list such as cpu=4,mem=2G, not {quoted(cell)}")
-        if name in _MEASUREMENTS:
+        if name.partition(":")[0] in _MEASUREMENTS:
             continue
         if name == MEM:
             amounts[name] = _size(amount)
         elif name.startswith(GRES) and ":" in name:
             kind = name.partition(":")[0]
-            typed[kind] = min(typed.get(kind, 0) + whole_count(amount), MAX_INTEGER)
+            amounts[name] = whole_count(amount)
+            typed[kind] = min(typed.get(kind, 0) + amounts[name], MAX_INTEGER)
         elif name in ("cpu", "node") or name.startswith((GRES, LICENCE)):
             amounts[name] = whole_count(amount)
     return tuple((typed | amounts).items())

@@ -10,9 +10,9 @@ from harness.importers.omissions import Omissions
 from xce.model.errors import InputError, quoted, suggestion
 
 SACCT_COMMAND = (
-    "SLURM_TIME_FORMAT=%s sacct --allusers --allocations --duplicates --parsable2"
-    " --starttime YYYY-MM-DD --format JobID,JobIDRaw,User,Account,Partition,Submit,Eligible,"
-    "Start,End,State,ReqTRES,AllocTRES,NodeList,Constraints"
+    "SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 sacct --allusers --allocations --duplicates"
+    " --parsable2 --starttime YYYY-MM-DD --format JobID,JobIDRaw,User,Account,Partition,Submit,"
+    "Eligible,Start,End,Elapsed,Timelimit,State,ReqTRES,AllocTRES,NodeList,Constraints"
 )
 
 _COUNT = r"[0-9.]*[KM]?(-[0-9.]+[KM]?)?"
@@ -29,14 +29,15 @@ _SHAPES = {
     "State": r"[A-Z_]+( by [0-9]+)?",
     "ReqMem": r"([0-9.]+[KMGTP?]?[cn]?)?",
     "NodeList": r"None assigned|\S*",
-    "Elapsed": _DURATION,
+    **dict.fromkeys(("Elapsed", "Suspended"), _DURATION),
     "ElapsedRaw": "[0-9]+",
+    **dict.fromkeys(("Timelimit", "TimelimitRaw"), f"{_DURATION}|[0-9]+|UNLIMITED|Partition_Limit"),
     "Constraints": ".*",
 }
 """The columns that we read, and what sacct prints in them."""
 _LANDMARKS = {
     **dict.fromkeys(("uid", "gid", "associd", "cputimeraw", "priority"), "[0-9]*"),
-    **dict.fromkeys(("usercpu", "totalcpu", "systemcpu", "cputime", "suspended"), _DURATION),
+    **dict.fromkeys(("usercpu", "totalcpu", "systemcpu", "cputime"), _DURATION),
     **dict.fromkeys(("exitcode", "derivedexitcode"), "([0-9]+:[0-9]+)?"),
     **{name.lower(): shape for name, shape in _SHAPES.items()},
 }
@@ -44,6 +45,11 @@ _FREE_TEXT = {
     *("jobname", "constraints", "comment", "admincomment", "systemcomment", "workdir"),
     *("submitline", "extra", "container", "stdin", "stdout", "stderr", "wckey"),
 }
+_SCHEDULING = {
+    *("qos", "qosraw", "qosreq", "priority", "reservation", "reservationid", "reqreservation"),
+    *("reqgres", "allocgres", "licenses", "exclusive", "oversubscribe", "segmentsize"),
+}
+"""The columns that we do not read although Slurm schedules by them."""
 _BY_FOLDED_NAME = {name.lower(): name for name in _SHAPES}
 _SEPARATORS = "|\t;,"
 _TITLE_LINES = 20
@@ -100,7 +106,9 @@ class SacctTable:
         }
         self._lines = chain(head, numbered)
         for name, folded in zip(names, self._names, strict=True):
-            if folded and folded not in _BY_FOLDED_NAME:
+            if folded in _SCHEDULING:
+                omissions.name("left out {} that can change a schedule", "column", name)
+            elif folded and folded not in _BY_FOLDED_NAME:
                 omissions.add("did not read {}", "column", name[:40])
 
     def _header(self, line: str) -> list[str]:
@@ -162,7 +170,7 @@ class SacctTable:
             self._omissions.add("skipped {}", "job step")
         else:
             note = f"skipped {{}} whose cells do not match the {len(self._names)} columns"
-            self._omissions.add(note, "line", f"line {number}")
+            self._omissions.unreadable(note, "line", number)
 
     def _split(self, line: str) -> list[str]:
         if self._separator == "|" and not line.startswith('"'):

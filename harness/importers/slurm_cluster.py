@@ -1,15 +1,15 @@
 """A Slurm site as our hosts, queues and shared resources, and its jobs' demands as requests."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from harness.importers.history import is_resource_name, natural_order
 from harness.importers.omissions import Omissions
 from harness.importers.sacct_rows import GRES, LICENCE, Demand, Row
-from harness.importers.scontrol import Node, Site
-from harness.importers.sizing import peak_use
+from harness.importers.scontrol import Node, Partition, Site
+from harness.importers.sizing import even_shares, peak_use
 from xce.model.errors import InputError
 from xce.model.resources import (
     DEFAULT_QUEUE,
@@ -20,11 +20,25 @@ from xce.model.resources import (
     Queue,
     Value,
 )
-from xce.model.resreq import Expr, Name, Op, Per, Primary, Rusage, Span, SpanKind
+from xce.model.resreq import (
+    Compound,
+    Expr,
+    Member,
+    Name,
+    Op,
+    Per,
+    Primary,
+    Request,
+    Rusage,
+    Span,
+    SpanKind,
+)
 from xce.workload.request_text import parse_request
 from xce.workload.values import Workload
 
 _PARTITION, _FEATURE = "in_", "has_"
+
+_Sizes = tuple[Amounts, ...]  # of the nodes of a job
 
 
 class SlurmCluster:
@@ -38,7 +52,7 @@ class SlurmCluster:
         self._omissions = omissions
         self._words: dict[str, str] = {}
         self._taken: set[str] = set()
-        self._requests: dict[Demand, tuple[Primary, list[str]]] = {}
+        self._requests: dict[tuple[Demand, _Sizes], tuple[Request, list[str]]] = {}
         self.notes: list[str] = []
         if given and site.nodes:
             raise InputError("give either --hosts or the output of `scontrol show node`, not both")
@@ -60,15 +74,33 @@ class SlurmCluster:
             and (members := site.members(name)) is not None
             and members < {*members, *nodes}
         }
-        hosts = tuple(self._host(name, node) for name, node in nodes.items())
+        self._sizes = {name: tuple(node.amounts.items()) for name, node in site.nodes.items()}
+        if len(set(self._sizes.values())) == 1:
+            self._sizes = {}
+        started = [row for row in rows if row.start is not None]
+        down = self._closed("node", nodes, (host for row in started for host in row.hosts or ()))
+        hosts = tuple(self._host(name, node, name in down) for name, node in nodes.items())
+        down = self._closed("partition", site.partitions, (row.demand.partition for row in started))
+        for key in site.unmodelled:
+            omissions.name("left out {} that can change a schedule", "setting", key)
         tiers = {name: partition.tier for name, partition in site.partitions.items()}
-        queues = tuple(Queue(name, tiers.get(name, 0)) for name in names)
+        queues = tuple(Queue(name, tiers.get(name, 0), name in down) for name in names)
         unlisted = {name for name in used if name.startswith(LICENCE)} - site.licences.keys()
         licences = site.licences | self._least_licences(rows, unlisted)
         shared = tuple(sorted((self._word(name), total) for name, total in licences.items()))
         self.empty = Workload(
             hosts, (), tuple(q for q in queues if q != Queue(DEFAULT_QUEUE)), (), shared
         )
+
+    def _closed(
+        self, noun: str, things: Mapping[str, Node | Partition], used: Iterable[str]
+    ) -> set[str]:
+        """`scontrol` shows the state of now. Where a job of the log ran, it was another then."""
+        closed = {name for name, each in things.items() if each.closed}
+        for name in sorted(closed and closed.intersection(used), key=natural_order):
+            self._omissions.add("left {} open that is down now, but ran jobs", noun, name)
+            closed.remove(name)
+        return closed
 
     def _least_nodes(self, rows: Sequence[Row]) -> dict[str, Node]:
         rows_on = defaultdict(list)
@@ -109,21 +141,44 @@ class SlurmCluster:
             self._taken.add(word)
         return self._words[name]
 
-    def _host(self, name: str, node: Node) -> Host:
+    def _host(self, name: str, node: Node, closed: bool) -> Host:
         attributes: dict[str, Value] = {self._word(k): v for k, v in sorted(node.amounts.items())}
         facts = [_FEATURE + feature for feature in sorted(node.features)]
         facts += (_PARTITION + key for key, members in self._partial.items() if name in members)
         attributes |= dict.fromkeys(map(self._word, facts), True)
-        return Host(name, tuple(sorted(attributes.items())))
+        return Host(name, tuple(sorted(attributes.items())), closed)
 
-    def request(self, demand: Demand, label: str) -> Primary:
+    def request(self, demand: Demand, hosts: tuple[str, ...] | None, label: str) -> Request:
         """The request of the job with this label, which is noted if something is left out."""
-        if demand not in self._requests:
-            self._requests[demand] = self._request(demand)
-        request, losses = self._requests[demand]
+        sizes: _Sizes = ()
+        if self._sizes and hosts and len(hosts) == demand.nodes > 1:
+            sizes = tuple(sorted(self._sizes.get(host, ()) for host in hosts))
+        if (demand, sizes) not in self._requests:
+            self._requests[demand, sizes] = self._uneven(demand, sizes) or self._request(demand)
+        request, losses = self._requests[demand, sizes]
         for note in losses:
             self._omissions.add(note, "job", label)
         return request
+
+    def _uneven(self, demand: Demand, sizes: _Sizes) -> tuple[Compound, list[str]] | None:
+        """A member for each size of node, if equal shares are too large for some of them."""
+        totals = {k: v for k, v in ((SLOTS, demand.cpus), *demand.totals) if k in self._on_hosts}
+        room = {name: [dict(size).get(name, 0) for size in sizes] for name in totals}
+        if not sizes or 0 in room[SLOTS] or any(sum(room[k]) < totals[k] for k in totals):
+            return None
+        if all(min(room[name]) * len(sizes) >= total for name, total in totals.items()):
+            return None
+        shares = Counter(zip(*(even_shares(totals[k], room[k]) for k in totals), strict=True))
+        rest = tuple(pair for pair in demand.totals if pair[0] not in totals)  # such as licences
+        members, losses = [], []
+        for (cpus, *amounts), nodes in sorted(shares.items(), reverse=True):
+            own = ((k, v * nodes) for k, v in zip([*totals][1:], amounts, strict=True) if v)
+            part = demand._replace(cpus=cpus * nodes, nodes=nodes, totals=(*own, *rest))
+            request, lost = self._request(part)
+            members.append(Member(part.cpus, request))
+            losses += lost
+            rest = ()
+        return Compound(tuple(members)), sorted(set(losses))
 
     def _request(self, demand: Demand) -> tuple[Primary, list[str]]:
         losses, rusage = [], []

@@ -83,7 +83,7 @@ def test_the_real_run_has_its_cluster_and_jobs():
     assert (jobs[25].spec.array, jobs[25].runtime) == (tuple(range(7)), 8)
     assert (jobs[3].spec.submit, jobs[3].runtime) == (0, 12)
     assert {Timed(6, Requeue(job_id(3))), Timed(6, Kill(job_id(20)))} <= {*workload.events}
-    assert "did not read 3 columns (QOS, Timelimit, Priority)" in notes
+    assert "left out 2 columns that can change a schedule (QOS, Priority)" in notes
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_a_file_that_lacks_columns_gets_the_command_that_supplies_them():
     with pytest.raises(InputError, match="no column Submit, Start, End") as caught:
         real("sacct_default.psv")
     columns = caught.value.cause.partition("--format ")[2]
-    row = "1|1|ann|a|p|1|1|2|3|COMPLETED|cpu=1|cpu=1|n1|x"
+    row = "1|1|ann|a|p|1|1|2|3|00:01|01:00|COMPLETED|cpu=1|cpu=1|n1|x"
     assert starts(recorded(log(row, columns=columns))[0]) == [(1, "1", "DISPATCH n1(slots=1)")]
 
 
@@ -235,7 +235,7 @@ def test_other_sites_files(shared_dir):
         ("4|2|1G||", (4, "rusage[mem=512] span[ptile=2]")),
         ("4||1G||", (4, "rusage[mem=1G/job] span[block=1]")),
         ("1.50K|1K|1.50P||", (1536, "rusage[mem=1536G] span[ptile=2]")),
-        ("1|1||gres/gpu:a=1,gres/gpu:b=1,gres/gpumem=5G|", (1, "rusage[gpu=2]")),
+        ("1|1||gres/gpu:a=1,gres/gpu:b=1,gres/gpumem=5G|", (1, "rusage[gpu=2,gpu_a=1,gpu_b=1]")),
         ("1|1||license/a@db=2|", (1, "rusage[a_db=2]")),
         ("1|1|||x&(x|y)", (1, "select[has_x && (has_x || has_y)]")),
         ("1|1|||x|y&x", (1, "")),
@@ -281,6 +281,7 @@ def test_what_cannot_be_represented_is_counted_and_named():
         "skipped 1 row with no CPU count (line 7)",
         "the CPUs of 1 job do not divide among its nodes; ptile is rounded up (1)",
         "took the peak use as the total of 1 licence, for want of `scontrol show lic` (l)",
+        "could not read 3 of 6 rows",
         "time 0 is 1970-01-01T00:00:10",
     )
 
@@ -313,7 +314,6 @@ JobID Submit Start End NCPUS NodeList
     [
         ("1|01/02/2027 10:00|1|2|FAILED|cpu=1|n1", "line 2: Submit: expected a time such as"),
         ("1|1.79891E+09|1|2|FAILED|cpu=1|n1", "line 2: Submit: expected a time such as"),
-        ("1_[1,3...|1|1|2|FAILED|cpu=1|n1", "line 2: JobID: .*SLURM_BITSTR_LEN"),
         ("1|1|1|2|FAILED|cpu=1.01K|n1", "line 2: AllocTRES: .*--noconvert"),
         ("1|1|1|2|FAILED|cpu=1|no node", "line 2: NodeList: expected nodes"),
         ("JobID|Submit|End|Start|State|AllocTRES|NodeList", "line 2: this header has other"),
