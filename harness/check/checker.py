@@ -1,19 +1,21 @@
-"""Checking one workload."""
+"""Checking one workload: whole and in memory while it fits the budget, and otherwise streamed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from io import BytesIO
-from itertools import islice
-from typing import NamedTuple, Self
+from typing import Self
 
+from harness.check import budget
 from harness.check.playing import job_count, played
-from harness.check.result import Result, may_have_started
+from harness.check.result import OUT_OF_MEMORY, Result, may_have_started
+from harness.check.streaming import StreamedCheck
 from harness.check.tracking import marks_of
 from harness.faults.planting import Build
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.trial import LIVE, Trial
 from harness.properties.verdicts import Finding
 from harness.targets.pair import Targets
+from harness.targets.seam import LONG_TIMEOUT_FACTOR, LiveRound, Timeout
 from harness.targets.subject import Subject
 from harness.targets.watchdog import Watchdog
 from strategies.features import ALL_FEATURES, Feature, features_of
@@ -24,19 +26,9 @@ from xce.workload.values import Workload
 __all__ = ["Checker", "Result", "properties_for"]
 
 
-class _Size(NamedTuple):
-    jobs: int
-    hosts: int
-    rounds: int
-
-
-# A workload beyond these is streamed.
-_WHOLE = _Size(jobs=200, hosts=32, rounds=2000)
-_WHOLE_IF_THOROUGH = _Size(jobs=2000, hosts=2000, rounds=10_000)
-
 _HANG_SECONDS = 2
 _HANG_SECONDS_PER_ITEM = 0.0005  # one round may submit, or snapshot, everything
-_HASTE = 20
+_TIMEOUT_FACTORS = {Timeout.SHORT: 1 / 20, Timeout.USUAL: 1, Timeout.LONG: LONG_TIMEOUT_FACTOR}
 
 
 class Checker:
@@ -60,25 +52,26 @@ class Checker:
         only: Sequence[str] = (),
         *,
         may_wait: bool = True,
-        hasty: bool = False,
+        short_timeout: bool = False,
     ) -> Result:
-        """Without `may_wait` no second process is used. `hasty` calls a slow round a hang early."""
-        jobs = job_count(workload)
-        self.targets.live.hasty = self.targets.replay.hasty = hasty
-        with Watchdog(self.patience(jobs + len(workload.hosts)) / (_HASTE if hasty else 1)) as dog:
-            for turn in range(self.subject.repeat):
-                if self.targets.second:
-                    self.targets.second.turn = turn
-                result = self._once(workload, jobs, only or self.properties, dog, may_wait)
-                if result.finding:
-                    break
+        """Without `may_wait` no second process is used. A `short_timeout` is for shrinking a hang.
+
+        Slow is not hung: after an overrun the workload is tried again with ten times as long.
+        """
+        names = only or self.properties
+        timeout = Timeout.SHORT if short_timeout else Timeout.USUAL
+        result = self._repeated(workload, names, may_wait, timeout)
+        if (overrun := result.finding) and overrun.is_hang and not short_timeout:
+            result = self._repeated(workload, names, may_wait, Timeout.LONG)
+            if not result.finding:
+                result.notes.append(f"slow, but it passed when given longer: {overrun.summary}")
         return result
 
-    def like(self, workload: Workload, like: Finding, hasty: bool = False) -> Result | None:
+    def like(self, workload: Workload, like: Finding, short_timeout: bool = False) -> Result | None:
         """This workload's result, if it fails in the same way. Only that property runs."""
         if self.lacks(workload):
             return None
-        result = self.check(workload, (like.property_name,), hasty=hasty)
+        result = self.check(workload, (like.property_name,), short_timeout=short_timeout)
         return result if result.finding and result.finding.kind == like.kind else None
 
     def playable(self, workload: Workload, name: str) -> Workload:
@@ -95,40 +88,76 @@ class Checker:
         features = self.targets.features
         return [] if features == ALL_FEATURES else sorted(features_of(workload) - features)
 
-    def patience(self, items: int) -> float:
-        """The CPU seconds that one round may take, with this many jobs and hosts."""
-        return self.subject.timeout or _HANG_SECONDS + int(items * _HANG_SECONDS_PER_ITEM)
+    def round_seconds(self, items: int, timeout: Timeout = Timeout.LONG) -> float:
+        """The CPU time that one round may take, with this many jobs and hosts."""
+        usual = self.subject.timeout or _HANG_SECONDS + int(items * _HANG_SECONDS_PER_ITEM)
+        return usual * _TIMEOUT_FACTORS[timeout]
 
-    def _once(
-        self, workload: Workload, jobs: int, names: Sequence[str], dog: Watchdog, may_wait: bool
+    def _repeated(
+        self, workload: Workload, names: Sequence[str], may_wait: bool, timeout: Timeout
     ) -> Result:
-        most = _WHOLE_IF_THOROUGH if self.subject.thorough else _WHOLE
-        if jobs <= most.jobs and len(workload.hosts) <= most.hosts:
-            stream = BytesIO()
-            with closing(played(self.targets.live, workload, stream)) as rounds:
-                live = dog.run(LIVE, islice(rounds, most.rounds + 1))
-            if len(live.done) <= most.rounds:
-                initial, recording = initial_snapshot(workload), stream.getvalue()
-                trial = Trial(self.targets, dog, names, workload.probes, initial, live, recording)
-                trial.may_wait = may_wait
-                return _judged(workload, trial, names)
+        self.targets.live.timeout = self.targets.replay.timeout = timeout
+        seconds = self.round_seconds(job_count(workload) + len(workload.hosts), timeout)
+        try:
+            with Watchdog(seconds) as watchdog:
+                for turn in range(self.subject.repeat):
+                    if self.targets.second:
+                        self.targets.second.turn = turn
+                    whole = self._whole(workload, names, watchdog, may_wait)
+                    result = whole or self._streamed(workload, names, watchdog)
+                    if result.finding:
+                        break
+        except MemoryError:
+            return Result(gaps=[OUT_OF_MEMORY])
+        return result
 
-        from harness.check.streaming import StreamedCheck
+    def _whole(
+        self, workload: Workload, names: Sequence[str], watchdog: Watchdog, may_wait: bool
+    ) -> Result | None:
+        """`None` if the run does not fit the budget."""
+        if budget.least_steps(workload) > budget.WHOLE_STEPS:
+            return None
+        steps = budget.state_steps(len(workload.hosts), job_count(workload))
 
-        return StreamedCheck(self.targets, dog, names, workload, self.subject.thorough).run()
+        def while_affordable(rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
+            nonlocal steps
+            for one in rounds:
+                steps += budget.round_steps(one)
+                if steps > budget.WHOLE_STEPS:
+                    return
+                yield one
 
+        stream = BytesIO()
+        with closing(played(self.targets.live, workload, stream)) as rounds:
+            live = watchdog.run(LIVE, while_affordable(rounds))
+        if steps > budget.WHOLE_STEPS:
+            return None
+        initial, recording = initial_snapshot(workload), stream.getvalue()
+        trial = Trial(self.targets, watchdog, names, workload.probes, initial, live, recording)
+        trial.may_wait = may_wait
+        if not self.subject.thorough:
+            trial.model_effort.budget = budget.WHOLE_MODEL_STEPS
+        result = Result(
+            rounds=len(live.done),
+            recording=recording,
+            started=any(may_have_started(seen) for _, seen in live.done),
+            find_marks=lambda: marks_of(workload, live.done, trial.model_effort.marks),
+        )
+        if live.done or live.failure:
+            result.judge(trial, names)
+        if trial.policy_rounds is not None and not result.finding:
+            rest = self._streamed(workload, ["policy"], watchdog, trial.policy_rounds)
+            if rest.finding:
+                return rest
+            result.sampled = rest.sampled
+            result.inconclusive |= rest.inconclusive
+        return result
 
-def _judged(workload: Workload, trial: Trial, names: Sequence[str]) -> Result:
-    live = trial.live.done
-    result = Result(
-        rounds=len(live),
-        recording=trial.recording,
-        started=any(may_have_started(seen) for _, seen in live),
-        find_marks=lambda: marks_of(workload, live, trial.noticed),
-    )
-    if live or trial.live.failure:
-        result.judge(trial, names)
-    return result
+    def _streamed(
+        self, workload: Workload, names: Sequence[str], watchdog: Watchdog, checked: int = 0
+    ) -> Result:
+        thorough = self.subject.thorough
+        return StreamedCheck(self.targets, watchdog, names, workload, thorough, checked).run()
 
 
 def properties_for(subject: Subject) -> tuple[str, ...]:

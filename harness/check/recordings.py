@@ -78,8 +78,8 @@ def verify(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
     tally, finding, started = Tally(), None, False
     wrong: list[WrongSnapshot] = []
     stops: list[RecordingError] = []
-    patience = checker.patience(path.stat().st_size // _BYTES_PER_ITEM)
-    with path.open("rb") as stream, Watchdog(patience) as watchdog:
+    seconds = checker.round_seconds(path.stat().st_size // _BYTES_PER_ITEM)
+    with path.open("rb") as stream, Watchdog(seconds) as watchdog:
         rounds = _replayed(checker, stream, str(path), stops, wrong.append)
         try:
             for batch in watchdog.batches(SIM, rounds, _BATCH):

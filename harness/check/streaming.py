@@ -1,37 +1,41 @@
 """Checking a large workload in bounded memory.
 
-Equivalence is compared in every round, as the rounds come. The other properties see stretches.
+`equivalence` and `accounting` see every round as it comes. The costly properties then see windows,
+the most promising first, until their budgets are spent.
 """
 
 import pickle
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import chain, islice
+from itertools import accumulate, chain
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
+from harness.check import budget
 from harness.check.playing import played
 from harness.check.result import Result, may_have_started
-from harness.check.windows import Stretches, cut_out
+from harness.check.windows import Excerpt, Windows
 from harness.properties import equivalence
+from harness.properties.accounting import Accounts
 from harness.properties.comparison import compare_runs
-from harness.properties.trial import LIVE, SIM, Trial
-from harness.properties.verdicts import Verdict
+from harness.properties.registry import PROPERTIES, Needs
+from harness.properties.trial import LIVE, SIM, Frame, Trial, encoded
+from harness.properties.verdicts import Finding, Verdict
 from harness.targets.pair import Targets
 from harness.targets.seam import LiveRound, ReplayRound
 from harness.targets.watchdog import Rounds, Watchdog
-from strategies.features import Feature
 from xce.controller.controller import initial_snapshot
+from xce.model.fields import amended
+from xce.wire.reader import RecordingReader
 from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
 
-T = TypeVar("T")
-
-_EQUIVALENCE = "equivalence"
-_SPELT_OUT = "accounting", "policy"  # host by host, so they afford fewer rounds
 _BATCH = 128
+_SHARES = 4  # no window gets more than this part of a budget while others wait
+_LEAST_ROUNDS = 4  # of a window that is replayed at all
 
 
 class _Spool:
@@ -58,43 +62,48 @@ class StreamedCheck:
         names: Sequence[str],
         workload: Workload,
         thorough: bool,
+        checked: int = 0,
     ) -> None:
+        """The costly properties have seen the first `checked` rounds already."""
         self.targets, self.watchdog, self.names = targets, watchdog, names
-        self.others = [name for name in names if name != _EQUIVALENCE]
+        self.workload, self.thorough = workload, thorough
         self.result = Result()
-        self.thorough = thorough
-        self.seekable = targets.live.native and Feature.SNAPSHOTS in targets.features
-        self.stretches = Stretches(thorough, self.seekable) if self.others else None
-        if self.stretches and self.seekable:
-            snapshots = tuple(sorted({*workload.probes.snapshots, *self.stretches.snapshots()}))
-            workload = workload._replace(probes=workload.probes._replace(snapshots=snapshots))
-        self.workload = workload
-        self.first_replayed: Rounds[ReplayRound] = Rounds()
+        self._scanned = 0  # no snapshot that is still wanted lies before this byte
+        self.of_sim = [name for name in names if PROPERTIES[name].needs is Needs.OUR_SIM]
+        costly = [name for name in names if name == "policy" or name in self.of_sim]
+        self.seen_by = Counter(dict.fromkeys(costly, checked))
+        self.accounts = Accounts(initial_snapshot(workload), targets.live, names)
+        ledger = self.accounts.ledger
+        self.windows = Windows(workload, ledger, thorough, checked) if costly else None
 
     def run(self) -> Result:
         try:
-            return self._run()
+            with ExitStack() as self.held, collector_paused():
+                self.path = Path(self.held.enter_context(TemporaryDirectory(prefix="xce-")), "r")
+                self._run()
         except OSError as error:
             error.filename = error.filename or gettempdir()  # so that a full disk is named
             raise
+        return self.result
 
-    def _run(self) -> Result:
+    def _run(self) -> None:
         result = self.result
-        with ExitStack() as self.held:
-            self.path = Path(self.held.enter_context(TemporaryDirectory(prefix="xce-")), "r")
-            self.kept = self._spool()
-            with collector_paused():
-                result.take(self.names[0], self._run_both)
-            if not result.finding and self.stretches:
-                result.take(self.others[0], self._judge_stretches, self.stretches)
-            if result.finding:
-                result.recording = self.path.read_bytes()
-        return result
+        result.take(self.names[0], self._run_both)
+        if "accounting" in self.names and not result.finding:
+            result.take("accounting", lambda: self.accounts.verdict)
+        if self.windows:
+            self._judge(list(self.windows.by_priority()))
+        if result.finding:
+            result.recording = self.path.read_bytes()
+        else:
+            result.sampled = {name: n for name, n in self.seen_by.items() if n < result.rounds}
+
+    # Every round
 
     def _run_both(self) -> Verdict:
-        live: Iterable[LiveRound] = chain.from_iterable(self._live_batches())
-        if _EQUIVALENCE not in self.names:
-            deque(live if self.targets.live.native else chain(live, self._replayed()), 0)
+        live = self._followed(chain.from_iterable(self._live_batches()))
+        if "equivalence" not in self.names:
+            deque(zip(live, self._replayed(), strict=False) if self.of_sim else live, 0)
             return None
         comparable = self.targets.comparable
         return compare_runs(
@@ -103,6 +112,23 @@ class StreamedCheck:
             equivalence.SIDES,
             self.targets.observed,
         )
+
+    def _followed(self, rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
+        """After a finding only `equivalence` goes on, as its own would be reported first."""
+        windows, accounts = self.windows, self.accounts
+        accounting = "accounting" in self.names
+        for one in rounds:
+            if self.result.finding or (accounting and isinstance(accounts.verdict, Finding)):
+                self.windows = None
+                if "equivalence" not in self.names:
+                    return
+            elif windows or accounting:
+                if windows:
+                    windows.add(one)
+                    if self.thorough and windows.kept[1:]:
+                        self._judge([windows.kept.pop(0)])
+                accounts.follow(one)
+            yield one
 
     def _live_batches(self) -> Iterator[list[LiveRound]]:
         """The recording holds each batch by the time that it comes."""
@@ -113,6 +139,9 @@ class StreamedCheck:
             spool.add(batch)
         return iter(spool)
 
+    def _spool(self) -> _Spool:
+        return _Spool(self.held.enter_context(TemporaryFile()))
+
     def _playing(self) -> Iterator[list[LiveRound]]:
         result = self.result
         recording = self.held.enter_context(self.path.open("wb"))
@@ -121,63 +150,79 @@ class StreamedCheck:
         )
         for batch in self.watchdog.batches(LIVE, rounds, _BATCH):
             recording.flush()
-            if self.stretches and (wanted := self.stretches.within(result.rounds, batch)):
-                self.kept.add(wanted)
             result.rounds += len(batch)
             result.started = result.started or any(may_have_started(one.seen) for one in batch)
             yield batch
 
     def _replayed(self) -> Iterator[ReplayRound]:
+        """Each is asked for just after its live round."""
         recording = self.held.enter_context(self.path.open("rb"))
         rounds = self.held.enter_context(closing(self.targets.replay.replay(recording)))
-        done = 0
-        for batch in self.watchdog.batches(SIM, rounds, _BATCH):
-            if self.stretches and not self.targets.live.native:
-                self.first_replayed.done += self.stretches.within(done, batch)
-            done += len(batch)
-            yield from batch
+        for one in chain.from_iterable(self.watchdog.batches(SIM, rounds, _BATCH)):
+            if self.windows and self.windows.current and one.recorded:
+                self.windows.current.recorded.append(one.recorded)
+            yield one
 
-    def _judge_stretches(self, stretches: Stretches) -> None:
-        result = self.result
-        seen_by: Counter[str] = Counter()
-        for trial in self._trials(stretches):
-            if trial.initial.round:
-                # If the stretch's snapshot is wrong, no other property is to blame for it.
-                blamed = "snapshot" if "snapshot" in self.names else self.others[0]
-                result.take(blamed, equivalence.check, trial)
-            result.judge(trial, self.others)
-            if result.finding:
+    # Windows
+
+    def _judge(self, windows: list[Excerpt]) -> None:
+        if "policy" in self.names:
+            self._judge_policy(windows)
+        if self.of_sim:
+            self._judge_sim(windows)
+
+    def _judge_policy(self, windows: list[Excerpt]) -> None:
+        left = most = inf if self.thorough else budget.SAMPLE_MODEL_STEPS
+        for done, window in enumerate(windows):
+            if left <= 0 or self.result.finding:
                 return
-            counts = dict.fromkeys(self.others, len(trial.live.done))
-            if trial.policy_rounds is not None:
-                counts |= {name: trial.policy_rounds for name in _SPELT_OUT if name in counts}
-            seen_by.update(counts)
-        result.sampled = {name: count for name, count in seen_by.items() if count < result.rounds}
+            trial = self._trial(window, len(window.live), b"")
+            share = max(most / _SHARES, left / (len(windows) - done))
+            trial.model_effort.budget = min(left, share)
+            self.result.judge(trial, ["policy"])
+            left -= trial.model_effort.steps + len(window.start.hosts)
+            reached = trial.policy_rounds
+            self.seen_by["policy"] += len(window.live) if reached is None else reached
 
-    def _trials(self, stretches: Stretches) -> Iterator[Trial]:
-        kept = chain.from_iterable(self.kept)
-        probes, initial = self.workload.probes, initial_snapshot(self.workload)
-        checked = stretches.checked(self.result.rounds)
-        parts = cut_out(self.path, checked) if self.targets.live.native else None
-        for after, last in stretches.of(self.result.rounds):
-            live: Rounds[LiveRound] = Rounds()
-            live.done += islice(kept, last - after)
-            if (after, last) not in checked:
-                continue
-            snapshot, recording = next(parts) if parts else (initial, b"")
-            trial = Trial(
-                self.targets,
-                self.watchdog,
-                self.others,
-                probes._replace(snapshots=tuple(n for n in probes.snapshots if after < n <= last)),
-                snapshot if after else initial,
-                live,
-                recording,
-                is_sample=not self.thorough,
-            )
-            if not parts:
-                trial.replayed = self.first_replayed
-            yield trial
+    def _judge_sim(self, windows: list[Excerpt]) -> None:
+        left = most = inf if self.thorough else budget.SAMPLE_STEPS
+        for window in windows:
+            if left <= 0 or self.result.finding:
+                return
+            steps = list(accumulate(map(budget.round_steps, window.live)))
+            count = max(_LEAST_ROUNDS, sum(spent <= most / _SHARES for spent in steps))
+            count = min(count, len(window.recorded))
+            if not count:
+                continue  # the run was cut off
+            left -= steps[count - 1]
+            left -= budget.state_steps(len(window.start.hosts), len(window.start.jobs))
+            trial = self._trial(window, count, self._recording(window, count))
+            if window.start.round:
+                # The whole replay agreed, so a difference is in how the sim takes up a snapshot.
+                blamed = "snapshot" if "snapshot" in self.names else self.of_sim[0]
+                self.result.take(blamed, equivalence.check, trial)
+            self.result.judge(trial, self.of_sim)
+            self.seen_by.update(dict.fromkeys(self.of_sim, count))
 
-    def _spool(self) -> _Spool:
-        return _Spool(self.held.enter_context(TemporaryFile()))
+    def _trial(self, window: Excerpt, count: int, recording: bytes) -> Trial:
+        live: Rounds[LiveRound] = Rounds()
+        live.done += window.live[:count]
+        after, probes = window.start.round, self.workload.probes
+        within = tuple(number for number in probes.snapshots if after < number <= after + count)
+        probes = amended(probes, snapshots=within)
+        return Trial(self.targets, self.watchdog, self.names, probes, window.start, live, recording)
+
+    def _recording(self, window: Excerpt, count: int) -> bytes:
+        """The window's first rounds as a recording, with the snapshots that were taken in them."""
+        frames: list[Frame] = [window.start]
+        with self.path.open("rb") as stream:
+            reader = RecordingReader(stream, "the recording")
+            taken = {frame.round: frame for frame in reader.snapshots(self._scanned)}
+            if self.thorough:  # its windows come in order
+                passed = (f.offset for f in taken.values() if f.round <= window.start.round)
+                self._scanned = max(passed, default=0)
+            for recorded in window.recorded[:count]:
+                frames.append(recorded)
+                if recorded.round in taken:
+                    frames.append(taken[recorded.round].load())
+        return encoded(frames, reader.header)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from harness.check.marks import Mark
-from harness.reference.model import ReferenceModel
-from harness.reference.sightings import Sighting
+from harness.reference.effort import SearchMark
+from harness.reference.jobs import Jobs
 from harness.targets.seam import Seen
 from xce.controller.controller import initial_snapshot
 from xce.model.decisions import Allocation, CauseKind, Reason
@@ -52,34 +52,32 @@ _IN_SNAPSHOT = {
 def marks_of(
     workload: Workload,
     rounds: Iterable[tuple[Sequence[Event], Seen]],
-    noticed: Iterable[Sighting] = (),
+    search_marks: Iterable[SearchMark] = (),
 ) -> frozenset[Mark]:
     """The marks of one run, from each round's events and observation.
 
-    `noticed` is what the reference model saw on the same run. It is read after the last round.
+    `search_marks` is what the reference model saw on the same run. It is read after the last round.
     """
     tracker = _Tracker(workload)
-    model = None
+    jobs = None
     for events, seen in rounds:
         if seen.states is None:
-            model = model or ReferenceModel(initial_snapshot(workload))
-            seen = seen._replace(states=_implied_states(model, events, seen))
+            jobs = jobs or Jobs(initial_snapshot(workload))
+            seen = seen._replace(states=_implied_states(jobs, events, seen))
         tracker.round(events, seen)
-    return frozenset(tracker.marks).union(Mark[sighting.name] for sighting in noticed)
+    return frozenset(tracker.marks).union(Mark[mark.name] for mark in search_marks)
 
 
-def _implied_states(
-    model: ReferenceModel, events: Sequence[Event], seen: Seen
-) -> dict[JobId, JobState]:
+def _implied_states(jobs: Jobs, events: Sequence[Event], seen: Seen) -> dict[JobId, JobState]:
     """For a target that reports none: what the events and its dispatches do to its jobs."""
-    model.changed = {}
+    jobs.begin_round()
     for event in events:
-        model.apply(event)
+        jobs.apply(event)
     for name, outcome in seen.decisions or ():
-        job = model.jobs.get(name)
+        job = jobs.live.get(name)
         if job and job.state is JobState.PEND and isinstance(outcome, PlainAllocation):
-            model.start(job, JobState.STARTING, outcome)
-    return model.changed
+            jobs.start(job, JobState.STARTING)
+    return jobs.changed
 
 
 class _Tracker:

@@ -1,72 +1,93 @@
-"""Which rounds of a large workload the costly properties see."""
+"""Which rounds of a large workload the costly properties see.
 
-from bisect import bisect_right
+A window is a few consecutive rounds with the state before them. That state is the ledger's, so it
+holds every job that was submitted, whatever the scheduler has said or left unsaid of it.
+"""
+
 from collections.abc import Iterator
-from itertools import takewhile
-from pathlib import Path
-from typing import NamedTuple, TypeVar
+from itertools import chain, zip_longest
 
-from harness.properties.trial import Frame, encoded
+from attrs import Factory, define
+
+from harness.check.budget import least_rounds
+from harness.check.rarity import rare_times
+from harness.ledger.ledger import Ledger
+from harness.targets.seam import LiveRound
 from xce.model.recordings import RecordedRound, Snapshot
-from xce.wire.reader import RecordingReader
+from xce.workload.values import Workload
 
-T = TypeVar("T")
-
-
-class Stretch(NamedTuple):
-    after: int  # the round whose snapshot it begins with
-    last: int
-
-
-# They do not depend on the workload's length, so a failure stays in view when its tail is cut.
-_SAMPLES = (Stretch(0, 100), *(Stretch(250 * 3**n, 250 * 3**n + 40) for n in range(15)))
-_LATEST_SAMPLES = 4  # each costs in proportion to the backlog, so their number must not grow
-_THOROUGH_ROUNDS = 2000
-_THOROUGH_STRETCHES = 10_000
+WINDOW_ROUNDS = 20  # and as many again after each rare time within it
+THOROUGH_ROUNDS = 2000
+_LONGEST_WINDOW = 200
+_RARE_TRAITS = 12
+_EVEN_WINDOWS = 8  # and up to twice as many, since the length of the run is not known beforehand
 
 
-class Stretches:
-    """Where the targets cannot begin at a snapshot there is only one, from the start."""
+@define
+class Excerpt:
+    """One window of a run."""
 
-    def __init__(self, thorough: bool, seekable: bool) -> None:
-        self._thorough = thorough
-        most = _THOROUGH_ROUNDS * _THOROUGH_STRETCHES
-        step = _THOROUGH_ROUNDS if seekable else most
-        if thorough:
-            self._all = [Stretch(after, after + step) for after in range(0, most, step)]
-        else:
-            self._all = list(_SAMPLES if seekable else _SAMPLES[:1])
-
-    def snapshots(self) -> set[int]:
-        return {after for after, _ in self._all if after}
-
-    def within(self, done: int, batch: list[T]) -> list[T]:
-        """Those of these rounds, which follow `done` others, that lie in a stretch."""
-        wanted: list[T] = []
-        first = bisect_right(self._all, done, key=lambda stretch: stretch.last)
-        for after, last in takewhile(lambda s: s.after < done + len(batch), self._all[first:]):
-            wanted += batch[max(after - done, 0) : last - done]
-        return wanted
-
-    def of(self, rounds: int) -> list[Stretch]:
-        """Those that a run of this length has."""
-        return [Stretch(after, min(last, rounds)) for after, last in self._all if after < rounds]
-
-    def checked(self, rounds: int) -> list[Stretch]:
-        had = self.of(rounds)
-        return had if self._thorough else had[:1] + had[1:][-_LATEST_SAMPLES:]
+    start: Snapshot
+    last: int  # the round that it may reach
+    rank: int | None = None  # of the rarest thing in it
+    live: list[LiveRound] = Factory(list)
+    recorded: list[RecordedRound] = Factory(list)
 
 
-def cut_out(path: Path, stretches: list[Stretch]) -> Iterator[tuple[Snapshot, bytes]]:
-    """Each stretch's first snapshot, and the stretch as a recording of its own."""
-    with path.open("rb") as stream:
-        reader = RecordingReader(stream, "the recording")
-        snapshots = {frame.round: frame for frame in reader.snapshots()}
-        for after, last in stretches:
-            reader.seek(snapshots[after])
-            frames: list[Frame] = [
-                frame if isinstance(frame, RecordedRound) else frame.load()
-                for frame in takewhile(lambda frame: frame.round <= last, reader)  # noqa: B023
+class Windows:
+    """Is shown each round before the ledger is, and keeps those that lie in a window."""
+
+    def __init__(self, workload: Workload, ledger: Ledger, thorough: bool, skipped: int) -> None:
+        """The first `skipped` rounds have been checked already."""
+        self.current: Excerpt | None = None  # that holds the latest round
+        self.kept: list[Excerpt] = []
+        self._ledger, self._thorough, self._skipped = ledger, thorough, skipped
+        self._rounds = self._time = 0
+        ranks = {} if thorough else rare_times(workload, _RARE_TRAITS)
+        self._rare = sorted(ranks.items(), reverse=True)
+        self._probed = set(sorted(workload.probes.snapshots)[-_RARE_TRAITS:])
+        spread = max(WINDOW_ROUNDS, least_rounds(workload) // _EVEN_WINDOWS)
+        self._stride = THOROUGH_ROUNDS if thorough else spread
+
+    def add(self, played: LiveRound) -> None:
+        done, time = self._rounds, self._time
+        self._rounds, self._time = done + 1, played.seen.time
+        rank = _RARE_TRAITS if done + 1 in self._probed and not self._thorough else None
+        while self._rare and self._rare[-1][0] <= self._time:
+            _, reached = self._rare.pop()
+            rank = reached if rank is None else min(rank, reached)
+        if done < self._skipped:
+            return
+        window = self.current
+        if window and (done >= window.last or (rank is not None and window.rank is None)):
+            window = None
+        if window is None and (rank is not None or (done - self._skipped) % self._stride == 0):
+            length = THOROUGH_ROUNDS if self._thorough else WINDOW_ROUNDS
+            window = Excerpt(self._ledger.snapshot(done, time), done + length, rank)
+            self.kept.append(window)
+            self._thin_out()
+        if window:
+            window.live.append(played)
+            if rank is not None and window.rank is not None:
+                window.rank = min(window.rank, rank)
+                window.last = min(done + WINDOW_ROUNDS, window.start.round + _LONGEST_WINDOW)
+        self.current = window
+
+    def by_priority(self) -> Iterator[Excerpt]:
+        """The rarest first. Every third is one of the even ones, which halve the gaps in turn."""
+        rare = sorted((w for w in self.kept if w.rank is not None), key=lambda w: w.rank or 0)
+        even = [window for window in self.kept if window.rank is None]
+        order = sorted(range(len(even)), key=lambda at: f"{len(even) - 1 - at:08b}"[::-1])
+        turns = zip_longest(rare[::2], rare[1::2], [even[at] for at in order])
+        return filter(None, chain.from_iterable(turns))
+
+    def _thin_out(self) -> None:
+        even = sum(window.rank is None for window in self.kept)
+        if even > 2 * _EVEN_WINDOWS and not self._thorough:
+            self._stride *= 2
+            self.kept = [
+                window
+                for window in self.kept
+                if window.rank is not None
+                or (window.start.round - self._skipped) % self._stride == 0
             ]
-            assert isinstance(frames[0], Snapshot)
-            yield frames[0], encoded(frames, reader.header)

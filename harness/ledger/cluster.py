@@ -10,6 +10,7 @@ from xce.model.events import (
     SetQueueClosed,
     UpdateHost,
 )
+from xce.model.fields import amended
 from xce.model.hostsets import HostSet, Planes, amount_on, host_set, planes_of
 from xce.model.recordings import Snapshot
 from xce.model.resources import Host
@@ -37,12 +38,12 @@ class Configuration:
             case UpdateHost(name, attributes) if name in self.index:
                 host = self.hosts[self.index[name]]
                 merged = tuple(sorted((dict(host.attributes) | dict(attributes)).items()))
-                host = self.hosts[self.index[name]] = host._replace(attributes=merged)
+                host = self.hosts[self.index[name]] = amended(host, attributes=merged)
                 self._retotal(host)
             case SetHostClosed(name, closed) if name in self.index:
-                self.hosts[self.index[name]] = self.hosts[self.index[name]]._replace(closed=closed)
+                self.hosts[self.index[name]] = amended(self.hosts[self.index[name]], closed=closed)
             case SetQueueClosed(name, closed) if name in self.queues:
-                self.queues[name] = self.queues[name]._replace(closed=closed)
+                self.queues[name] = amended(self.queues[name], closed=closed)
             case Reconfigure(limits, shared):
                 if limits is not None:
                     self.limits = limits

@@ -11,6 +11,7 @@ from harness.reference.cluster import Allowance, allowances, counted
 from harness.reference.jobs import GONE, PEND, RUN, STARTING, Job, Jobs
 from xce.model.decisions import Allocation, Share
 from xce.model.events import Acknowledge, Event, ForceStart, Reconfigure
+from xce.model.fields import amended
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import JobId, JobState
 from xce.model.plain import Held, PlainAllocation
@@ -106,7 +107,7 @@ class Ledger:
         jobs = (
             JobSnapshot(
                 name,
-                job.spec._replace(array=()) if job.spec.array else job.spec,
+                amended(job.spec, array=()) if job.spec.array else job.spec,
                 job.state,
                 job.attempt,
                 _allocation(self.running[name]) if name in self.running else None,

@@ -6,10 +6,8 @@ Meanwhile nothing is invented and no mismatch is certain. Afterwards the replay 
 from collections.abc import Iterator
 
 from harness.properties.comparison import compare_round, error_in, false_mismatch
-from harness.properties.summing import misjudged
 from harness.properties.trial import SIM, Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
-from xce.command import Exit
 from xce.model.jobs import JobId, JobState, job_label
 from xce.model.observations import Observation
 from xce.model.recordings import Snapshot
@@ -53,7 +51,7 @@ def _still_running(jobs: set[JobId], baseline: list[Observation]) -> Iterator[Jo
 def _findings(
     trial: Trial, stripped: Snapshot, baseline: list[Observation], unknown: list[JobId]
 ) -> Iterator[Finding | None]:
-    driver, done = trial.driver(stripped), []
+    driver = trial.driver(stripped)
     # Decisions that were overruled change states too, so only where jobs end up must agree.
     states = {job.id: job.state for job in stripped.jobs}
     true_states = states.copy()
@@ -62,7 +60,6 @@ def _findings(
         zip(trial.rounds[trial.after(stripped)], compared, strict=False)
     ):
         replayed = driver.run_round(recorded)
-        done.append(replayed)
         seen = replayed.observation
         if index <= len(unknown):
             states.update(seen.states)
@@ -73,8 +70,6 @@ def _findings(
         else:
             verdict = None if seen == truth else compare_round(truth, seen, SIDES)
             yield verdict if isinstance(verdict, Finding) else false_mismatch([replayed])
-    if done:
-        yield misjudged(done, Exit.INCONCLUSIVE if unknown else Exit.AGREE)
 
 
 def _while_unknown(replayed: Replayed, truth: Observation, job: JobId) -> Finding | None:

@@ -23,7 +23,7 @@ from xce.sim.driver import Replayed
 TRACING = "trace on full", "step"  # shows what went wrong in a round that was traced
 
 _JOBS_TRACED = 32  # where there is no script
-_JOBS_TRACED_OF_SAMPLE = 4
+_JOBS_TRACED_IF_LARGE = 4
 _ROUNDS_ENTERED = 50  # it stops inside the first of these in which a job ends
 _LINES_READ = 12  # of each command: wording all of them would cost more than the rest together
 
@@ -103,7 +103,7 @@ def scripted(trial: Trial) -> Scripted:
 def _default_script(trial: Trial) -> tuple[str, ...]:
     decided = sorted({job for seen in trial.baseline for job, _ in seen.decisions})
     changed = sorted({*decided, *(job for seen in trial.baseline for job in seen.states)})
-    most = _JOBS_TRACED_OF_SAMPLE if trial.is_sample else _JOBS_TRACED
+    most = _JOBS_TRACED_IF_LARGE if trial.is_large else _JOBS_TRACED
     chosen = changed if len(changed) <= most else decided[:: len(decided) // most + 1]
     jobs = " ".join(map(job_label, chosen)) or "0"
     first = trial.initial.round + 1

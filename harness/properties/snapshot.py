@@ -28,7 +28,7 @@ def check(trial: Trial) -> Verdict:
                 recording = encoded([snapshot, *trial.rounds[rest]], trial.header)
                 return verdict._replace(recording=recording)
             return verdict
-    return None if trial.is_sample else alteration_missed(trial, trial.snapshots[-1])
+    return None if trial.is_large else alteration_missed(trial, trial.snapshots[-1])
 
 
 def _flaw(snapshot: Snapshot, before: list[Observation]) -> str | None:

@@ -1,18 +1,16 @@
-"""One run of a workload, or a stretch of one, and the work that its properties share."""
+"""One run of a workload, or a window of one, and the work that its properties share."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 from typing import TypeAlias
 
-from harness.properties.sampling import affordable, without_a_flood, without_bystanders
-from harness.reference.sightings import Sighting
+from harness.reference.effort import Effort
 from harness.targets.builtin import BuiltinReplay
 from harness.targets.pair import Targets
 from harness.targets.seam import LiveRound, ReplayRound
 from harness.targets.watchdog import Rounds, Watchdog
 from xce.model.observations import Observation
-from xce.model.plain import plain
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.sim.driver import Replayed, SimDriver
 from xce.wire.reader import RecordingReader
@@ -22,6 +20,8 @@ from xce.workload.values import Probes
 Frame: TypeAlias = Snapshot | RecordedRound
 
 LIVE, SIM = "normal driver", "sim driver"
+
+_LARGE_ITEMS = 500
 
 
 class Trial:
@@ -34,7 +34,6 @@ class Trial:
         initial: Snapshot,
         live: Rounds[LiveRound],
         recording: bytes,
-        is_sample: bool = False,
     ) -> None:
         self.targets = targets
         self.watchdog = watchdog
@@ -43,25 +42,15 @@ class Trial:
         self.initial = initial  # the state before the first of `live`
         self.live = live
         self.recording = recording
-        self.is_sample = is_sample
-        self.noticed: set[Sighting] = set()
+        self.model_effort = Effort()
         self.policy_rounds: int | None = None  # where the reference model could not afford all
         self.may_wait = True  # for the second process to start
         self._output = BytesIO()
 
-    @cached_property
-    def spelt(self) -> tuple[Snapshot, list[LiveRound]]:
-        """The start, and the live rounds with names for masks. Of a sample, only the first few."""
-        initial, live = self.initial, self.live.done
-        if self.is_sample:
-            live = without_a_flood(initial, affordable(initial, live))
-            initial = without_bystanders(initial, live)
-            self.policy_rounds = len(live)
-        # Only a compact observation with unavailable usage needs to be known for what it is.
-        return initial, [
-            LiveRound(events, seen if getattr(seen, "usage", True) is None else plain(seen))
-            for events, seen in live
-        ]
+    @property
+    def is_large(self) -> bool:
+        """Whether each copy of its state costs enough to do without some."""
+        return len(self.initial.hosts) + len(self.initial.jobs) > _LARGE_ITEMS
 
     @cached_property
     def replayed(self) -> Rounds[ReplayRound]:

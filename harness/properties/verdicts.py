@@ -20,6 +20,10 @@ class Finding(NamedTuple):
     shown_by: tuple[str, ...] = ()  # debugger commands, where a `step` in its round is not enough
 
     @property
+    def is_hang(self) -> bool:
+        return self.crashed and self.what.endswith("hang")
+
+    @property
     def kind(self) -> str:
         """What shrinking keeps, and what tells one failure from another."""
         return f"{self.property_name}: {self.what}"

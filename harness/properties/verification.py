@@ -6,10 +6,8 @@ from itertools import zip_longest
 
 from harness.properties.alterations import altered_lists, with_other_outcomes
 from harness.properties.comparison import false_mismatch, mismatch_text
-from harness.properties.summing import misjudged
 from harness.properties.trial import SIM, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Verdict
-from xce.command import Exit
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
 from xce.model.formatting import decision_text
 from xce.model.jobs import JobState
@@ -27,9 +25,9 @@ _FOREIGN = Reason((Cause(CauseKind.FOREIGN, "in its own words"),))
 
 def check(trial: Trial) -> Verdict:
     baseline = trial.baseline
-    for recorded, seen, (_, mismatch) in zip(trial.rounds, baseline, trial.replayed, strict=False):
-        if mismatch:
-            return false_mismatch([Replayed(recorded, seen, None, mismatch)])
+    for recorded, seen, replayed in zip(trial.rounds, baseline, trial.replayed, strict=False):
+        if replayed.mismatch:
+            return false_mismatch([Replayed(recorded, seen, None, replayed.mismatch)])
 
     dialect = trial.probes.alter_recording
     header = trial.header._replace(
@@ -112,7 +110,6 @@ def _findings(
         else:
             yield _misreported(replayed, expected)
             yield _not_followed(replayed, replay.driver.core.snapshot())
-    yield misjudged(done, Exit.FINDING)
     if output:
         *_, written = decoded(output.getvalue())
         recorded, seen, digest, _ = done[-1]

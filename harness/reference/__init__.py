@@ -1,4 +1,8 @@
-"""The scheduling policy, written to be read: host by host, job by job, and with no failure reused.
+"""The scheduling policy, written to be read: host by host and job by job.
+
+`model.ReferenceModel` runs a round. `jobs` applies the events to job states, `cluster` adds up
+afresh what running jobs hold, `placement` tries one job, and `selection` evaluates its `select`.
+`effort` counts the steps that this takes, and notes the rare turns that a search took.
 
 It shares no logic with `xce.core`, so that the two do not share their mistakes.
 """

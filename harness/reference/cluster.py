@@ -15,6 +15,7 @@ from xce.model.resreq import Primary
 @define
 class Machine:
     name: str
+    position: int  # in the configured order
     reported: dict[str, Value]
     closed: bool
     verdicts: dict[Primary, bool] = Factory(dict)  # a `select` can have hundreds of terms

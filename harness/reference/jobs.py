@@ -18,6 +18,7 @@ from xce.model.events import (
     Refuse,
     Requeue,
 )
+from xce.model.fields import amended
 from xce.model.jobs import JobId, JobSpec, JobState, index_of, number_of
 from xce.model.recordings import Snapshot
 from xce.model.resreq import Alternative, Compound, Member, Request, SpanKind
@@ -154,7 +155,8 @@ def modified(spec: JobSpec, change: Modify) -> JobSpec:
                 tasks = sum(member.tasks for member in choice.members)
     if not agree(request, tasks):
         return spec
-    return spec._replace(
+    return amended(
+        spec,
         request=request,
         tasks=tasks,
         min_tasks=spec.min_tasks if tasks == spec.tasks else None,

@@ -1,11 +1,13 @@
 """One attempt to place one job."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from attrs import Factory, define
 
 from harness.reference.cluster import Allowance, Books, Cluster, Machine, add, listed, total_of
-from harness.reference.sightings import Sighting
+from harness.reference.effort import Effort, SearchMark
 from xce.model.decisions import CauseKind
 from xce.model.jobs import JobSpec
 from xce.model.plain import Held, PlainAllocation, PlainCause, PlainReason
@@ -13,11 +15,13 @@ from xce.model.resources import JOBS, SLOTS
 from xce.model.resreq import Alternative, Compound, Per, Primary, Span, SpanKind
 
 Causes = list[PlainCause]
+Plan = list[tuple[int, int]]  # the size of a bucket and how many there are, larger ones first
 NOTHING: Held = {}
+_STEPS_TO_SELECT = 2
 
 
 def place(
-    job: JobSpec, cluster: Cluster, limits: list[Allowance], books: Books, noticed: set[Sighting]
+    job: JobSpec, cluster: Cluster, limits: list[Allowance], books: Books, effort: Effort
 ) -> PlainAllocation | PlainReason:
     """The first choice that fits, or why each one does not. The books are only read."""
     if cluster.queues[job.queue].closed:
@@ -29,27 +33,27 @@ def place(
         choices = [(0, job.request)]
     causes: Causes = []
     for number, choice in choices:
-        attempt = Attempt(cluster, limits, books, noticed)
-        member, failed = attempt.place_choice(choice, job.tasks)
+        search = ChoiceSearch(cluster, limits, books, effort)
+        member, failed = search.place_choice(choice, job.tasks)
         if not failed:
             if causes:
-                noticed.add(Sighting.LATER_CHOICE_WON)
-            return attempt.allocation()
+                effort.marks.add(SearchMark.LATER_CHOICE_WON)
+            return search.allocation()
         causes += [PlainCause(*cause[:3], number, member) for cause in sorted(failed)]
     return PlainReason(tuple(causes))
 
 
-def plans(span: Span | None, tasks: int, host_count: int) -> Iterator[list[int]]:
-    """The buckets of each plan, in the order of trial. `block` has no plan fixed beforehand."""
-    if span is None:
-        for hosts in range(1, min(tasks, host_count) + 1):
-            size, larger = divmod(tasks, hosts)
-            yield [size + 1] * larger + [size] * (hosts - larger)
-    elif span.kind is SpanKind.HOSTS:
-        yield [tasks]
-    else:
-        whole, rest = divmod(tasks, span.size)
-        yield [span.size] * whole + ([rest] if rest else [])
+def first_plan(span: Span | None, tasks: int) -> Plan:
+    """With a span it is the only one. `block` has no plan fixed beforehand."""
+    if span is None or span.kind is SpanKind.HOSTS:
+        return [(tasks, 1)]
+    whole, rest = divmod(tasks, span.size)
+    return [(size, count) for size, count in ((span.size, whole), (rest, 1)) if size and count]
+
+
+def even_split(tasks: int, hosts: int) -> Plan:
+    size, larger = divmod(tasks, hosts)
+    return [(size + 1, larger), (size, hosts - larger)] if larger else [(size, hosts)]
 
 
 def smallest_bucket(span: Span | None, tasks: int) -> int:
@@ -66,19 +70,19 @@ def short(wanted: float, total: float, held: float) -> bool:
 
 
 @define
-class Attempt:
+class ChoiceSearch:
     """One choice of a request. It is thrown away on failure, and its claims with it."""
 
     cluster: Cluster
     limits: list[Allowance]
     books: Books
-    noticed: set[Sighting]
+    effort: Effort
     claimed: dict[str, dict[str, float]] = Factory(dict)  # by earlier members, on each host
     claimed_shared: dict[str, float] = Factory(dict)
 
     def allocation(self) -> PlainAllocation:
-        hosts = {host: self.claimed[host] for host in self.cluster.hosts if host in self.claimed}
-        return PlainAllocation(hosts, self.claimed_shared)
+        hosts = sorted(self.claimed, key=lambda host: self.cluster.hosts[host].position)
+        return PlainAllocation({host: self.claimed[host] for host in hosts}, self.claimed_shared)
 
     def place_choice(self, choice: Primary | Compound, tasks: int) -> tuple[int, Causes]:
         """The member that failed, if this is a compound, and why. No causes means success."""
@@ -87,7 +91,7 @@ class Attempt:
         for number, (count, request) in enumerate(choice.members, 1):
             if causes := self.place_primary(request, count):
                 if number > 1:
-                    self.noticed.add(Sighting.MEMBER_ROLLED_BACK)
+                    self.effort.marks.add(SearchMark.MEMBER_ROLLED_BACK)
                 return number, causes
         return 0, []
 
@@ -97,24 +101,21 @@ class Attempt:
         if causes := self.short_of_shared(shared) + self.short_of_limits(on_one_host | shared):
             return causes
 
-        hosts = [
-            host
-            for host in self.cluster.hosts.values()
-            if not host.closed and host.is_selected(request)
-        ]
         if request.span and request.span.kind is SpanKind.BLOCK:
-            taken = self.fill_blocks(request, tasks, request.span.size, hosts)
+            taken = self.fill_blocks(request, tasks, request.span.size)
         else:
-            taken = self.fill_first_plan(request, tasks, hosts)
+            taken = self.fill(request, tasks, first_plan(request.span, tasks))
+            if not taken and request.span is None:
+                taken = self.fill_fewest_hosts(request, tasks)
         if not taken:
-            return self.host_causes(request, tasks, hosts)
+            return self.host_causes(request, tasks)
 
         if causes := self.short_of_limits(total_of(PlainAllocation(taken, shared))):
-            self.noticed.add(Sighting.REAL_TOTAL_BROKE_LIMIT)
+            self.effort.marks.add(SearchMark.REAL_TOTAL_BROKE_LIMIT)
             return causes
         for host, held in taken.items():
             if host in self.claimed:
-                self.noticed.add(Sighting.MEMBERS_SHARED_HOST)
+                self.effort.marks.add(SearchMark.MEMBERS_SHARED_HOST)
             add(self.claimed.setdefault(host, {}), held)
         add(self.claimed_shared, shared)
         return []
@@ -144,49 +145,78 @@ class Attempt:
 
     # Choosing hosts
 
-    def fill_first_plan(
-        self, request: Primary, tasks: int, hosts: list[Machine]
-    ) -> dict[str, Held]:
-        for number, plan in enumerate(plans(request.span, tasks, len(hosts))):
-            taken: dict[str, Held] = {}
-            for bucket in plan:
-                need = self.host_need(request, tasks, bucket)
-                for host in hosts:
-                    if host.name not in taken and not self.short_on_host(host, need):
-                        taken[host.name] = need
-                        break
-                else:
-                    break
-            if len(taken) == len(plan):
-                if number:
-                    self.noticed.add(Sighting.LATER_PLAN_WON)
-                return taken
-            if taken:
-                self.noticed.add(Sighting.BUCKET_ROLLED_BACK)
+    def candidates(self, request: Primary) -> Iterator[Machine]:
+        """The hosts that are open and selected, from the top."""
+        for host in self.cluster.hosts.values():
+            self.effort.spend(1 if request.select is None else _STEPS_TO_SELECT)
+            if not host.closed and host.is_selected(request):
+                yield host
+
+    def fill(self, request: Primary, tasks: int, plan: Plan) -> dict[str, Held]:
+        """Each bucket takes the first host that has room and is not yet in the plan."""
+        taken: dict[str, Held] = {}
+        for bucket, count in plan:
+            need = self.host_need(request, tasks, bucket)
+            fitting = (
+                host.name
+                for host in self.candidates(request)
+                if host.name not in taken and not self.short_on_host(host, need)
+            )
+            found = list(islice(fitting, min(count, len(self.cluster.hosts))))
+            taken |= dict.fromkeys(found, need)
+            if len(found) < count:
+                if taken:
+                    self.effort.marks.add(SearchMark.BUCKET_ROLLED_BACK)
+                return {}
+        return taken
+
+    def fill_fewest_hosts(self, request: Primary, tasks: int) -> dict[str, Held]:
+        """The first even split over two or more hosts that can be filled."""
+        if tasks == 1:
+            return {}
+        rooms = (self.room(host, request, tasks, 1, tasks) for host in self.candidates(request))
+        largest_first = sorted(rooms, reverse=True)
+        for hosts in range(2, min(tasks, len(largest_first)) + 1):
+            plan = even_split(tasks, hosts)
+            (larger, count), (smaller, _) = plan[0], plan[-1]
+            # A host that can take a larger bucket can take a smaller one too.
+            if largest_first[count - 1] >= larger and largest_first[hosts - 1] >= smaller:
+                self.effort.marks.add(SearchMark.LATER_PLAN_WON)
+                return self.fill(request, tasks, plan)
+            if largest_first[0] >= larger:
+                self.effort.marks.add(SearchMark.BUCKET_ROLLED_BACK)
         return {}
 
-    def fill_blocks(
-        self, request: Primary, tasks: int, block: int, hosts: list[Machine]
-    ) -> dict[str, Held]:
+    def fill_blocks(self, request: Primary, tasks: int, block: int) -> dict[str, Held]:
         taken: dict[str, Held] = {}
         needed = tasks
-        for host in hosts:
-            bucket = 0
-            while bucket < needed and not self.short_on_host(
-                host, self.host_need(request, tasks, bucket + block)
-            ):
-                bucket += block
-            if bucket:
+        for host in self.candidates(request):
+            if bucket := self.room(host, request, tasks, block, needed):
                 taken[host.name] = self.host_need(request, tasks, bucket)
                 needed -= bucket
-        if needed and taken:
-            self.noticed.add(Sighting.BUCKET_ROLLED_BACK)
-        return {} if needed else taken
+                if not needed:
+                    return taken
+        if taken:
+            self.effort.marks.add(SearchMark.BUCKET_ROLLED_BACK)
+        return {}
 
-    def host_causes(self, request: Primary, tasks: int, candidates: list[Machine]) -> Causes:
-        """Why each host cannot take the smallest bucket. Candidates are open and selected."""
+    def room(self, host: Machine, request: Primary, tasks: int, unit: int, most: int) -> int:
+        """The largest multiple of `unit` tasks, up to `most`, that the host can take."""
+
+        def too_large(bucket: int) -> bool:
+            self.effort.spend(1)
+            return bool(self.short_on_host(host, self.host_need(request, tasks, bucket)))
+
+        free = host.total(SLOTS) - int(self.books.hosts.get(host.name, NOTHING).get(SLOTS, 0))
+        buckets = range(unit, min(most, free) + 1, unit)
+        if buckets and not too_large(buckets[-1]):
+            return buckets[-1]
+        return unit * bisect_left(buckets, True, key=too_large)
+
+    def host_causes(self, request: Primary, tasks: int) -> Causes:
+        """Why each host cannot take the smallest bucket."""
         need = self.host_need(request, tasks, smallest_bucket(request.span, tasks))
-        selected = {host.name for host in candidates}
+        selected = {host.name for host in self.candidates(request)}
         blamed: dict[tuple[CauseKind, str], list[str]] = {}
         for host in self.cluster.hosts.values():
             if host.closed:

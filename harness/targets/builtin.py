@@ -54,4 +54,4 @@ class BuiltinReplay(ReplayTarget):
         if after_round is not None:
             reader.seek(next(s for s in reader.snapshots() if s.round == after_round))
         for replayed in Replay(self.build.sim_core, reader, output, self.build.sim_driver):
-            yield ReplayRound(replayed.observation, replayed.mismatch)
+            yield ReplayRound(replayed.observation, replayed.mismatch, replayed.recorded)

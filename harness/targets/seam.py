@@ -3,13 +3,14 @@
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 from strategies.features import ALL_FEATURES, Features
 from xce.model.events import Event
 from xce.model.observations import Observation
 from xce.model.plain import PlainObservation
+from xce.model.recordings import RecordedRound
 from xce.sim.verification import Mismatch
 from xce.workload.values import Workload
 
@@ -31,6 +32,17 @@ ALL_FIELDS = frozenset(Field)
 CRASH_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
 
 
+class Timeout(Enum):
+    """How long one round may take."""
+
+    SHORT = auto()  # while a hang is shrunk, since every candidate would cost the whole time-out
+    USUAL = auto()
+    LONG = auto()  # for the second try after an overrun
+
+
+LONG_TIMEOUT_FACTOR = 10
+
+
 class LiveRound(NamedTuple):
     events: Sequence[Event]  # what the round should have applied, as the controller made it
     seen: Seen
@@ -39,6 +51,7 @@ class LiveRound(NamedTuple):
 class ReplayRound(NamedTuple):
     seen: Seen
     mismatch: Mismatch | None = None  # with the recording, by the target's own verification
+    recorded: RecordedRound | None = None  # what our own sim driver read
 
 
 class TargetFailure(Exception):
@@ -62,7 +75,7 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
     native: bool = True  # its recordings are in our format, and not opaque
     streams: bool = False  # it writes, or reads, its recording exactly a round at a time
     not_compared: tuple[str, ...] = ()  # what `comparable` takes away, in words for the report
-    hasty: bool = False  # set while a hang is shrunk: one that keeps its own time may give up early
+    timeout: Timeout = Timeout.USUAL  # for a target that keeps its own time
 
     def comparable(self, seen: Seen) -> Seen:
         """Either side's observation, without the parts of a field that this target lacks."""

@@ -31,7 +31,7 @@ class SecondProcess:
         try:
             pickle.dump((recording, seconds), process.stdin)
             process.stdin.flush()
-            answer: bytes | TargetFailure = pickle.load(process.stdout)
+            answer: bytes | Exception = pickle.load(process.stdout)
         except (EOFError, BrokenPipeError):
             status = process.wait()
             self.close()
@@ -39,7 +39,7 @@ class SecondProcess:
         except BaseException:
             self.close()  # or its answer would be taken for the next one
             raise
-        if isinstance(answer, TargetFailure):
+        if isinstance(answer, Exception):
             raise answer
         return answer
 
@@ -87,8 +87,12 @@ def serve(fault: str) -> None:
             recording, seconds = pickle.load(requests)
             output = BytesIO()
             replay = BuiltinReplay(build).replay(BytesIO(recording), output)
-            with Watchdog(seconds) as watchdog:
-                answer = watchdog.run("second process", replay).failure or output.getvalue()
+            answer: bytes | Exception
+            try:
+                with Watchdog(seconds) as watchdog:
+                    answer = watchdog.run("second process", replay).failure or output.getvalue()
+            except MemoryError:
+                answer = MemoryError()
             pickle.dump(answer, answers)
             answers.flush()
     os._exit(0)  # flushing a broken pipe at exit would print an error

@@ -84,7 +84,7 @@ class Watchdog:
         except _Hang as hang:
             summary = f"the {actor} spent {self.seconds:.3g} s of CPU time on one round"
             result.failure = TargetFailure(f"{actor} hang", summary, _trace(hang, spare=1))
-        except OSError:
+        except (OSError, MemoryError):
             raise  # the machine's trouble, such as a full disk
         except (Exception, SystemExit) as error:
             result.failure = crash(actor, error)

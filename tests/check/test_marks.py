@@ -22,7 +22,7 @@ def marks(played, view=lambda seen: seen):
     model = ReferenceModel(controller.initial)
     for events, seen in rounds:
         model.round(seen.time, events)
-    return marks_of(played, rounds, model.noticed)
+    return marks_of(played, rounds, model.effort.marks)
 
 
 def test_generated_workloads_hit_every_mark_and_are_contended():

@@ -10,12 +10,10 @@ from harness.faults.planting import Build
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from tests.running import frames_of, replayed, workload
-from xce.command import Exit
 from xce.core.core import Core, standard_plugins
 from xce.model.decisions import Allocation, Share
 from xce.model.jobs import job_id
 from xce.sim.driver import SimDriver
-from xce.sim.replay import Tally
 from xce.workload.values import Force, Placement, Probes, Timed
 
 # Job 2 waits for job 1, and round 2 falls in between.
@@ -190,13 +188,6 @@ def test_fixed_point_sees_an_output_that_leaves_something_out():
 
     finding = finding_of(Build(sim_driver=NoDigest))
     assert (finding.kind, finding.rows[0][0]) == ("fixed-point: recording", "round digest")
-
-
-def test_verification_wants_a_true_summary(monkeypatch):
-    monkeypatch.setattr(Tally, "verdict", lambda tally: Exit.AGREE)
-    with Checker(Subject(), Build()) as checker:
-        finding = checker.check(WAITING, ["verification"]).finding
-    assert ("exit with --sim-verify", "1", "0") in finding.rows
 
 
 def test_policy_sees_a_clock_that_is_behind_in_both_drivers():

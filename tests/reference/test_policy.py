@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.reference.effort import SearchMark
 from harness.reference.model import ReferenceModel
-from harness.reference.sightings import Sighting
 from tests.running import live, said, workload
 from xce.controller.controller import initial_snapshot
 from xce.model.decisions import Allocation, Share
@@ -188,7 +188,7 @@ def test_a_class_keeps_its_first_reason():
         "1 PEND a b c short of mem",
         "2 DISPATCH a(slots=1) shared(tok=1)",
     ]
-    assert Sighting.CLASS_FAILED_DIFFERENTLY in model.noticed
+    assert SearchMark.CLASS_FAILED_DIFFERENTLY in model.effort.marks
 
 
 def test_a_job_is_tried_after_its_class_has_failed():
@@ -201,7 +201,7 @@ def test_a_job_is_tried_after_its_class_has_failed():
         "2 DISPATCH a(mem=3,slots=1)",
         "3 DISPATCH a(mem=3,slots=1) c(mem=8,slots=1)",
     ]
-    assert Sighting.CLASS_FITTED_AFTER_FAILING in model.noticed
+    assert SearchMark.CLASS_FITTED_AFTER_FAILING in model.effort.marks
 
 
 def test_limit_instances_follow_running_and_pending_jobs():

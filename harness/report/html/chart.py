@@ -81,7 +81,7 @@ class Chart:
     def replay_side(self, rounds: Iterable[ReplayRound]) -> Iterator[None]:
         track = self.tracks[1]
         both = zip(self._past, rounds, strict=False)
-        for number, ((events, dispatched), (seen, mismatch)) in enumerate(both, self.before + 1):
+        for number, ((events, dispatched), (seen, mismatch, _)) in enumerate(both, self.before + 1):
             step = number - self.rounds.start
             track.round(max(0, step), events, seen)
             if mismatch:

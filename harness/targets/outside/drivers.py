@@ -98,7 +98,7 @@ class OutsideLive(_Outside, LiveTarget):
     def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
         controller = Controller(workload)
         scheduler = _Lockstep(self.program, controller, workload.probes.snapshots)
-        with self.program.run(self.hasty) as path:
+        with self.program.run(self.timeout) as path:
             self.program.send(_lines([self.opening(path), *snapshot_messages(controller.initial)]))
             for events in play(controller, scheduler):
                 yield LiveRound(events, scheduler.seen)
@@ -130,7 +130,7 @@ class OutsideReplay(_Outside, ReplayTarget):
     def replay(
         self, recording: BinaryIO, output: BinaryIO | None = None
     ) -> Generator[ReplayRound, None, None]:
-        with self.program.run(self.hasty) as path:
+        with self.program.run(self.timeout) as path:
             with path.open("wb") as handed:
                 self._hand_over(recording, handed)
                 most_rounds = handed.tell() + _SPARE_ROUNDS

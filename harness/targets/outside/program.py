@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.targets.outside.answers import Decided, read_answer
 from harness.targets.outside.declaration import Declaration, read_declaration
 from harness.targets.outside.process import Keeper, Process
-from harness.targets.seam import TargetFailure
+from harness.targets.seam import LONG_TIMEOUT_FACTOR, TargetFailure, Timeout
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.model.plain import PlainDecision, PlainObservation
@@ -46,8 +46,8 @@ def command_of(target: str) -> list[str]:
 class Program:
     def __init__(self, target: str, timeout: float | None) -> None:
         self._command = command_of(target)
-        self._timeout = timeout or ROUND_SECONDS
-        self._is_hasty = False
+        self._seconds = timeout or ROUND_SECONDS
+        self._timeout = Timeout.USUAL
         self._last_round: int | None = None  # that this run has reported
         self._slowest = 0.0
         self._is_used = False  # the process has done a run
@@ -63,9 +63,9 @@ class Program:
             raise InputError(cause, target) from None
 
     @contextmanager
-    def run(self, hasty: bool) -> Iterator[Path]:
+    def run(self, timeout: Timeout) -> Iterator[Path]:
         """One run, up to the target's end line. It gives the place for the recording."""
-        self._is_hasty, self._last_round = hasty, None
+        self._timeout, self._last_round = timeout, None
         try:
             keeper = self._kept()
             try:
@@ -145,7 +145,7 @@ class Program:
             raise TargetFailure(sanitizer, "")
 
     def _hello(self) -> Declaration:
-        self._process.allow(max(self._timeout, START_SECONDS))
+        self._process.allow(max(self._seconds, START_SECONDS) * self._factor())
         text = self._line("its hello line")
         self._is_greeted = True
         try:
@@ -155,7 +155,11 @@ class Program:
 
     def _allow(self) -> None:
         short = max(_SHORT_SECONDS, _TIMES_SLOWEST * self._slowest)
-        self._process.allow(min(short, self._timeout) if self._is_hasty else self._timeout)
+        seconds = min(short, self._seconds) if self._timeout is Timeout.SHORT else self._seconds
+        self._process.allow(seconds * self._factor())
+
+    def _factor(self) -> int:
+        return LONG_TIMEOUT_FACTOR if self._timeout is Timeout.LONG else 1
 
     def _line(self, awaited: str) -> bytes:
         if (text := self._process.line()) is None:

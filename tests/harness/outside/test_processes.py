@@ -17,7 +17,7 @@ from harness.cli import main
 from harness.targets.outside import process, program
 from harness.targets.outside.drivers import OutsideLive, OutsideReplay
 from harness.targets.outside.stderr import Stderr
-from harness.targets.seam import TargetFailure
+from harness.targets.seam import TargetFailure, Timeout
 from tests.running import workload
 from xce.model.errors import InputError
 
@@ -96,12 +96,12 @@ def test_a_hang_is_a_failure(text):
     assert failure_of(hello() + text, timeout=0.05).what == "hang"
 
 
-def test_only_a_hasty_check_gives_up_early():
+def test_only_a_short_time_out_gives_up_early():
     slow = script(hello() + RECORD + "sleep 0.3; " + say(ROUND, END) + "cat > /dev/null")
     with closing(OutsideLive(slow, 60, alone=False)) as live:
         assert len(list(live.play(ONE_JOB, BytesIO()))) == 1
     with closing(OutsideLive(script(hello() + "sleep 600"), 60, alone=False)) as live:
-        live.hasty = True
+        live.timeout = Timeout.SHORT
         with pytest.raises(TargetFailure, match=r"in 0\.2 s"):
             list(live.play(ONE_JOB, BytesIO()))
 

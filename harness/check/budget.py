@@ -1,0 +1,41 @@
+"""How much the costly properties may spend on one input.
+
+Budgets are in steps, not seconds, so a check does the same on every machine. `equivalence` and
+`accounting` have none: they hold in every round.
+"""
+
+from harness.check.playing import job_count
+from harness.targets.seam import LiveRound
+from xce.workload.values import Workload
+
+# The properties of our sim driver, which replay their rounds several times.
+WHOLE_STEPS = 50_000
+SAMPLE_STEPS = 10_000
+
+# The reference model, whose step is a look at one job or one host.
+WHOLE_MODEL_STEPS = 1_000_000
+SAMPLE_MODEL_STEPS = 200_000
+
+_ROUND_STEPS = 10
+_HOSTS_PER_STEP = 4
+_STEPS_OF_JOB_THAT_RUNS = 4  # its submission, dispatch, acknowledgement and end
+
+
+def state_steps(hosts: int, jobs: int) -> int:
+    """For the snapshots of such a state."""
+    return hosts // _HOSTS_PER_STEP + jobs
+
+
+def round_steps(played: LiveRound) -> int:
+    return _ROUND_STEPS + len(played.events) + len(played.seen.decisions or ())
+
+
+def least_rounds(workload: Workload) -> int:
+    return len({job.spec.submit for job in workload.jobs})
+
+
+def least_steps(workload: Workload) -> int:
+    """What the whole run takes if its jobs start, so that a hopeless one is not played twice."""
+    jobs = job_count(workload)
+    rounds = _ROUND_STEPS * least_rounds(workload)
+    return state_steps(len(workload.hosts), jobs) + _STEPS_OF_JOB_THAT_RUNS * jobs + rounds
