@@ -17,6 +17,8 @@ SEEDS = [
     b"break job 1 pend\nb round 2\ninfo b\ndelete 1\nhelp break",
     b"trace on full 1-3\ns\ninfo trace 1-3 round 1 summary\ntrace status # comment",
     b"set units gb\nset lines '10'\ninfo worker\ninfo limit\ninfo queue normal\ninfo shared",
+    b"break decision 1-3\nb event finish 1\nb begin 2\nb time 5\nc\nwhy\nstep decision\ninfo trace",
+    b"goto time 2 begin\ninfo job 1\ngoto 2 decision 1-9\ninfo round",
     b"goto 3\ngoto 1\ninfo round\nquit",
 ]
 WORDS = [

@@ -24,7 +24,7 @@ TRACING = "trace on full", "step"  # shows what went wrong in a round that was t
 
 _JOBS_TRACED = 32  # where there is no script
 _JOBS_TRACED_IF_LARGE = 4
-_ROUNDS_ENTERED = 50  # it stops inside the first of these in which a job ends
+_ROUNDS_ENTERED = 8  # it stops inside the first of these in which a job ends
 _LINES_READ = 12  # of each command: wording all of them would cost more than the rest together
 
 

@@ -27,7 +27,9 @@ def case(name):
 def test_too_few_hosts_names_what_bounds_them():
     debugger = case("too-few-hosts-hides-mem")
     *_, now, idle = tell(debugger, "step", "why 2")
-    assert "mem bounds a: wants 400M for 4 tasks, 200M of 300M free; held by job 1" in now
+    assert (
+        "mem caps the tasks on a: wants 400M for 4 tasks, 200M of 300M free; held by job 1" in now
+    )
     assert "can never fit" in idle
     assert "wants 400M for 4 tasks, 300M of 300M free" in idle
     assert "short of mem" in tell(debugger, "why")[1]
@@ -36,9 +38,21 @@ def test_too_few_hosts_names_what_bounds_them():
 @pytest.mark.parametrize(
     ("request_", "limit", "bound"),
     [
-        ("rusage[mem=100/task] span[ptile=3]", 9, "mem bounds n[1-2]: wants 300M for 3 tasks"),
-        ("rusage[mem=200/task] span[block=1]", 9, "mem bounds n[1-2]: wants 800M for 4 tasks"),
-        ("-", 1, "slots under limit=cap bounds n[1-2]: wants 4 for 4 tasks, 2 of 2 free in all"),
+        (
+            "rusage[mem=100/task] span[ptile=3]",
+            9,
+            "mem caps the tasks on n[1-2]: wants 300M for 3 tasks",
+        ),
+        (
+            "rusage[mem=200/task] span[block=1]",
+            9,
+            "mem caps the tasks on n[1-2]: wants 800M for 4 tasks",
+        ),
+        (
+            "-",
+            1,
+            "slots under limit=cap caps the tasks on n[1-2]: wants 4 for 4 tasks, 2 of 2 free",
+        ),
     ],
 )
 def test_any_span_and_any_limit_has_its_bound_named(request_, limit, bound):
@@ -111,6 +125,15 @@ def test_a_job_that_is_gone_has_its_whole_history():
         "round 6 (time 6): DISPATCH n1(slots=1)",
         "round 7 (time 15): acknowledge job 2",
         "round 7 (time 15): finish job 2",
+    ]
+
+
+def test_a_repeated_event_is_marked_in_a_history():
+    debugger = opened((shipped_folder() / "busy-day.replay").read_bytes())
+    said = stripped(tell(debugger, "goto 40", "info job 20"))
+    assert [line for line in said if line.endswith("to no effect")] == [
+        "round 27 (time 30): submit job 20, to no effect",
+        "round 36 (time 40): acknowledge job 20, to no effect",
     ]
 
 

@@ -7,7 +7,9 @@
 - `info`, `why` and `trace_commands` look at the state, and change nothing in the replay.
 
 All of them share one `Debugger`. Its `Timeline` owns the replays of the recording, which run the
-real sim driver. `job_decisions` expands the core's one PEND for a class into a decision for each
-job. `style`, `trace_text` and `search_text` turn values into lines, and `outputs` owns the files
-that are written.
+real sim driver. Nothing about the past is kept: `history`, `info trace` and the stops of `inside`
+run a side replay from a snapshot, and throw it away.
+
+`job_decisions` expands the core's one PEND for a class into a decision for each job. `style`,
+`trace_text` and `search_text` turn values into lines, and `outputs` owns the files it writes.
 """

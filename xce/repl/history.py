@@ -16,6 +16,8 @@ from xce.repl.style import RULED_OUT, Style, amounts_of, blockers_text, rounds_t
 from xce.sim.driver import Replayed
 from xce.workload.request_text import request_text
 
+_NO_EFFECT = ", to no effect"  # a repeated or stale event
+
 
 @define
 class _Entry:
@@ -59,7 +61,7 @@ class History:
         self.last_decided = seen.round
         own = _reason_for(job, core, seen.decisions)
         reason = _reason_for(job, core, recorded.decisions) or own
-        text = f"PEND {blockers_text(reason)}" if reason else "PEND for no reason that is known"
+        text = f"PEND {blockers_text(reason) if reason else 'as recorded, but not in the sim'}"
         if self._wait and self._wait.text == text:
             self._wait.last = recorded
         else:
@@ -73,8 +75,9 @@ class History:
         for event in recorded.events:
             if isinstance(event, JobSpec):
                 if event.number == number_of(self.job) and any(map(self.concerns, event.ids())):
-                    self.spec = event
-                    self._add(recorded, event_text(event))
+                    is_new = self.spec is None and any(map(self.concerns, changed))
+                    self.spec = event if is_new else self.spec
+                    self._add(recorded, event_text(event) + ("" if is_new else _NO_EFFECT))
             elif not isinstance(event, events.ClusterEvent) and self.concerns(event.job):
                 self._add(recorded, event_text(event) + self._details(event, changed))
 
@@ -96,7 +99,7 @@ class History:
             request = event.request and request_text(event.request)
             given = asdict(event, recurse=False) | {"job": None, "request": request}
             return "".join(f", {key}={value}" for key, value in given.items() if value is not None)
-        return "" if any(map(self.concerns, changed)) else ", to no effect"
+        return "" if any(map(self.concerns, changed)) else _NO_EFFECT
 
 
 def histories(debugger: Debugger, jobs: Sequence[JobId], since: int = 0) -> list[History]:

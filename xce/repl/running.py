@@ -154,5 +154,7 @@ def _stops(debugger: Debugger, ran: Round) -> Iterator[str]:
         ):
             point.hits += 1
             yield f"breakpoint {label}, {point.text()}" + (f": {jobs_brief(jobs)}" if jobs else "")
+            if point.kind == "mismatch":
+                yield "`info trace` shows how the sim came to its decision"
     if debugger.interrupted:
         yield "interrupted"

@@ -159,7 +159,7 @@ def blockers_text(reason: Reason) -> str:
     causes = [cause for cause in reason.causes if cause.kind not in _LESSER_CAUSES] or reason.causes
     texts = dict.fromkeys(
         "hosts " * (cause.kind in RULED_OUT) + cause_text(PlainCause(cause.kind, cause.name))
-        for cause in causes
+        for cause in sorted(causes, key=lambda cause: (cause.kind, cause.name))
     )
     return "; ".join(first_of(texts, len(texts), _CAUSES_SHOWN))
 

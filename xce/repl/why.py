@@ -318,7 +318,7 @@ def _bound_text(part: PartSearch, check: HostCheck, hosts: HostSet, style: Style
     wanted = style.amount(check.resource, check.wanted(tasks))
     how = "" if hosts.bit_count() == 1 else " in all" if part.room else " at most"
     return (
-        f"{subject(*check[:3])} bounds {style.hosts(hosts)}:"
+        f"{subject(*check[:3])} caps the tasks on {style.hosts(hosts)}:"
         f" wants {wanted} for {count_text(tasks, 'task')},"
         f" {amount(remaining(check.total, check.held))} of {amount(check.total)} free{how}"
     )
