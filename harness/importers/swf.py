@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from operator import itemgetter
 from pathlib import Path
 
 from harness.importers.history import NO_EXTRAS, Attempt, JobHistory, JobOptions, Log, require_jobs
@@ -110,7 +111,8 @@ class _Rows:
         """A plain row is read here, for speed. Any other is left to `_odd_line`."""
         users, queues, groups = self._names
         append, to_record = self.jobs.append, self._to_record
-        first_size, other_size = self._sizes
+        asking = itemgetter(*self._sizes, _USER, _QUEUE, _GROUP)
+        known: dict[tuple[str, ...], JobOptions] = {}  # most rows ask as an earlier one did
         with_memory = dependent = 0
         for line_number, line in enumerate(lines, 1):
             fields = line.split()
@@ -124,17 +126,16 @@ class _Rows:
                     submit = int(fields[_SUBMIT])
                     wait = int(fields[_WAIT]) if to_record else 0
                     runtime = int(fields[_RUNTIME])
-                    size = int(fields[first_size])
-                    if size <= 0:
-                        size = int(fields[other_size])
-                    user = users[fields[_USER]]
-                    queue = queues[fields[_QUEUE]]
-                    group = groups[fields[_GROUP]]
+                    options = known.get(asked := asking(fields))
+                    if options is None:
+                        size = max(int(asked[0]), 0) or int(asked[1])
+                        names = users[asked[2]], queues[asked[3]], groups[asked[4]]
+                        options = known[asked] = JobOptions(size, ANY_SLOTS, *names)
+                    size = options.tasks
                 except ValueError:
                     pass
                 else:
                     if size and 0 <= number | submit | wait | runtime | size <= MAX_NUMBER:
-                        options = quickly(JobOptions, (size, ANY_SLOTS, user, queue, group))
                         ran = quickly(
                             Attempt, (submit + wait, submit + wait + runtime, (), False, ())
                         )

@@ -269,6 +269,7 @@ class Core:
         for plugin in self.hooks.configured:
             try:
                 if plugin.configure(self.cluster):
+                    self.hooks.refresh()
                     for job in self.table.jobs.values():
                         if job.allocation:
                             plugin.charge(job.job_class, job.allocation, 1)

@@ -109,6 +109,8 @@ class Rule:
 
 
 class Limits(Plugin):
+    dormant = True  # until there is a limit
+
     def __init__(self) -> None:
         self.rules: list[Rule] = []
         self.version = 0
@@ -120,7 +122,7 @@ class Limits(Plugin):
         configured = cluster.limits, len(cluster.hosts) if scoped else 0
         if configured == self._configured:
             return False
-        self._configured = configured
+        self._configured, self.dormant = configured, False
         self.rules = [Rule(limit, cluster) for limit in cluster.limits]
         self.version += 1
         self._charged = {}

@@ -48,8 +48,13 @@ class FcfsPicker(Picker):
         if pending[0] is job:
             pending.popleft()
             firsts = self._firsts
-            del firsts[0 if firsts[0] is job else bisect_left(firsts, job.rank, key=_rank)]
-            if pending:
+            at = 0 if firsts[0] is job else bisect_left(firsts, job.rank, key=_rank)
+            if not pending:
+                del firsts[at]
+            elif firsts[-1] is job or pending[0].rank < firsts[at + 1].rank:
+                firsts[at] = pending[0]
+            else:
+                del firsts[at]
                 insort(firsts, pending[0], key=_rank)
         else:
             del pending[bisect_left(pending, job.rank, key=_rank)]

@@ -17,36 +17,39 @@ def planes_from(having: Mapping[int, list[int]]) -> Planes:
 
 
 def add(planes: Planes, amount: int, hosts: HostSet) -> Planes:
-    result = list(planes)
-    carry = bit = 0
-    while amount or carry:
-        if bit == len(result):
-            result.append(0)
-        plane = result[bit]
-        if amount & 1:
-            result[bit] = plane ^ hosts ^ carry
-            carry |= plane & hosts
+    result = []
+    carry = 0
+    for plane in planes:
+        if amount & 1 and carry:
+            plane, carry = plane ^ hosts ^ carry, carry | plane & hosts
+        elif amount & 1:  # even an operation with 0 copies a long integer
+            plane, carry = plane ^ hosts, plane & hosts
         elif carry:
-            result[bit] = plane ^ carry
-            carry &= plane
+            plane, carry = plane ^ carry, carry & plane
+        result.append(plane)
         amount >>= 1
-        bit += 1
+    while amount or carry:
+        result.append(hosts ^ carry if amount & 1 else carry)
+        carry = carry if amount & 1 else 0
+        amount >>= 1
     return tuple(result)
 
 
 def take(planes: Planes, amount: int, hosts: HostSet) -> Planes | None:
     """What is left, or `None` if one of `hosts` has less than `amount`."""
-    result = list(planes)
+    result = []
     borrow = 0
-    for bit, plane in enumerate(planes):
-        if amount & 1:
-            result[bit] = plane ^ hosts ^ borrow
-            borrow |= hosts ^ (hosts & plane)
+    for plane in planes:
+        if amount & 1 and borrow:
+            plane ^= hosts
+            plane, borrow = plane ^ borrow, borrow | plane & hosts
+        elif amount & 1:
+            plane ^= hosts
+            borrow = plane & hosts
         elif borrow:
-            result[bit] = plane ^ borrow
-            borrow ^= borrow & plane
-        elif not amount:
-            break
+            plane ^= borrow
+            borrow &= plane
+        result.append(plane)
         amount >>= 1
     if amount or borrow:
         return None

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 class Plugin:
     """Override the hooks that you need; the others cost nothing."""
 
+    dormant = False  # no hook but `configure` is called, until that clears this and returns true
+
     def configure(self, cluster: Cluster) -> bool:
         """The cluster has changed. Return true to be charged again for every running job."""
         return False
@@ -91,18 +93,23 @@ class Hooks:
     """For each hook, the methods of the plugins that override it."""
 
     def __init__(self, plugins: Sequence[Plugin]) -> None:
-        self.configured: list[Plugin] = []
+        self.configured = list(plugins)
         self.begin_round: list[Callable[..., Any]] = []
         self.elect: list[Callable[..., Any]] = []
         self.prepare: list[Callable[..., Any]] = []
         self.commit: list[Callable[..., Any]] = []
         self.charge: list[Callable[..., Any]] = []
         self.end_round: list[Callable[..., Any]] = []
-        for plugin in plugins:
-            self.register(plugin)
+        self.refresh()
 
     def register(self, plugin: Plugin) -> None:
         self.configured.append(plugin)
+        self.refresh()
+
+    def refresh(self) -> None:
+        awake = [plugin for plugin in self.configured if not plugin.dormant]
         for name in "begin_round", "elect", "prepare", "commit", "charge", "end_round":
-            if getattr(type(plugin), name) is not getattr(Plugin, name):
-                getattr(self, name).append(getattr(plugin, name))
+            default = getattr(Plugin, name)
+            getattr(self, name)[:] = [
+                getattr(each, name) for each in awake if getattr(type(each), name) is not default
+            ]

@@ -7,7 +7,7 @@ these as a table, which the codecs, the shrinker, the anonymiser and the display
 
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple, ParamSpec, Self, TypeVar
 
 import attrs
@@ -54,7 +54,11 @@ class Field(NamedTuple):
 
 
 def checked(_: type, fields: "list[attrs.Attribute[Any]]") -> "list[attrs.Attribute[Any]]":
-    return [each.evolve(converter=partial(_notes(each)[0], each.name)) for each in fields]
+    return [each.evolve(converter=_converter(_notes(each)[0], each.name)) for each in fields]
+
+
+def _converter(check: Check[Any], name: str) -> Callable[[Any], Any]:
+    return lambda value: check(name, value)  # attrs is slow to read the signature of a `partial`
 
 
 def _notes(field: Any) -> Any:
