@@ -11,11 +11,12 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, assert_never
 from attrs import evolve
 
 from xce.model import events, resreq
+from xce.model.decisions import quickly
 from xce.model.fields import Field, Kind, fields_of, given, unchecked
 from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
-from xce.workload.values import Action, Force, Job, Placement, Probes, Timed, Workload
+from xce.workload.values import PROMPT, Action, Force, Job, Placement, Probes, Timed, Workload
 
 _T = TypeVar("_T")
 
@@ -26,6 +27,7 @@ GONE = ""
 """Give a host this name to remove it, and whatever cannot do without it."""
 
 DEFAULT_NAMES = {field.name: field.default for field in JOB_FIELDS if field.kind is Kind.NAME}
+_ALWAYS_EDITABLE = Kind.NAME, Kind.INSTANT  # a default one is renamed and shifted with the rest
 
 
 class Role(Enum):
@@ -56,7 +58,7 @@ Edits: TypeAlias = Mapping[int, Any]
 def editable_fields(workload: Workload) -> list[Editable]:
     walk = _Walk({})
     walk.workload(workload)
-    return list(map(Editable._make, walk.fields))
+    return [quickly(Editable, field) for field in walk.fields]
 
 
 def edited(workload: Workload, edits: Edits) -> Workload:
@@ -110,14 +112,14 @@ class _Walk:
         cls: Any = type(old)
         for field in fields_of(cls):
             if field.name not in done:
-                done[field.name] = self.by_kind(field, getattr(old, field.name))
+                value = getattr(old, field.name)
+                if value != field.default or field.kind in _ALWAYS_EDITABLE:
+                    done[field.name] = self.by_kind(field, value)
         return unchecked(cls)(**done)  # type: ignore[no-any-return]
 
     def by_kind(self, field: Field, value: Any) -> Any:
         match field.kind:
             case Kind.DURATION | Kind.COUNT | Kind.FLAG:
-                if value == field.default:
-                    return value
                 if field.kind is Kind.DURATION:
                     value = self.visit(Role.DURATION, TIME, value, 1)
                 elif field.kind is Kind.COUNT:
@@ -219,7 +221,9 @@ class _Walk:
         least = self.optional("task range", spec.min_tasks and self.tasks(spec.min_tasks))
         least = least if least and least < tasks else None
         spec = self.tabled(spec, request=request, tasks=tasks, min_tasks=least)
-        return self.tabled(old, spec=spec, quirks=self.tabled(old.quirks))
+        return self.tabled(
+            old, spec=spec, quirks=old.quirks if old.quirks is PROMPT else self.tabled(old.quirks)
+        )
 
     def request(self, old: Request) -> Request:
         if not isinstance(old, resreq.Alternative):
@@ -294,7 +298,7 @@ class _Walk:
             case Force():
                 return self.force(old)
             case events.Tick(job, used):
-                return events.Tick(self.job_id(job), self.amounts(Role.DEMAND, used))
+                return unchecked(events.Tick)(self.job_id(job), self.amounts(Role.DEMAND, used))
             case events.Kill() | events.Finish() | events.Requeue():
                 return type(old)(self.job_id(old.job))
             case events.AddHost(host):
