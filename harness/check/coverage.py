@@ -22,6 +22,7 @@ class Checked:
     is_variation: bool
     marks: list[str]
     inconclusive: list[str]
+    unseen: dict[str, int]  # a property that was sampled, and the rounds that it left out
     failed: tuple[Drawn, Result] | None
 
     @classmethod
@@ -33,6 +34,7 @@ class Checked:
             drawn.is_variation,
             [] if result.finding else list(map(str, result.marks)),
             [f"{name}: {why}" for name, why in result.inconclusive.items()] + result.gaps,
+            {name: result.rounds - seen for name, seen in result.sampled.items()},
             (drawn, evolve(result, find_marks=frozenset)) if result.finding else None,
         )
 
@@ -46,6 +48,7 @@ class Coverage:
     jobs: int = 0
     marks: Counter[str] = Factory(Counter)  # in how many workloads each was hit
     inconclusive: Counter[str] = Factory(Counter)
+    unseen: Counter[str] = Factory(Counter)
 
     def add(self, checked: Checked) -> None:
         self.workloads += 1
@@ -55,10 +58,12 @@ class Coverage:
         self.jobs += checked.jobs
         self.marks.update(checked.marks)
         self.inconclusive.update(checked.inconclusive)
+        self.unseen.update(checked.unseen)
 
     def as_json(self) -> dict[str, Any]:
         marks = {str(mark): self.marks[mark] for mark in Mark}
-        return asdict(self, recurse=False) | {"marks": marks, "inconclusive": {**self.inconclusive}}
+        counters = {"inconclusive": {**self.inconclusive}, "unseen": {**self.unseen}}
+        return asdict(self, recurse=False) | {"marks": marks} | counters
 
     def absorb(self, other: dict[str, Any]) -> None:
         """Add what `as_json` gave of another."""
@@ -69,7 +74,11 @@ class Coverage:
     def totals(self) -> str:
         varied = f" ({self.variations:,} varied from the corpus)" if self.variations else ""
         counts = count_text(self.rounds, "round"), count_text(self.jobs, "job")
-        return f"{count_text(self.workloads, 'workload')}{varied}, {', '.join(counts)}"
+        sampled = "".join(
+            f", {name} sampled in {1 - unseen / self.rounds:.2%} of the rounds"
+            for name, unseen in self.unseen.items()
+        )
+        return f"{count_text(self.workloads, 'workload')}{varied}, {', '.join(counts)}{sampled}"
 
     def shares(self, only_hit: bool) -> list[str]:
         """Of an outside scheduler, a mark that was never hit may be one that cannot be seen."""

@@ -1,7 +1,8 @@
 """A failure, ready to report."""
 
 from enum import StrEnum
-from typing import NamedTuple
+
+from attrs import frozen
 
 from harness.properties.verdicts import Finding
 from xce.workload.values import Workload
@@ -20,7 +21,8 @@ class Standing(StrEnum):
     UNSHRUNK = "unshrunk"  # only the verdict was asked for
 
 
-class Failure(NamedTuple):
+@frozen
+class Failure:
     workload: Workload | None  # the simplest that failed
     finding: Finding
     recording: bytes  # of that workload's failing run

@@ -166,7 +166,7 @@ class _Search:
                 self.checker, drawn.workload, result, drawn.origin, progress, self.deadline
             )
             examples = self.result.coverage.workloads
-            self._add(failure._replace(examples=examples, search_seconds=seconds))
+            self._add(evolve(failure, examples=examples, search_seconds=seconds))
         if self.result.interrupted:
             self._stop("it was interrupted", Fails(result.finding.kind))
         if not self.plan.keep_going:

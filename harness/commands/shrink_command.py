@@ -7,6 +7,8 @@ from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
+from attrs import evolve
+
 from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
 from harness.check.files import FileCheck
@@ -144,12 +146,12 @@ def _failures_in_full(check: FileCheck, window: Window, name: str) -> list[Failu
 
 def _keep_workload(checker: Checker, failure: Failure, output: _Output) -> None:
     """It is printed even where it cannot be saved."""
-    report = Report(failure._replace(source=str(output.path)), checker, output.path.parent)
+    report = Report(evolve(failure, source=str(output.path)), checker, output.path.parent)
     recording = report.files.get(".replay")
     report.files.clear()
     try:
         # A recording lacks the probes and a round that crashed, so the workload is always kept.
-        report.failure = failure._replace(source=str(output.save_workload(report.toml)))
+        report.failure = evolve(failure, source=str(output.save_workload(report.toml)))
         if output.kind in RECORDED_KINDS and recording:
             output.save_recording(recording)
         elif output.kind in RECORDED_KINDS:

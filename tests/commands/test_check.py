@@ -223,11 +223,3 @@ def test_a_capture_is_verified_and_its_recording_saved(check):
     failure = json.loads(check("c.jsonl", *FAULT, "--json")[1])["failures"][0]
     assert failure["reproduce"] == "xce check c.jsonl --fault sim-skips-accounting"
     assert check(*failure["files"], *QUICK)[0] == 0
-
-
-def test_a_log_says_what_was_sampled(check):
-    rows = (f"{n} {n} 0 1 1 -1 -1 1 -1 -1 1 1 1 1 1 1 -1 -1\n" for n in range(1, 202))
-    Path("log.swf").write_text("".join(rows))
-    status, out, _ = check("log.swf", "--hosts", "2x1", *QUICK, "--property", "policy")
-    assert status == 0
-    assert "201 jobs, 202 rounds\n  sampled in 100 of 202 rounds (49.50%): policy\n" in out

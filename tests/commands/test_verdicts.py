@@ -87,8 +87,8 @@ def test_pytest_gives_those_verdicts_too(xce):
 def test_every_command_prints_the_sampled_share(xce, monkeypatch):
     check = Checker.check
 
-    def sampled(*arguments):
-        result = check(*arguments)
+    def sampled(*arguments, **options):
+        result = check(*arguments, **options)
         result.sampled = {"policy": 1}
         return result
 
@@ -102,6 +102,7 @@ def test_every_command_prints_the_sampled_share(xce, monkeypatch):
     ):
         assert "sampled in 1 of 3 rounds (33.33%): policy" in xce(command)[1]
     assert "sampled in 1 of 3 rounds" in Path("page.html").read_text()
+    assert "policy sampled in " in xce(f"check --examples 2 --workers 1 {QUICK}")[1]
 
 
 @pytest.mark.parametrize("name", ["wrong-snapshot", "overcommit"])
