@@ -1,6 +1,10 @@
 """Hypothesis strategies for contended workloads.
 
-They load on first use, so that `strategies.decoder` and `strategies.features` need no Hypothesis.
+A workload is decoded from bytes. `draw/` has one module for each part, which reads its choices from
+a `ByteSource` and takes names and sizes from the `Context`. `decoder` puts the parts together,
+`variations` changes real workloads in the same way, and `features` says what a scheduler must
+support. `parts` has Hypothesis draw the bytes. It loads on first use, as checking a file needs
+only `features`.
 """
 
 from importlib import import_module

@@ -1,26 +1,33 @@
 """A workload from a block of bytes. Every block gives a valid one.
 
-Nothing here imports Hypothesis, which takes longer to load than most faults take to find.
+Nothing here imports Hypothesis: `parts` has it draw the bytes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import shake_128
+from typing import TypeAlias, TypeVar
 
 from attrs import evolve
 
-from strategies.draw.cluster import Site
-from strategies.draw.events import Happenings
+from strategies.draw.cluster import Context
+from strategies.draw.events import EventDrawer
 from strategies.draw.jobs import draw_jobs
 from strategies.draw.limits import draw_limits
 from strategies.draw.scripts import draw_script
-from strategies.draw.source import Dice
+from strategies.draw.source import ByteSource
 from strategies.features import ALL_FEATURES, Feature, Features
-from xce.model.resources import Host, Limit
+from xce.model.resources import Limit
 from xce.workload.values import Alteration, Job, Probes, Timed, Workload
 
 BLOCK_SIZE = 1024  # all but the very largest workloads use fewer bytes
 
 _ALTERATIONS = (*[Alteration.DETAILS] * 3, *list(Alteration)[1:])  # details come in four ways
+
+
+T = TypeVar("T")
+
+OwnPart: TypeAlias = Callable[[Workload], Sequence[T]] | None
+"""What gives one part of a workload in place of ours, from the parts before it."""
 
 
 def seeded_block(seed: int, index: int) -> bytes:
@@ -32,31 +39,36 @@ def seeded_workload(seed: int, index: int, features: Features = ALL_FEATURES) ->
     return decode_workload(seeded_block(seed, index), features)
 
 
-def decode_workload(
-    block: bytes,
-    features: Features = ALL_FEATURES,
-    *,
-    hosts: Sequence[Host] | None = None,
-    limits: Sequence[Limit] | None = None,
-    jobs: Sequence[Job] | None = None,
-    events: Sequence[Timed] | None = None,
+def decode_workload(block: bytes, features: Features = ALL_FEATURES) -> Workload:
+    return draw_workload(Context(ByteSource(block), features))
+
+
+def draw_workload(
+    context: Context,
+    limits: OwnPart[Limit] = None,
+    jobs: OwnPart[Job] = None,
+    events: OwnPart[Timed] = None,
+    script: OwnPart[str] = None,
 ) -> Workload:
-    """Parts that are given are kept, and the later parts are drawn to suit them."""
-    site = Site(Dice(block), features, hosts)
-    probes = draw_probes(site)
-    limits = draw_limits(site) if limits is None else tuple(limits)
-    site.keep_within(limits)
-    jobs = draw_jobs(site) if jobs is None else tuple(jobs)
-    events = Happenings(site, jobs, limits).draw() if events is None else tuple(events)
-    probes = probes._replace(script=draw_script(Dice(block[::-1]), jobs))
-    return Workload(site.hosts, jobs, site.queues, limits, site.shared, events, probes)
+    """Each part is drawn to suit those before it, whoever gave them."""
+    probes = draw_probes(context)
+    workload = Workload(context.hosts, (), context.queues, (), context.shared, (), probes)
+    workload = evolve(workload, limits=tuple(limits(workload) if limits else draw_limits(context)))
+    context.keep_within(workload.limits)
+    workload = evolve(workload, jobs=tuple(jobs(workload) if jobs else draw_jobs(context)))
+    timed = (
+        events(workload) if events else EventDrawer(context, workload.jobs, workload.limits).draw()
+    )
+    workload = evolve(workload, events=tuple(timed))
+    commands = script(workload) if script else draw_script(context.source, workload.jobs)
+    return evolve(workload, probes=evolve(probes, script=tuple(commands)))
 
 
-def draw_probes(site: Site) -> Probes:
-    dice = site.dice
-    count = dice.pick((1, 1, 2)) if Feature.SNAPSHOTS in site.features else 0
-    snapshots = tuple(sorted(dice.some(range(1, 10), count)))
-    decision, choice = dice.byte(), dice.byte()
+def draw_probes(context: Context) -> Probes:
+    source = context.source
+    count = source.pick((1, 1, 2)) if Feature.SNAPSHOTS in context.features else 0
+    snapshots = tuple(sorted(source.some(range(1, 10), count)))
+    decision, choice = source.byte(), source.byte()
     how = _ALTERATIONS[choice // 8 % len(_ALTERATIONS)]
     return evolve(
         Probes.unpacking(choice, snapshots=snapshots, alter_decision=decision), alter_how=how

@@ -1,17 +1,18 @@
-"""The public strategies. Each draws one block of bytes and decodes it."""
+"""The public strategies. Each has Hypothesis draw bytes, and decodes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 from hypothesis import strategies as st
+from hypothesis.lowlevel import many
 
-from strategies.decoder import BLOCK_SIZE, decode_workload
-from strategies.draw.cluster import Site
-from strategies.draw.events import Happenings
+from strategies.decoder import BLOCK_SIZE, OwnPart, draw_workload
+from strategies.draw.cluster import Context
+from strategies.draw.events import EventDrawer
 from strategies.draw.jobs import draw_jobs
 from strategies.draw.limits import draw_limits
 from strategies.draw.requests import draw_request, draw_tasks
-from strategies.draw.source import Dice
+from strategies.draw.source import ByteSource
 from strategies.features import ALL_FEATURES, Features
 from xce.model.resources import Host, Limit
 from xce.model.resreq import Request
@@ -26,6 +27,42 @@ Part: TypeAlias = Callable[[Workload], st.SearchStrategy[Sequence[T]]]
 BLOCKS = st.binary(min_size=BLOCK_SIZE, max_size=BLOCK_SIZE).filter(any)
 
 
+# Hypothesis would put constants from the loaded modules, of up to 20 bytes, in a smaller block.
+_SMALL_BLOCKS = st.binary(min_size=24, max_size=24)
+_SELDOM = 0.001
+
+
+class _ShrinkableSource(ByteSource):
+    """Each host, limit, job and event has a block of its own, so that Hypothesis can delete it."""
+
+    def __init__(self, draw: st.DrawFn) -> None:
+        self._draw = draw
+        self._begin_block()
+
+    def each(self, count: int, least: int = 0) -> Iterator[int]:
+        least = min(least, count)
+        # Left to itself, Hypothesis makes lists too short for jobs to contend.
+        average = max(least, count - _SELDOM)
+        with many(min_size=least, max_size=count, average_size=average) as elements:
+            for position, _ in enumerate(elements):
+                self._begin_block()
+                yield position
+        self._begin_block()
+
+    def _begin_block(self) -> None:
+        self.byte = self._stretched().__next__
+
+    def _stretched(self) -> Iterator[int]:
+        """One block, scrambled again as often as it takes. Zeros stay zeros.
+
+        If a part drew more blocks as it needed them, shrinking it would shift all later parts.
+        """
+        block = self._draw(_SMALL_BLOCKS)
+        while True:
+            yield from block
+            block = bytes(byte * 157 & 255 for byte in block)
+
+
 @st.composite
 def workloads(
     draw: st.DrawFn,
@@ -38,43 +75,31 @@ def workloads(
     scripts: Part[str] | None = None,
 ) -> Workload:
     """Valid, contended workloads. Give a part of your own, and later parts are drawn to suit it."""
-    block = draw(BLOCKS)
-    own_hosts = None if hosts is None else draw(hosts)
-    own_limits = own_jobs = own_events = None
 
-    def decoded() -> Workload:
-        return decode_workload(
-            block, features, hosts=own_hosts, limits=own_limits, jobs=own_jobs, events=own_events
-        )
+    def own(part: Part[T] | None) -> OwnPart[T]:
+        return None if part is None else lambda workload: draw(part(workload))
 
-    if limits:
-        own_limits = draw(limits(decoded()._replace(limits=(), jobs=(), events=())))
-    if jobs:
-        own_jobs = draw(jobs(decoded()._replace(jobs=(), events=())))
-    if events:
-        own_events = draw(events(decoded()._replace(events=())))
-    workload = decoded()
-    if scripts:
-        script = tuple(draw(scripts(workload)))
-        workload = workload._replace(probes=workload.probes._replace(script=script))
-    return workload
+    context = Context(_ShrinkableSource(draw), features, None if hosts is None else draw(hosts))
+    return draw_workload(context, own(limits), own(jobs), own(events), own(scripts))
 
 
-def _sites(around: Workload | None, features: Features) -> st.SearchStrategy[Site]:
+def _contexts(around: Workload | None, features: Features) -> st.SearchStrategy[Context]:
     if around is None:
-        return BLOCKS.map(lambda block: Site(Dice(block), features))
-    return BLOCKS.map(lambda block: Site.around(around, Dice(block), features))
+        return BLOCKS.map(lambda block: Context(ByteSource(block), features))
+    return BLOCKS.map(lambda block: Context.around(around, ByteSource(block), features))
 
 
 def hosts(features: Features = ALL_FEATURES) -> st.SearchStrategy[tuple[Host, ...]]:
     """A few small hosts, alike or uneven."""
-    return _sites(None, features).map(lambda site: site.hosts)
+    return _contexts(None, features).map(lambda context: context.hosts)
 
 
 def clusters(features: Features = ALL_FEATURES) -> st.SearchStrategy[Workload]:
     """Workloads with hosts, queues, shared resources and limits, and nothing to run."""
-    return _sites(None, features).map(
-        lambda site: Workload(site.hosts, (), site.queues, draw_limits(site), site.shared)
+    return _contexts(None, features).map(
+        lambda context: Workload(
+            context.hosts, (), context.queues, draw_limits(context), context.shared
+        )
     )
 
 
@@ -83,31 +108,31 @@ def requests(
 ) -> st.SearchStrategy[tuple[int, Request]]:
     """A task count, and a request that a job with that many tasks can make."""
 
-    def draw(site: Site) -> tuple[int, Request]:
-        tasks = draw_tasks(site)
-        return tasks, draw_request(site, tasks)
+    def draw(context: Context) -> tuple[int, Request]:
+        tasks = draw_tasks(context)
+        return tasks, draw_request(context, tasks)
 
-    return _sites(cluster, features).map(draw)
+    return _contexts(cluster, features).map(draw)
 
 
 def limits(
     cluster: Workload | None = None, features: Features = ALL_FEATURES
 ) -> st.SearchStrategy[tuple[Limit, ...]]:
     """Limits of both scopes that are tight for this cluster."""
-    return _sites(cluster, features).map(draw_limits)
+    return _contexts(cluster, features).map(draw_limits)
 
 
 def jobs(
     cluster: Workload | None = None, features: Features = ALL_FEATURES
 ) -> st.SearchStrategy[tuple[Job, ...]]:
     """More jobs than this cluster can run at once."""
-    return _sites(cluster, features).map(draw_jobs)
+    return _contexts(cluster, features).map(draw_jobs)
 
 
 def events(
     workload: Workload, features: Features = ALL_FEATURES
 ) -> st.SearchStrategy[tuple[Timed, ...]]:
     """Events for this workload's jobs, hosts, queues and limits."""
-    return _sites(workload, features).map(
-        lambda site: Happenings(site, workload.jobs, workload.limits).draw()
+    return _contexts(workload, features).map(
+        lambda context: EventDrawer(context, workload.jobs, workload.limits).draw()
     )

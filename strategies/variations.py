@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from strategies.draw.source import Dice
+from strategies.draw.source import ByteSource
 from strategies.features import ALL_FEATURES, Feature, Features, features_of
 from xce.model.checks import MAX_TIME
 from xce.model.events import Kill, Modify, Reconfigure, Requeue
@@ -58,34 +58,35 @@ class Original:
 
     def varied(self, block: bytes, features: Features = ALL_FEATURES) -> Workload:
         """Always valid. It has no jobs if none in the window keeps to the features."""
-        dice = Dice(block)
-        workload = self._window(dice)
+        source = ByteSource(block)
+        workload = self._window(source)
         for change in _less_capacity, _new_limit, _other_events:
-            if dice.chance(0.55):
-                workload = change(dice, workload)
-        if dice.chance(0.15):
-            workload = _more_of_one(dice, workload)
-        snapshots = tuple(sorted(dice.some(range(1, 13), dice.between(1, 2))))
+            if source.chance(0.55):
+                workload = change(source, workload)
+        if source.chance(0.15):
+            workload = _more_of_one(source, workload)
+        snapshots = tuple(sorted(source.some(range(1, 13), source.between(1, 2))))
         script = workload.probes.script
-        workload = workload._replace(
+        workload = evolve(
+            workload,
             probes=Probes.unpacking(
                 snapshots=snapshots,
-                alter_decision=dice.byte(),
-                alter_how=dice.byte(),
+                alter_decision=source.byte(),
+                alter_how=source.byte(),
                 script=script,
-            )
+            ),
         )
         if features != ALL_FEATURES:
             workload = within(workload, features)
         return without_unknown_names(workload)
 
-    def _window(self, dice: Dice) -> Workload:
+    def _window(self, source: ByteSource) -> Workload:
         whole = self._workload
-        count = dice.pick((12, 6, 8, 10, 12, 16, MAX_JOBS))
-        first = _anywhere(dice, len(self._jobs) - count + 1)
+        count = source.pick((12, 6, 8, 10, 12, 16, MAX_JOBS))
+        first = _anywhere(source, len(self._jobs) - count + 1)
         hosts = whole.hosts
         if len(hosts) > MAX_HOSTS:
-            spread = {_anywhere(dice, len(hosts)) for _ in range(MAX_HOSTS)}
+            spread = {_anywhere(source, len(hosts)) for _ in range(MAX_HOSTS)}
             hosts = tuple(hosts[index] for index in sorted(spread))
         slots = max(1, sum(_amount(host, SLOTS) for host in hosts))
         jobs = [_modest(job, slots) for job in self._jobs[first : first + count]]
@@ -97,16 +98,17 @@ class Original:
         for job in jobs:
             events += self._events.get(job.spec.number, ())[-MAX_ELEMENTS:]
         if len(events) > MAX_EVENTS:
-            events = [events[i] for i in sorted(dice.some(range(len(events)), MAX_EVENTS))]
-        return whole._replace(
+            events = [events[i] for i in sorted(source.some(range(len(events)), MAX_EVENTS))]
+        return evolve(
+            whole,
             hosts=hosts,
             jobs=tuple(_submitted_at(job, job.spec.submit - start) for job in jobs),
-            events=_in_order([event._replace(at=max(0, event.at - start)) for event in events]),
+            events=_in_order([evolve(event, at=max(0, event.at - start)) for event in events]),
         )
 
 
-def _anywhere(dice: Dice, bound: int) -> int:
-    return (dice.byte() << 16 | dice.byte() << 8 | dice.byte()) * max(1, bound) >> 24
+def _anywhere(source: ByteSource, bound: int) -> int:
+    return (source.byte() << 16 | source.byte() << 8 | source.byte()) * max(1, bound) >> 24
 
 
 def _amount(host: Host, resource: str) -> int:
@@ -115,7 +117,7 @@ def _amount(host: Host, resource: str) -> int:
 
 
 def _submitted_at(job: Job, time: int) -> Job:
-    return job._replace(spec=job.spec._replace(submit=time))
+    return evolve(job, spec=evolve(job.spec, submit=time))
 
 
 def _in_order(events: list[Timed]) -> tuple[Timed, ...]:
@@ -124,85 +126,90 @@ def _in_order(events: list[Timed]) -> tuple[Timed, ...]:
 
 def _modest(job: Job, slots: int) -> Job:
     """With few elements and ticks, and no more tasks than the hosts that are left can run."""
-    spec, runtime, quirks = job
-    spec = spec._replace(array=spec.array[:MAX_ELEMENTS])
+    spec, runtime, quirks = job.spec, job.runtime, job.quirks
+    spec = evolve(spec, array=spec.array[:MAX_ELEMENTS])
     if spec.tasks > slots and isinstance(spec.request, Primary):
         span = spec.request.span
         step = span.size if span and span.kind is SpanKind.BLOCK else 1
         tasks = step * (1 + (spec.tasks // step - 1) % max(1, slots // step))
-        spec = spec._replace(tasks=tasks, min_tasks=None)
+        spec = evolve(spec, tasks=tasks, min_tasks=None)
     tick = quirks.tick and runtime and max(quirks.tick, runtime // _MAX_TICKS)
-    quirks = quirks._replace(tick=tick or 0, refusals=min(quirks.refusals, _MAX_REFUSALS))
+    quirks = evolve(quirks, tick=tick or 0, refusals=min(quirks.refusals, _MAX_REFUSALS))
     return Job(spec, runtime, quirks)
 
 
-def _less_capacity(dice: Dice, workload: Workload) -> Workload:
+def _less_capacity(source: ByteSource, workload: Workload) -> Workload:
     def less(value: Value) -> Value:
         return (
-            max(min(value, 1), value * dice.pick((3, 2, 4)) // 4) if type(value) is int else value
+            max(min(value, 1), value * source.pick((3, 2, 4)) // 4) if type(value) is int else value
         )
 
-    hosts = [host for host in workload.hosts if not dice.chance(0.3)] or workload.hosts[:1]
-    return workload._replace(
+    hosts = [host for host in workload.hosts if not source.chance(0.3)] or workload.hosts[:1]
+    return evolve(
+        workload,
         hosts=tuple(
-            host._replace(attributes=tuple((name, less(value)) for name, value in host.attributes))
+            evolve(host, attributes=tuple((name, less(value)) for name, value in host.attributes))
             for host in hosts
         ),
-        shared=tuple((name, total - dice.below(total // 2 + 1)) for name, total in workload.shared),
+        shared=tuple(
+            (name, total - source.below(total // 2 + 1)) for name, total in workload.shared
+        ),
     )
 
 
-def _new_limit(dice: Dice, workload: Workload) -> Workload:
+def _new_limit(source: ByteSource, workload: Workload) -> Workload:
     """From the start, or by a reconfiguration while jobs run."""
-    per_host = ("all",) * dice.chance(0.45)
+    per_host = ("all",) * source.chance(0.45)
     names = {name for host in workload.hosts for name, v in host.attributes if type(v) is int}
-    resource = dice.pick([SLOTS, JOBS, *sorted(names)])
+    resource = source.pick([SLOTS, JOBS, *sorted(names)])
     totals = [_amount(host, resource) for host in workload.hosts] or [0]
-    cap = (max(totals) if per_host else sum(totals)) * dice.pick((2, 3, 1)) // 4
-    who = dice.pick(("per_user", "users", "per_project", "per_queue"))
+    maximum = (max(totals) if per_host else sum(totals)) * source.pick((2, 3, 1)) // 4
+    who = source.pick(("per_user", "users", "per_project", "per_queue"))
     taken = {limit.name for limit in workload.limits}
     name = next(f"new{n}" for n in range(len(taken) + 1) if f"new{n}" not in taken)
-    caps = ((resource, cap or dice.between(1, 2)),)
-    limits = (*workload.limits, Limit(name, caps, per_host=per_host, **{who: ("all",)}))
-    if not workload.jobs or dice.chance(0.5):
-        return workload._replace(limits=limits)
-    event = Timed(min(dice.pick(workload.jobs).spec.submit + 1, MAX_TIME), Reconfigure(limits))
-    return workload._replace(events=_in_order([*workload.events, event]))
+    maxima = ((resource, maximum or source.between(1, 2)),)
+    limits = (*workload.limits, Limit(name, maxima, per_host=per_host, **{who: ("all",)}))
+    if not workload.jobs or source.chance(0.5):
+        return evolve(workload, limits=limits)
+    event = Timed(min(source.pick(workload.jobs).spec.submit + 1, MAX_TIME), Reconfigure(limits))
+    return evolve(workload, events=_in_order([*workload.events, event]))
 
 
-def _other_events(dice: Dice, workload: Workload) -> Workload:
+def _other_events(source: ByteSource, workload: Workload) -> Workload:
     """Drop some events, give some to another job, and move some to where something happens."""
     instants = [0, *(event.at for event in workload.events)]
     for job in workload.jobs:
         instants += job.spec.submit, min(job.spec.submit + (job.runtime or 0), MAX_TIME)
     events = [
-        event._replace(at=dice.pick(instants)) if dice.chance(0.35) else event
+        evolve(event, at=source.pick(instants)) if source.chance(0.35) else event
         for event in workload.events
-        if not dice.chance(0.2)
+        if not source.chance(0.2)
     ]
     for position, event in enumerate(events):
         if (
             isinstance(event.action, Kill | Requeue | Modify)
             and workload.jobs
-            and dice.chance(0.25)
+            and source.chance(0.25)
         ):
-            other = job_id(dice.pick(workload.jobs).spec.number)
-            events[position] = event._replace(action=evolve(event.action, job=other))
-    burst = dice.pick((0.1, 0.1, 0.3, 1.0))
-    early = instants[: dice.pick((len(instants), 2))]
-    jobs = [_submitted_at(j, dice.pick(early)) if dice.chance(burst) else j for j in workload.jobs]
-    return workload._replace(jobs=tuple(jobs), events=_in_order(events))
+            other = job_id(source.pick(workload.jobs).spec.number)
+            events[position] = evolve(event, action=evolve(event.action, job=other))
+    burst = source.pick((0.1, 0.1, 0.3, 1.0))
+    early = instants[: source.pick((len(instants), 2))]
+    jobs = [
+        _submitted_at(j, source.pick(early)) if source.chance(burst) else j for j in workload.jobs
+    ]
+    return evolve(workload, jobs=tuple(jobs), events=_in_order(events))
 
 
-def _more_of_one(dice: Dice, workload: Workload) -> Workload:
+def _more_of_one(source: ByteSource, workload: Workload) -> Workload:
     """One job becomes an array, which makes a backlog of its class."""
     jobs = list(workload.jobs)
     if jobs:
-        position = dice.below(len(jobs))
+        position = source.below(len(jobs))
         spec = jobs[position].spec
-        array = tuple(sorted({*spec.array, *range(1, dice.pick((4, 8, MAX_BACKLOG)) + 1)}))
-        jobs[position] = jobs[position]._replace(spec=spec._replace(array=array))
-    return workload._replace(jobs=tuple(jobs))
+        array = tuple(sorted({*spec.array, *range(1, source.pick((4, 8, MAX_BACKLOG)) + 1)}))
+        jobs[position] = evolve(jobs[position], spec=evolve(spec, array=array))
+    return evolve(workload, jobs=tuple(jobs))
 
 
 def within(workload: Workload, features: Features) -> Workload:
@@ -211,21 +218,22 @@ def within(workload: Workload, features: Features) -> Workload:
     bare = Workload(shared=shared)
 
     def suits(**part: tuple[object, ...]) -> bool:
-        return features_of(bare._replace(**part)) <= features
+        return features_of(evolve(bare, **part)) <= features
 
     def jobs() -> Iterator[Job]:
         for job in workload.jobs:
             spec = job.spec
-            plain = spec._replace(request=Primary(), priority=0, array=(), min_tasks=None)
+            plain = evolve(spec, request=Primary(), priority=0, array=(), min_tasks=None)
             for option in job, Job(spec, job.runtime, PROMPT), Job(plain, job.runtime, PROMPT):
                 if suits(jobs=(option,)):
                     yield option
                     break
 
     if Feature.QUEUES not in features:
-        moved = (job._replace(spec=job.spec._replace(queue=DEFAULT_QUEUE)) for job in workload.jobs)
-        workload = workload._replace(jobs=tuple(moved), queues=())
-    kept = workload._replace(
+        moved = (evolve(job, spec=evolve(job.spec, queue=DEFAULT_QUEUE)) for job in workload.jobs)
+        workload = evolve(workload, jobs=tuple(moved), queues=())
+    kept = evolve(
+        workload,
         hosts=tuple(host for host in workload.hosts if suits(hosts=(host,))),
         jobs=tuple(jobs()),
         limits=tuple(limit for limit in workload.limits if suits(limits=(limit,))),

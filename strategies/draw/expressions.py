@@ -1,6 +1,6 @@
 """`select` expressions: the kind that people write, and the kind that only a grammar allows."""
 
-from strategies.draw.cluster import HOST_TYPES, Site
+from strategies.draw.cluster import HOST_TYPES, Context
 from xce.model.resources import MEM, SLOTS, Host
 from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
 
@@ -17,67 +17,67 @@ def only_host(host: Host) -> Expr:
     return Op("==", (Name("hname"), Text(host.name)))
 
 
-def draw_select(site: Site, host: Host) -> Expr:
+def draw_select(context: Context, host: Host) -> Expr:
     """An expression that this host is likely to satisfy."""
-    dice = site.dice
-    if dice.chance(0.5):
-        conditions = [draw_condition(site, host) for _ in range(dice.pick((1, 1, 2, 2, 3)))]
-        return chain(dice.pick(("&&", "||")), conditions) if conditions[1:] else conditions[0]
-    puzzle = draw_term(site, 2)
-    if not dice.chance(0.15):
-        puzzle = chain(dice.pick(COMPARISONS), [puzzle, draw_term(site, 0)])
+    source = context.source
+    if source.chance(0.5):
+        conditions = [draw_condition(context, host) for _ in range(source.pick((1, 1, 2, 2, 3)))]
+        return chain(source.pick(("&&", "||")), conditions) if conditions[1:] else conditions[0]
+    puzzle = draw_term(context, 2)
+    if not source.chance(0.15):
+        puzzle = chain(source.pick(COMPARISONS), [puzzle, draw_term(context, 0)])
     # There is no telling which hosts satisfy it, and a job that never runs tests little else.
-    return chain("||", [puzzle, only_host(host)]) if dice.chance(0.7) else puzzle
+    return chain("||", [puzzle, only_host(host)]) if source.chance(0.7) else puzzle
 
 
-def draw_condition(site: Site, host: Host) -> Expr:
-    dice = site.dice
+def draw_condition(context: Context, host: Host) -> Expr:
+    source = context.source
     reported = dict(host.attributes)
-    match dice.below(6):
+    match source.below(6):
         case 0:
-            name = dice.pick(("ssd", "ssd", "type"))
+            name = source.pick(("ssd", "ssd", "type"))
             return Name(name) if reported.get(name) else Op("!", (Name(name),))
         case 1:
-            named = dice.pick((*site.hosts, host)) if dice.chance(0.3) else host
+            named = source.pick((*context.hosts, host)) if source.chance(0.3) else host
             return only_host(host) if named == host else Op("!", (only_host(named),))
         case 2:
-            other = dice.pick((*site.hosts, host)).name
+            other = source.pick((*context.hosts, host)).name
             operators = ("<=", ">=") if other == host.name else ("!=",)
-            return Op(dice.pick(operators), (Name("hname"), Text(other)))
+            return Op(source.pick(operators), (Name("hname"), Text(other)))
         case 3:
-            if dice.chance(0.2):  # a string is never equal to a number
-                return Op("!=", (Name(dice.pick(("type", "hname"))), Number(dice.below(2))))
-            kind = dice.pick((str(reported.get("type", "")), "any"))
-            return Op(dice.pick(("==", "==", "==", "!=", "<=")), (Name("type"), Text(kind)))
+            if source.chance(0.2):  # a string is never equal to a number
+                return Op("!=", (Name(source.pick(("type", "hname"))), Number(source.below(2))))
+            kind = source.pick((str(reported.get("type", "")), "any"))
+            return Op(source.pick(("==", "==", "==", "!=", "<=")), (Name("type"), Text(kind)))
         case 4:
-            name = dice.pick(NAMES)
+            name = source.pick(NAMES)
             lacking = name in ("absent", "lic") or (name in FACTS and name not in reported)
             return Op("!", (Defined(name),)) if lacking else Defined(name)
         case _:
             total = reported.get(MEM)
             bound = Number(total if type(total) is int else 0)
-            return Op(dice.pick(LIKELY), (Name(dice.pick((MEM, "maxmem"))), bound))
+            return Op(source.pick(LIKELY), (Name(source.pick((MEM, "maxmem"))), bound))
 
 
-def draw_term(site: Site, depth: int) -> Expr:
-    dice = site.dice
-    match dice.below(16 if depth else 6):
+def draw_term(context: Context, depth: int) -> Expr:
+    source = context.source
+    match source.below(16 if depth else 6):
         case 0 | 1 | 2:
-            return Number(dice.pick(NUMBERS))
+            return Number(source.pick(NUMBERS))
         case 3 | 4:
-            return Name(dice.pick(NUMERIC))
+            return Name(source.pick(NUMERIC))
         case 5:
-            return Text(dice.pick(HOST_TYPES)) if dice.chance(0.5) else Name(dice.pick(NAMES))
+            return Text(source.pick(HOST_TYPES)) if source.chance(0.5) else Name(source.pick(NAMES))
         case 6 | 7:
-            return Op(dice.pick("-~-!+"), (draw_term(site, depth - 1),))
+            return Op(source.pick("-~-!+"), (draw_term(context, depth - 1),))
         case 8:
-            return Op("?:", tuple(draw_term(site, depth - 1) for _ in range(3)))
+            return Op("?:", tuple(draw_term(context, depth - 1) for _ in range(3)))
         case 9:
             operators: tuple[str, ...] = (*COMPARISONS, "&&", "||", "&&", "||")
         case _:
             operators = ARITHMETIC
-    operands = [draw_term(site, depth - 1) for _ in range(dice.pick((2, 2, 2, 3)))]
-    return chain(dice.pick(operators), operands)
+    operands = [draw_term(context, depth - 1) for _ in range(source.pick((2, 2, 2, 3)))]
+    return chain(source.pick(operators), operands)
 
 
 def chain(operator: str, operands: list[Expr]) -> Op:

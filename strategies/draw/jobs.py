@@ -2,7 +2,9 @@
 
 from math import lcm
 
-from strategies.draw.cluster import Site
+from attrs import evolve
+
+from strategies.draw.cluster import Context
 from strategies.draw.requests import draw_request, draw_tasks, rival_members
 from strategies.features import Feature
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
@@ -13,133 +15,134 @@ BACKLOG = 22
 MOST_TASKS = 10
 
 
-def draw_jobs(site: Site) -> tuple[Job, ...]:
-    dice = site.dice
-    kinds = [draw_kind(site) for _ in range(dice.pick((2, 3, 3, 4)))]
-    if site.uses(Feature.COMPOUND, 0.15) and (rival := self_defeating_kind(site)):
+def draw_jobs(context: Context) -> tuple[Job, ...]:
+    source = context.source
+    kinds = [draw_kind(context) for _ in source.each(source.pick((2, 3, 3, 4)), least=1)]
+    if context.uses(Feature.COMPOUND, 0.15) and (rival := self_defeating_kind(context)):
         kinds[0] = rival
-    count = dice.between(6, 12)
-    backlog = dice.between(BACKLOG, BACKLOG + 10) if dice.chance(0.15) else 0
-    in_array = bool(backlog) and site.uses(Feature.ARRAYS, 0.4)
-    numbers = draw_numbers(site, count + (1 if in_array else backlog))
-    imperfection = dice.pick((0.0, 0.1, 0.2, 0.2, 0.4))
-    last_submit = dice.between(1, 4)
-    flood = dice.below(2)
-    sizes = dice.pick((0.0, 0.0, 0.1, 0.6))  # as in real logs, one request comes in many sizes
+    count = source.between(6, 12)
+    backlog = source.between(BACKLOG, BACKLOG + 10) if source.chance(0.15) else 0
+    in_array = bool(backlog) and context.uses(Feature.ARRAYS, 0.4)
+    numbers = draw_numbers(context, count + (1 if in_array else backlog))
+    imperfection = source.pick((0.0, 0.1, 0.2, 0.2, 0.4))
+    last_submit = source.between(1, 4)
+    flood = source.below(2)
+    sizes = source.pick((0.0, 0.0, 0.1, 0.6))  # as in real logs, one request comes in many sizes
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
-    burst = min(count, 2 * len(kinds)) if dice.chance(0.5) else 0
+    burst = min(count, 2 * len(kinds)) if source.chance(0.5) else 0
 
     jobs = []
-    for position, number in enumerate(numbers):
+    for position in source.each(len(numbers), least=1):
         flooding = position >= count
-        spec = draw_kind(site) if not flooding and dice.chance(0.2) else dice.pick(kinds)
-        submit = flood if flooding else max(0, dice.between(-1, last_submit))
+        spec = draw_kind(context) if not flooding and source.chance(0.2) else source.pick(kinds)
+        submit = flood if flooding else max(0, source.between(-1, last_submit))
         if position < burst:
-            spec, submit = kinds[position % len(kinds)]._replace(queue=kinds[0].queue), 0
-        elif dice.chance(0.1 if flooding else 0.3):
-            spec = near_copy(site, spec)
-        if dice.chance(sizes):
-            spec = resized(site, spec)
+            spec, submit = evolve(kinds[position % len(kinds)], queue=kinds[0].queue), 0
+        elif source.chance(0.1 if flooding else 0.3):
+            spec = near_copy(context, spec)
+        if source.chance(sizes):
+            spec = resized(context, spec)
         array: tuple[int, ...] = ()
         if flooding and in_array:
             array = tuple(range(1, backlog + 1))
-        elif not flooding and site.uses(Feature.ARRAYS, 0.12):
-            array = draw_indexes(site)
-        prioritised = site.uses(Feature.PRIORITIES, 0.03 if position < burst else 0.3)
-        spec = spec._replace(
-            number=number,
-            submit=site.time(submit),
-            priority=site.priority() if prioritised else 0,
+        elif not flooding and context.uses(Feature.ARRAYS, 0.12):
+            array = draw_indexes(context)
+        prioritised = context.uses(Feature.PRIORITIES, 0.03 if position < burst else 0.3)
+        spec = evolve(
+            spec,
+            number=numbers[position],
+            submit=context.time(submit),
+            priority=context.priority() if prioritised else 0,
             array=array,
         )
         if flooding:
-            jobs.append(Job(spec, site.step))
+            jobs.append(Job(spec, context.step))
         else:
-            jobs.append(Job(spec, draw_runtime(site), draw_quirks(site, imperfection)))
+            jobs.append(Job(spec, draw_runtime(context), draw_quirks(context, imperfection)))
     return tuple(jobs)
 
 
-def draw_numbers(site: Site, count: int) -> list[int]:
+def draw_numbers(context: Context, count: int) -> list[int]:
     """Distinct job numbers, sometimes with gaps or against the order of the file."""
-    dice = site.dice
-    gap = dice.pick((1, 1, 1, 2))
-    first = MAX_NUMBER - gap * count if site.large else dice.pick((1, 1, 1, 7))
+    source = context.source
+    gap = source.pick((1, 1, 1, 2))
+    first = MAX_NUMBER - gap * count if context.large else source.pick((1, 1, 1, 7))
     numbers = list(range(first, first + gap * count, gap))
-    return numbers[::-1] if dice.chance(0.2) else numbers
+    return numbers[::-1] if source.chance(0.2) else numbers
 
 
-def draw_kind(site: Site) -> JobSpec:
-    dice = site.dice
-    tasks = draw_tasks(site)
-    ranged = tasks > 1 and site.uses(Feature.TASK_RANGE, 0.1)
+def draw_kind(context: Context) -> JobSpec:
+    source = context.source
+    tasks = draw_tasks(context)
+    ranged = tasks > 1 and context.uses(Feature.TASK_RANGE, 0.1)
     return JobSpec(
         0,
         tasks=tasks,
-        request=draw_request(site, tasks),
-        user=dice.pick(site.users),
-        queue=dice.pick(site.queue_names),
-        project=dice.pick(site.projects),
-        min_tasks=dice.between(1, tasks - 1) if ranged else None,
+        request=draw_request(context, tasks),
+        user=source.pick(context.users),
+        queue=source.pick(context.queue_names),
+        project=source.pick(context.projects),
+        min_tasks=source.between(1, tasks - 1) if ranged else None,
     )
 
 
-def self_defeating_kind(site: Site) -> JobSpec | None:
-    """A compound that cannot start on an idle site, but can once other jobs are in its way."""
-    tasks = site.slots[0] + 1
-    if not {Feature.PARALLEL, Feature.SELECT} <= site.features or tasks >= site.most_tasks:
+def self_defeating_kind(context: Context) -> JobSpec | None:
+    """A compound that cannot start on an idle cluster, but can once other jobs are in its way."""
+    tasks = context.slots[0] + 1
+    if not {Feature.PARALLEL, Feature.SELECT} <= context.features or tasks >= context.most_tasks:
         return None
-    members = rival_members(site, [tasks - 1, 1])
-    return JobSpec(0, 0, tasks, Compound(members), site.users[0]) if members else None
+    members = rival_members(context, [tasks - 1, 1])
+    return JobSpec(0, 0, tasks, Compound(members), context.users[0]) if members else None
 
 
-def near_copy(site: Site, spec: JobSpec) -> JobSpec:
+def near_copy(context: Context, spec: JobSpec) -> JobSpec:
     """The job with one part of its class drawn again."""
-    dice = site.dice
-    match dice.below(6):
+    source = context.source
+    match source.below(6):
         case 0 | 1:
-            return spec._replace(user=dice.pick(site.users))
+            return evolve(spec, user=source.pick(context.users))
         case 2:
-            return spec._replace(queue=dice.pick(site.queue_names))
+            return evolve(spec, queue=source.pick(context.queue_names))
         case 3:
-            return spec._replace(project=dice.pick(site.projects))
+            return evolve(spec, project=source.pick(context.projects))
         case 4:
-            return resized(site, spec)
-    return spec._replace(request=draw_request(site, spec.tasks))
+            return resized(context, spec)
+    return evolve(spec, request=draw_request(context, spec.tasks))
 
 
-def resized(site: Site, spec: JobSpec) -> JobSpec:
+def resized(context: Context, spec: JobSpec) -> JobSpec:
     """The same request for another task count, where it allows one."""
-    if Feature.PARALLEL not in site.features or counted_tasks(spec.request):
+    if Feature.PARALLEL not in context.features or counted_tasks(spec.request):
         return spec
     spans = [each.span for each in choices_of(spec.request) if isinstance(each, Primary)]
     block = lcm(*(span.size for span in spans if span and span.kind is SpanKind.BLOCK))
-    blocks = site.dice.between(1, min(site.most_tasks, MOST_TASKS) // block + 1)
-    return spec._replace(tasks=blocks * block, min_tasks=None)
+    blocks = context.source.between(1, min(context.most_tasks, MOST_TASKS) // block + 1)
+    return evolve(spec, tasks=blocks * block, min_tasks=None)
 
 
-def draw_indexes(site: Site) -> tuple[int, ...]:
-    dice = site.dice
-    first, gap = dice.pick((1, 1, 0, 5)), dice.pick((1, 1, 2))
-    indexes = tuple(range(first, first + gap * dice.between(1, 4), gap))
-    return (*indexes, MAX_INDEX) if site.large else indexes
+def draw_indexes(context: Context) -> tuple[int, ...]:
+    source = context.source
+    first, gap = source.pick((1, 1, 0, 5)), source.pick((1, 1, 2))
+    indexes = tuple(range(first, first + gap * source.between(1, 4), gap))
+    return (*indexes, MAX_INDEX) if context.large else indexes
 
 
-def draw_runtime(site: Site) -> int | None:
-    if site.uses(Feature.NO_RUNTIME, 0.04):
+def draw_runtime(context: Context) -> int | None:
+    if context.uses(Feature.NO_RUNTIME, 0.04):
         return None
-    if site.uses(Feature.ZERO_RUNTIME, 0.06):
+    if context.uses(Feature.ZERO_RUNTIME, 0.06):
         return 0
-    return site.step * site.dice.pick((1, 1, 2, 2, 3))
+    return context.step * context.source.pick((1, 1, 2, 2, 3))
 
 
-def draw_quirks(site: Site, probability: float) -> Quirks:
-    dice, step = site.dice, site.step
-    if not dice.chance(probability):
+def draw_quirks(context: Context, probability: float) -> Quirks:
+    source, step = context.source, context.step
+    if not source.chance(probability):
         return PROMPT
     return Quirks(
-        ack_delay=step * dice.between(1, 3) if site.uses(Feature.LATE_ACKS, 0.45) else 0,
-        refusals=dice.pick((1, 1, 2)) if site.uses(Feature.REFUSALS, 0.3) else 0,
-        tick=step * dice.between(1, 2) if site.uses(Feature.TICKS, 0.25) else 0,
-        repeat=site.repeat_delay(0.5),
-        mid_round=site.uses(Feature.MID_ROUND, 0.3),
+        ack_delay=step * source.between(1, 3) if context.uses(Feature.LATE_ACKS, 0.45) else 0,
+        refusals=source.pick((1, 1, 2)) if context.uses(Feature.REFUSALS, 0.3) else 0,
+        tick=step * source.between(1, 2) if context.uses(Feature.TICKS, 0.25) else 0,
+        repeat=context.repeat_delay(0.5),
+        mid_round=context.uses(Feature.MID_ROUND, 0.3),
     )

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from strategies.draw.cluster import Site, amounts
+from attrs import evolve
+
+from strategies.draw.cluster import Context, amounts
 from strategies.features import Feature
 from xce.model.resources import JOBS, SLOTS, Limit
 
 
-def draw_limits(site: Site) -> tuple[Limit, ...]:
+def draw_limits(context: Context) -> tuple[Limit, ...]:
     wanted = (
         ("pool", Feature.LIMITS, 0.75),
         ("node", Feature.HOST_LIMITS, 0.65),
@@ -15,58 +17,65 @@ def draw_limits(site: Site) -> tuple[Limit, ...]:
         ("edge", Feature.HOST_LIMITS, 0.2),
     )
     return tuple(
-        draw_limit(site, name, host_scoped=feature is Feature.HOST_LIMITS)
-        for name, feature, probability in wanted
-        if site.uses(feature, probability)
+        draw_limit(context, name, host_scoped=feature is Feature.HOST_LIMITS)
+        for name, feature, probability in map(wanted.__getitem__, context.source.each(len(wanted)))
+        if context.uses(feature, probability)
     )
 
 
-def draw_limit(site: Site, name: str, *, host_scoped: bool) -> Limit:
-    dice = site.dice
-    names = [SLOTS, SLOTS, JOBS, JOBS, *site.resources]
+def draw_limit(context: Context, name: str, *, host_scoped: bool) -> Limit:
+    source = context.source
+    names = [SLOTS, SLOTS, JOBS, JOBS, *context.resources]
     lists = {}
     if host_scoped:
-        lists["per_host"] = draw_list(site, [host.name for host in site.hosts])
+        lists["per_host"] = draw_list(context, [host.name for host in context.hosts])
     else:
-        names += [*site.resources, *(name for name, _ in site.shared[:1])]
-    capped = dict.fromkeys(dice.some(names, dice.pick((1, 1, 2, 2, 3))))
+        names += [*context.resources, *(name for name, _ in context.shared[:1])]
+    limited = dict.fromkeys(source.some(names, source.pick((1, 1, 2, 2, 3))))
     for field, members, probability in (
-        ("user", site.users, 0.55),
-        ("queue", site.queue_names, 0.3),
-        ("project", site.projects, 0.3),
+        ("user", context.users, 0.55),
+        ("queue", context.queue_names, 0.3),
+        ("project", context.projects, 0.3),
     ):
-        if dice.chance(probability):
-            lists[f"per_{field}" if dice.chance(0.65) else f"{field}s"] = draw_list(site, members)
-    caps = amounts((each, draw_cap(site, each, host_scoped=host_scoped)) for each in capped)
-    return Limit(name, caps, **lists)
+        if source.chance(probability):
+            lists[f"per_{field}" if source.chance(0.65) else f"{field}s"] = draw_list(
+                context, members
+            )
+    maxima = amounts(
+        (each, draw_maximum(context, each, host_scoped=host_scoped)) for each in limited
+    )
+    return Limit(name, maxima, **lists)
 
 
-def draw_cap(site: Site, resource: str, *, host_scoped: bool) -> int:
-    dice = site.dice
-    if dice.chance(0.015):
+def draw_maximum(context: Context, resource: str, *, host_scoped: bool) -> int:
+    source = context.source
+    if source.chance(0.015):
         return 0
     if resource == JOBS:
-        return dice.pick((1, 1, 2) if host_scoped else (2, 1, 2, 3, 4))
-    totals = site.slots if resource == SLOTS else site.totals.get(resource)
+        return source.pick((1, 1, 2) if host_scoped else (2, 1, 2, 3, 4))
+    totals = context.slots if resource == SLOTS else context.totals.get(resource)
     if totals is None:
-        return dice.between(1, 3)
-    total = max(totals) if host_scoped or (resource != SLOTS and dice.chance(0.5)) else sum(totals)
-    return max(1, total * dice.pick((2, 2, 3, 3, 4)) // 4)
-
-
-def draw_list(site: Site, names: Sequence[str]) -> tuple[str, ...]:
-    dice = site.dice
-    if not names or not dice.chance(0.5):
-        return ("all",)
-    if len(names) > 1 and dice.chance(0.45):
-        return "all", f"~{dice.pick(names)}"
-    return tuple(dice.some(names, dice.between(1, 2)))
-
-
-def tightened(site: Site, limit: Limit) -> Limit:
-    """The same instances with other caps, most often lower than what is in use."""
-    pick = site.dice.pick
-    caps = (
-        (name, pick((cap // 2, max(cap - 1, 0), min(cap, 1), cap + 1))) for name, cap in limit.max
+        return source.between(1, 3)
+    total = (
+        max(totals) if host_scoped or (resource != SLOTS and source.chance(0.5)) else sum(totals)
     )
-    return limit._replace(max=amounts(caps))
+    return max(1, total * source.pick((2, 2, 3, 3, 4)) // 4)
+
+
+def draw_list(context: Context, names: Sequence[str]) -> tuple[str, ...]:
+    source = context.source
+    if not names or not source.chance(0.5):
+        return ("all",)
+    if len(names) > 1 and source.chance(0.45):
+        return "all", f"~{source.pick(names)}"
+    return tuple(source.some(names, source.between(1, 2)))
+
+
+def tightened(context: Context, limit: Limit) -> Limit:
+    """The same instances with other maxima, most often lower than what is in use."""
+    pick = context.source.pick
+    maxima = (
+        (name, pick((maximum // 2, max(maximum - 1, 0), min(maximum, 1), maximum + 1)))
+        for name, maximum in limit.max
+    )
+    return evolve(limit, max=amounts(maxima))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from strategies.draw.source import Dice
+from strategies.draw.source import ByteSource
 from xce.workload.values import Job
 
 _MOVES = (
@@ -52,35 +52,35 @@ _LOOKS = (
 _TRACES = ("trace on", "trace on", "trace on full", "trace on {jobs}", "trace on full job {jobs}")
 
 
-def draw_script(dice: Dice, jobs: Sequence[Job]) -> tuple[str, ...]:
+def draw_script(source: ByteSource, jobs: Sequence[Job]) -> tuple[str, ...]:
     """A spent block gives none, which leaves the choice to the properties."""
-    if not jobs or not dice.byte():
+    if not jobs or not source.byte():
         return ()
 
     def asides() -> list[str]:
-        return [dice.pick(dice.pick((_MOVES, _STOPS, _LOOKS))) for _ in range(dice.below(4))]
+        return [source.pick(source.pick((_MOVES, _STOPS, _LOOKS))) for _ in range(source.below(4))]
 
     forms = [
         *asides(),
-        dice.pick(("goto {round}", "goto {round}", "goto 1")),
-        dice.pick(_TRACES),
-        dice.pick(("step", "step 2", "step 2", "step 3")),
+        source.pick(("goto {round}", "goto {round}", "goto 1")),
+        source.pick(_TRACES),
+        source.pick(("step", "step 2", "step 2", "step 3")),
         "trace off",
-        dice.pick(_INTO_ROUNDS),
+        source.pick(_INTO_ROUNDS),
         *asides(),
     ]
-    return tuple(_filled_in(form, dice, jobs) for form in forms)
+    return tuple(_filled_in(form, source, jobs) for form in forms)
 
 
-def _filled_in(form: str, dice: Dice, jobs: Sequence[Job]) -> str:
-    named = dice.some(jobs, dice.between(1, 3)) if "{jobs}" in form else ()
-    terms = " ".join(_selection(dice, job) for job in named)
-    return form.format(jobs=terms, round=dice.between(1, 8) if "{round}" in form else 0)
+def _filled_in(form: str, source: ByteSource, jobs: Sequence[Job]) -> str:
+    named = source.some(jobs, source.between(1, 3)) if "{jobs}" in form else ()
+    terms = " ".join(_selection(source, job) for job in named)
+    return form.format(jobs=terms, round=source.between(1, 8) if "{round}" in form else 0)
 
 
-def _selection(dice: Dice, job: Job) -> str:
+def _selection(source: ByteSource, job: Job) -> str:
     number, array = job.spec.number, job.spec.array
     if array:
-        indexes = dice.pick(("", f"[{dice.pick(array)}]", f"[{array[0]}-{array[-1]}:2]"))
+        indexes = source.pick(("", f"[{source.pick(array)}]", f"[{array[0]}-{array[-1]}:2]"))
         return f"{number}{indexes}"
-    return dice.pick((f"{number}", f"{number}", f"{max(number - 2, 0)}-{number}"))
+    return source.pick((f"{number}", f"{number}", f"{max(number - 2, 0)}-{number}"))

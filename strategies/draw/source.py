@@ -1,17 +1,21 @@
-"""Choices read from a block of bytes."""
+"""The bytes that a workload's choices are read from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-class Dice:
+class ByteSource:
     """Each choice takes one byte. A zero gives the first option, and so does a spent block."""
 
     def __init__(self, block: bytes) -> None:
         self.byte = chain(block, repeat(0)).__next__
+
+    def each(self, count: int, least: int = 0) -> Iterable[int]:
+        """The positions of a workload's hosts, jobs or the like. Shrinking may leave `least`."""
+        return range(count)
 
     def below(self, bound: int) -> int:
         """Past a bound of 256, the results are evenly spaced."""

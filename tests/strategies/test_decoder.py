@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from strategies.decoder import BLOCK_SIZE, decode_workload, seeded_workload
-from strategies.draw.source import Dice
+from strategies.draw.source import ByteSource
 from strategies.features import ALL_FEATURES, Feature, features_of
 from tests.running import workload
 from xce.model.resreq import Op, choices_of, members_of
@@ -85,11 +85,15 @@ def test_features_of_a_job(fields, features):
     assert features_of(workload(f"jobs = [{{ id = 1, {fields} }}]")) == features
 
 
-def test_dice_cover_their_range_and_give_the_first_option_when_spent():
-    dice = Dice(bytes(range(256)) * 2)
-    assert [dice.between(3, 6) for _ in range(256)] == sorted([3, 4, 5, 6] * 64)
-    assert sum(dice.chance(0.25) for _ in range(256)) == 64
-    assert (dice.pick("ab"), dice.some("abc", 5), dice.chance(0.9)) == ("a", list("abc"), False)
+def test_a_source_covers_its_range_and_gives_the_first_option_when_spent():
+    source = ByteSource(bytes(range(256)) * 2)
+    assert [source.between(3, 6) for _ in range(256)] == sorted([3, 4, 5, 6] * 64)
+    assert sum(source.chance(0.25) for _ in range(256)) == 64
+    assert (source.pick("ab"), source.some("abc", 5), source.chance(0.9)) == (
+        "a",
+        list("abc"),
+        False,
+    )
 
 
 def test_the_decoder_loads_without_hypothesis():

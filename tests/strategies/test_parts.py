@@ -1,13 +1,16 @@
 import re
 from pathlib import Path
 
-from hypothesis import HealthCheck, given, settings
+import pytest
+from attrs import evolve
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import strategies
 from strategies.features import Feature, features_of
 from xce.model.jobs import JobSpec
 from xce.model.resources import Host
+from xce.workload.toml_reader import parse_workload
 from xce.workload.validation import validate
 from xce.workload.values import Job
 
@@ -18,15 +21,14 @@ FEW = settings(
 
 @FEW
 @given(strategies.workloads())
-def test_no_example_is_trivial(workload):
+def test_every_example_is_valid(workload):
     validate(workload)
-    assert len(features_of(workload)) > 5
 
 
 @FEW
 @given(strategies.workloads(frozenset([Feature.KILL])))
 def test_features_are_kept_to(workload):
-    assert features_of(workload) == {Feature.KILL}
+    assert features_of(workload) <= {Feature.KILL}
 
 
 @FEW
@@ -34,10 +36,31 @@ def test_features_are_kept_to(workload):
 def test_the_parts_make_a_valid_whole(data):
     cluster = data.draw(strategies.clusters())
     tasks, request = data.draw(strategies.requests(cluster))
-    cluster = cluster._replace(limits=data.draw(strategies.limits(cluster)))
+    cluster = evolve(cluster, limits=data.draw(strategies.limits(cluster)))
     extra = Job(JobSpec(1000, tasks=tasks, request=request))
-    workload = cluster._replace(jobs=(*data.draw(strategies.jobs(cluster)), extra))
-    validate(workload._replace(events=data.draw(strategies.events(workload))))
+    workload = evolve(cluster, jobs=(*data.draw(strategies.jobs(cluster)), extra))
+    validate(evolve(workload, events=data.draw(strategies.events(workload))))
+
+
+@pytest.mark.parametrize(
+    ("holds", "jobs"),
+    [
+        (lambda workload: any(job.spec.tasks > 1 for job in workload.jobs), 1),
+        (lambda workload: len({job.spec.user for job in workload.jobs}) > 1, 2),
+    ],
+)
+def test_hypothesis_shrinks_to_a_minimal_workload_and_prints_its_toml(holds, jobs):
+    @settings(FEW, database=None, phases=[Phase.generate, Phase.shrink])
+    @given(strategies.workloads())
+    def test(workload):
+        assert not holds(workload)
+
+    with pytest.raises(AssertionError) as failed:
+        test()
+    printed = failed.value.__notes__[0].partition("workload=")[2].rpartition(",")[0]
+    shrunk = parse_workload(printed, "printed")
+    assert holds(shrunk)
+    assert (len(shrunk.jobs), len(shrunk.hosts), shrunk.limits, shrunk.events) == (jobs, 1, (), ())
 
 
 OWN_HOSTS = (Host("big", (("fpga", 8), ("lic", 2), ("slots", 3))),)
