@@ -1,9 +1,12 @@
-"""Time to a shrunk counterexample: ours beside an ordinary Hypothesis state machine's.
+"""Time to find a fault and time to shrink it: ours beside an ordinary Hypothesis state machine's.
 
 `python -m benchmarks.baseline [FAULT ...] [--seeds N] [--timeout SECONDS]`
 
 Both sides check the same property with the same fault planted, without the corpus. Times are CPU
-seconds. "Whole process" adds start-up: ours is `xce check`, with its report, files and page, and
+seconds. "With our shrinker" gives the state machine's first failure to our shrinker, which leaves
+only the difference between the generators.
+
+"Whole process" adds start-up: ours is `xce check`, with its report, files and page, and
 the peer's is a bare script, without pytest.
 """
 
@@ -12,13 +15,17 @@ import json
 import sys
 import tempfile
 from collections.abc import Sequence
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from benchmarks.contestant import SEARCHING, SHRINKING, SHRUNK, Go
 from benchmarks.processes import XCE, cost_of
 from harness.faults.catalogue import all_faults, fault_named
 from harness.faults.planting import Fault
+
+FIND, SHRINK, BOTH = "find", "shrink", "find and shrink"
+OUR_SHRINKER, PROCESS = "both, the peer with our shrinker", "whole process"
+MEASURES = FIND, SHRINK, BOTH, OUR_SHRINKER, PROCESS
 
 
 class Match(NamedTuple):
@@ -29,28 +36,33 @@ class Match(NamedTuple):
     our_process_s: float
     peer_process_s: float
 
-    @property
-    def ratio(self) -> float:
-        return self.peer.cpu_s / self.ours.cpu_s
-
-    @property
-    def process_ratio(self) -> float:
-        return self.peer_process_s / self.our_process_s
+    def times(self) -> dict[str, tuple[float, float]]:
+        """Ours and the peer's. A peer that found nothing had nothing to shrink."""
+        ours, peer = self.ours, self.peer
+        times = {
+            FIND: (ours.find_s, peer.find_s),
+            SHRINK: (ours.shrink_s, peer.shrink_s),
+            BOTH: (ours.cpu_s, peer.cpu_s),
+            OUR_SHRINKER: (ours.cpu_s, peer.find_s + peer.our_shrink_s),
+            PROCESS: (self.our_process_s, self.peer_process_s),
+        }
+        if peer.stage == SEARCHING:
+            del times[SHRINK]
+        return times
 
     def row(self) -> str:
-        over = "" if self.peer.stage == SHRUNK else ">"
-        cells = (
-            self.fault,
-            self.seed,
-            f"{self.ours.cpu_s:.2f}",
-            f"{over}{self.peer.cpu_s:.2f}" + f" ({self.peer.stage})" * bool(over),
-            f"{over}{self.ratio:.1f}",
-            f"{self.our_process_s:.2f}",
-            f"{over}{self.peer_process_s:.2f}",
-            f"{over}{self.process_ratio:.1f}",
-            f"{self.ours.jobs} / {'-' if self.peer.jobs is None else self.peer.jobs}",
-        )
-        return f"| {' | '.join(map(str, cells))} |"
+        times = self.times()
+        pairs = ("{:.3f} / {:.3f}".format(*times[m]) if m in times else "-" for m in MEASURES)
+        jobs = f"{self.ours.jobs} / {'-' if self.peer.jobs is None else self.peer.jobs}"
+        return _row(self.fault, self.seed, *pairs, jobs, self.peer.stage)
+
+
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _heading(*cells: str) -> list[str]:
+    return [_row(*cells), "|---" * len(cells) + "|"]
 
 
 def play(fault: Fault, seed: int, timeout: float) -> Match:
@@ -63,40 +75,32 @@ def play(fault: Fault, seed: int, timeout: float) -> Match:
         subject = "--fault", fault.name, "--property", fault.caught_by
         search = "--seed", seed, "--no-variations", "--workers", 1, "--out", out
         command = cost_of(*XCE, "check", *subject, *search, expect=(1,))
-    return Match(fault.name, seed, ours, peer, command.cpu_s, costs[1].cpu_s)
+    return Match(fault.name, seed, ours, peer, command.cpu_s, costs[1].cpu_s - peer.our_shrink_s)
 
 
 def summary(matches: Sequence[Match]) -> list[str]:
-    finished = [match for match in matches if match.peer.stage == SHRUNK]
-    lines = _means(f"Where the peer finished ({len(finished)} of {len(matches)})", finished)
-    if len(finished) < len(matches):
-        for stage in SEARCHING, SHRINKING:
-            if late := [f"{m.fault} ({m.seed})" for m in matches if m.peer.stage == stage]:
-                lines.append(f"The peer timed out while {stage} ({len(late)}): {', '.join(late)}")
-        lines += _means("With each time-out counted as a finish, so at least", matches)
-    return lines
-
-
-def _means(title: str, matches: Sequence[Match]) -> list[str]:
-    lines = [f"{title}:"]
-    for label, ratios in (
-        ("without start-up", [(match.ratio, match.fault) for match in matches]),
-        ("whole process", [(match.process_ratio, match.fault) for match in matches]),
-    ):
-        if ratios:
-            mean, (least, fault) = geometric_mean(ratio for ratio, _ in ratios), min(ratios)
-            lines.append(f"  {label}: geometric mean {mean:.1f}, least {least:.1f} ({fault})")
+    """A time-out counts at its limit, so where there is one, a ratio is a lower bound."""
+    lines = _heading("CPU time", "Our median", "Peer's", "Times as fast: geometric mean", "Least")
+    for measure in MEASURES:
+        if timed := [(*m.times()[measure], m.fault) for m in matches if measure in m.times()]:
+            ratios = [(peer / ours, fault) for ours, peer, fault in timed]
+            ours, peer = median(t[0] for t in timed), median(t[1] for t in timed)
+            mean, least = geometric_mean(r for r, _ in ratios), "{:.1f} ({})".format(*min(ratios))
+            lines.append(_row(measure, f"{ours:.3f} s", f"{peer:.3f} s", f"{mean:.1f}", least))
+    for stage in SEARCHING, SHRINKING:
+        if late := [f"{m.fault} ({m.seed})" for m in matches if m.peer.stage == stage]:
+            count = f"{len(late)} of {len(matches)}"
+            lines.append(f"The peer timed out while {stage} ({count}): {', '.join(late)}")
     return lines
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faults", nargs="*", metavar="FAULT")
-    parser.add_argument("--seeds", type=int, default=1, metavar="N")
+    parser.add_argument("--seeds", type=int, default=5, metavar="N")
     parser.add_argument("--timeout", type=float, default=20, metavar="SECONDS")
     args = parser.parse_args()
-    print("| Fault | Seed | Ours | Peer | Ratio | Whole process | Peer | Ratio | Jobs |")
-    print("|---" * 9 + "|")
+    print(*_heading("Fault", "Seed", *MEASURES, "Jobs", "The peer"), sep="\n")
     matches = []
     for fault in list(map(fault_named, args.faults)) or all_faults():
         for seed in range(1, args.seeds + 1):

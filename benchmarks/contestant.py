@@ -10,7 +10,10 @@ from time import process_time
 from typing import NamedTuple
 
 from harness.check.checker import Checker
+from harness.check.drawing import Drawer
+from harness.check.investigation import investigate
 from harness.check.plan import SearchPlan
+from harness.check.result import Result
 from harness.check.scores import checker_for
 from harness.check.search import search
 from harness.faults.catalogue import fault_named
@@ -23,8 +26,26 @@ SHRUNK, SEARCHING, SHRINKING = "shrunk", "searching", "shrinking"
 
 class Go(NamedTuple):
     stage: str  # where it stood at the end
-    cpu_s: float  # without start-up
-    jobs: int | None  # in the smallest failing workload
+    find_s: float  # CPU time to the first failure, without start-up
+    shrink_s: float = 0
+    jobs: int | None = None  # in the smallest failing workload
+    our_shrink_s: float = 0  # what our shrinker takes for the peer's first failure
+
+    @property
+    def cpu_s(self) -> float:
+        return self.find_s + self.shrink_s
+
+
+class _Stopwatch:
+    """Notes when the search checked its last workload, which is the one that failed."""
+
+    found = 0.0
+
+    def checked(self) -> None:
+        self.found = process_time()
+
+    def shrinking(self, workload: Workload) -> None:
+        pass
 
 
 class _Fails(Exception):
@@ -36,25 +57,28 @@ class _OutOfTime(BaseException):
 
 
 def ours(checker: Checker, seed: int) -> Go:
-    began = process_time()
-    failures = search(checker, SearchPlan(seed)).failures
-    cpu_s = process_time() - began
+    # Hypothesis sets itself up on first use, and scans the modules within a few dozen draws.
+    Drawer(SearchPlan(0), checker.targets.features).run(range(100), lambda _: None)
+    began, watch = process_time(), _Stopwatch()
+    failures = search(checker, SearchPlan(seed), watcher=watch).failures
+    times = watch.found - began, process_time() - watch.found
     if not failures or not failures[0].workload or failures[0].finding.crashed:
-        return Go(SEARCHING, cpu_s, None)
-    return Go(SHRUNK, cpu_s, size_of(failures[0].workload).jobs)
+        return Go(SEARCHING, sum(times))
+    return Go(SHRUNK, *times, size_of(failures[0].workload).jobs)
 
 
 def peer(checker: Checker, seed: int, seconds: float) -> Go:
     """It may slip to any other finding as it shrinks, which can only help it."""
     from benchmarks.state_machine import run_machine
 
-    failed: list[int] = []
+    failed: list[tuple[float, Workload, Result]] = []
 
     def check(workload: Workload) -> None:
         if process_time() - began > seconds:
             raise _OutOfTime
-        if (finding := checker.check(workload).finding) and not finding.crashed:
-            failed.append(size_of(workload).jobs)
+        result = checker.check(workload)
+        if result.finding and not result.finding.crashed:
+            failed.append((process_time(), workload, result))
             raise _Fails
 
     run_machine(lambda _: None, seed, examples=1)  # Hypothesis sets itself up on first use
@@ -65,7 +89,13 @@ def peer(checker: Checker, seed: int, seconds: float) -> Go:
         stage = SHRINKING if failed else SEARCHING
     except _Fails:
         stage = SHRUNK
-    return Go(stage, process_time() - began, min(failed, default=None))
+    ended = process_time()
+    if not failed:
+        return Go(stage, ended - began)
+    found, first, result = failed[0]
+    investigate(checker, first, result, "the state machine")
+    jobs = min(size_of(workload).jobs for _, workload, _ in failed)
+    return Go(stage, found - began, ended - found, jobs, process_time() - ended)
 
 
 def main(side: str, fault: str, seed: str, seconds: str) -> None:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import frozen
-from hypothesis import HealthCheck, Phase, event, given, reject, seed, settings
+from attrs import Factory, frozen
+from hypothesis import HealthCheck, Phase, assume, event, given, reject, seed, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
@@ -24,6 +24,9 @@ from xce.workload.validation import validate
 from xce.workload.values import Workload
 
 _PER_VARIATION = 11
+# In a run of 10 or more, Hypothesis begins with tiny examples and makes six near copies of each
+# later one, if the strategy makes several choices. A check costs too much to be spent on those.
+_SHORT_RUN = 7
 
 
 class Fails(Exception):
@@ -41,11 +44,18 @@ class Drawer:
     plan: SearchPlan
     features: Features
     strategy: st.SearchStrategy[Workload] | None = None
+    _seen: set[int] = Factory(set)  # hashes of what the strategy gave
 
     def run(self, chunk: range, visit: Callable[[Drawn], object]) -> None:
         """Visit each of these workloads, until `visit` raises."""
-        # A shard may begin inside a chunk. Our own draws do not depend on which are passed over.
-        number = chunk.start - (chunk.start % CHUNK if self.strategy is None else 0)
+        if self.strategy is None:
+            # A shard may begin inside a chunk. Passing over a draw does not change the next.
+            self._run(chunk, chunk.start - chunk.start % CHUNK, visit)
+        else:
+            for start in chunk[::_SHORT_RUN]:
+                self._run(range(start, min(start + _SHORT_RUN, chunk.stop)), start, visit)
+
+    def _run(self, chunk: range, number: int, visit: Callable[[Drawn], object]) -> None:
         ending: Exception | None = None
 
         @self._settings(len(chunk))
@@ -59,18 +69,22 @@ class Drawer:
                 reject()
             if not ending:  # or else Hypothesis is confirming the failure, which we do ourselves
                 try:
-                    visit(self._valid(drawn))
-                    number += 1
-                    return
+                    if is_new := self._is_new(drawn.workload):
+                        visit(drawn)
                 except Exception as error:
                     ending = error
+                else:
+                    assume(is_new)
+                    number += 1
+                    return
             raise Fails(str(ending))
 
         try:
             with suppress(Fails):
                 check_workload()
         except Unsatisfiable as error:
-            raise InputError(f"it gave no workload: {error}", "the strategy") from None
+            if not self._seen:  # or else it has only run out of new ones
+                raise InputError(f"it gave no workload: {error}", "the strategy") from None
         if ending:
             raise ending
 
@@ -107,14 +121,17 @@ class Drawer:
                 return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True)
         return Drawn(decode_workload(block, self.features), origin)
 
-    def _valid(self, drawn: Drawn) -> Drawn:
-        """An invalid workload is the strategy's fault, not the scheduler's."""
-        if self.strategy is not None:
-            try:
-                validate(drawn.workload)
-            except InputError as error:
-                raise error.within("a workload that the strategy drew") from None
-        return drawn
+    def _is_new(self, workload: Workload) -> bool:
+        """Each run of a user's strategy begins with the same, simplest workload."""
+        if self.strategy is None:
+            return True
+        try:
+            validate(workload)
+        except InputError as error:  # the strategy's fault, not the scheduler's
+            raise error.within("a workload that the strategy drew") from None
+        before = len(self._seen)
+        self._seen.add(hash(workload))
+        return len(self._seen) > before
 
 
 def report_events(checked: Checked) -> None:

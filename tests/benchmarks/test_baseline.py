@@ -22,19 +22,17 @@ def test_both_sides_shrink_the_same_fault_and_the_peer_can_time_out():
         assert peer(checker, 1, -1).stage == SEARCHING
 
 
-def test_time_outs_are_reported_apart():
-    quick = Go(SHRUNK, 1, 1)
+def test_finding_and_shrinking_are_reported_apart_with_time_outs_at_their_limit():
+    quick = Go(SHRUNK, 1, 1, 1)
     matches = [
-        Match("a", 1, quick, Go(SHRUNK, 2, 1), 2, 2),
-        Match("b", 1, quick, Go(SHRUNK, 8, 1), 2, 8),
-        Match("c", 1, quick, Go(SEARCHING, 32, None), 2, 32),
+        Match("a", 1, quick, Go(SHRUNK, 2, 6, 1, 2), 4, 8),
+        Match("b", 1, quick, Go(SEARCHING, 32), 4, 32),
     ]
-    assert summary(matches) == [
-        "Where the peer finished (2 of 3):",
-        "  without start-up: geometric mean 4.0, least 2.0 (a)",
-        "  whole process: geometric mean 2.0, least 1.0 (a)",
-        "The peer timed out while searching (1): c (1)",
-        "With each time-out counted as a finish, so at least:",
-        "  without start-up: geometric mean 8.0, least 2.0 (a)",
-        "  whole process: geometric mean 4.0, least 1.0 (a)",
+    assert summary(matches)[2:] == [
+        "| find | 1.000 s | 17.000 s | 8.0 | 2.0 (a) |",
+        "| shrink | 1.000 s | 6.000 s | 6.0 | 6.0 (a) |",
+        "| find and shrink | 2.000 s | 20.000 s | 8.0 | 4.0 (a) |",
+        "| both, the peer with our shrinker | 2.000 s | 18.000 s | 5.7 | 2.0 (a) |",
+        "| whole process | 4.000 s | 20.000 s | 4.0 | 2.0 (a) |",
+        "The peer timed out while searching (1 of 2): b (1)",
     ]

@@ -257,10 +257,7 @@ def test_hypothesis_finds_a_fault_and_our_shrinker_reduces_it():
 
 def test_hypothesis_follows_the_seed_and_the_shard_also_in_ci():
     def drawn(**changes):
-        seen = []
-        strategy = strategies.workloads().map(lambda workload: seen.append(workload) or workload)
-        search_strategy(honest(), evolve(PLAN, examples=6, **changes), strategy)
-        return set(seen)
+        return {one.workload for one in drawn_by(evolve(PLAN, examples=6, **changes))}
 
     before = settings.get_current_profile_name()
     settings.load_profile("ci")
@@ -271,6 +268,14 @@ def test_hypothesis_follows_the_seed_and_the_shard_also_in_ci():
         assert not first & (drawn(shard=(2, 2)) | drawn(shard=(1, 2), seed=2))
     finally:
         settings.load_profile(before)
+
+
+def test_a_users_strategy_gives_distinct_contended_workloads():
+    drawn = []
+    drawer = Drawer(PLAN, ALL_FEATURES, strategies.workloads())
+    drawer.run(range(CHUNK), lambda one: drawn.append(one.workload))
+    assert len(set(drawn)) == CHUNK
+    assert sum(len(workload.jobs) >= 6 for workload in drawn) >= CHUNK - 2
 
 
 def test_an_invalid_workload_is_the_strategys_fault():

@@ -90,3 +90,23 @@ def test_failures_come_back_whole_from_socket_workers(tmp_path):
     assert (home / f"{saved}.toml").read_text() in done.stdout
     assert (home / f"{saved}.replay").stat().st_size
     assert (home / f"{saved}.html").stat().st_size
+
+
+def test_a_saved_failure_fails_again_with_any_seed_until_it_is_fixed(tmp_path):
+    # The second run's own strategy draws nothing that could fail.
+    (tmp_path / "test_own.py").write_text(
+        "import os, strategies\n"
+        "from hypothesis import strategies as st\n"
+        "from xce.workload.values import Workload\n"
+        "def test_own(xce):\n"
+        "    xce.search(st.just(Workload()) if os.path.exists('blind') else None)\n"
+    )
+    options = "--xce-examples", "25", "--xce-property", "equivalence"
+    fault = "--xce-fault", "sim-skips-accounting"
+    assert "1 failed" in pytest_in(tmp_path, *options, *fault, "--xce-seed", "1").stdout
+    (tmp_path / "blind").touch()
+    assert "the saved failure xce-failures/" in pytest_in(tmp_path, *options, *fault, "-n1").stdout
+    (tmp_path / "blind").unlink()
+    fixed = pytest_in(tmp_path, *options, "--hypothesis-show-statistics").stdout
+    for text in "1 passed", "Tried 1 saved failure", "25 passing, 0 failing", "%, pend-then-start":
+        assert text in fixed
