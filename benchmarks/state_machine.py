@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from attrs import evolve
 from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -27,7 +28,18 @@ from xce.model.resources import Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Alternative, Compound, Member, Per, Primary, Request, Rusage, Span
 from xce.model.resreq import SpanKind as Kind
 from xce.workload.request_text import parse_request
-from xce.workload.values import Action, Force, Job, Placement, Probes, Quirks, Timed, Workload
+from xce.workload.values import (
+    Action,
+    Alteration,
+    Dialect,
+    Force,
+    Job,
+    Placement,
+    Probes,
+    Quirks,
+    Timed,
+    Workload,
+)
 
 Report: TypeAlias = tuple[tuple[str, Value], ...]
 Limits: TypeAlias = tuple[Limit, ...]
@@ -69,7 +81,10 @@ probes = st.builds(
     Probes,
     st.sets(st.integers(1, 6), min_size=1, max_size=2).map(lambda rounds: tuple(sorted(rounds))),
     st.integers(0, 50),
-    st.integers(0, 50),
+    st.sampled_from(Alteration),
+    alter_recording=st.sampled_from(Dialect),
+    alter_way=st.integers(0, 50),
+    alter_other=st.integers(0, 50),
 )
 
 
@@ -138,7 +153,7 @@ class Cluster(RuleBasedStateMachine):
         self.events: list[Timed] = []
 
     def workload(self) -> Workload:
-        return self.cluster._replace(jobs=tuple(self.submitted), events=tuple(self.events))
+        return evolve(self.cluster, jobs=tuple(self.submitted), events=tuple(self.events))
 
     @initialize(
         target=hosts,
@@ -171,11 +186,11 @@ class Cluster(RuleBasedStateMachine):
     @rule(target=jobs, like=jobs, user=users, delay=seconds)
     def resubmit(self, like: Job, user: str, delay: int) -> Job:
         """With a delay, ids do not rise with time."""
-        return self._submit(like._replace(spec=like.spec._replace(user=user, array=())), delay)
+        return self._submit(evolve(like, spec=evolve(like.spec, user=user, array=())), delay)
 
     @rule(target=jobs, like=jobs, size=st.integers(2, 3) | st.integers(4, 24))
     def submit_array(self, like: Job, size: int) -> Job:
-        return self._submit(like._replace(spec=like.spec._replace(array=tuple(range(size)))))
+        return self._submit(evolve(like, spec=evolve(like.spec, array=tuple(range(size)))))
 
     @rule(job=jobs, whole=st.booleans(), how=delivery, kind=st.sampled_from(SIGNALS))
     def signal(self, job: Job, whole: bool, how: Delivery, kind: Callable[[JobId], Action]) -> None:
@@ -226,8 +241,8 @@ class Cluster(RuleBasedStateMachine):
         return Host(f"n{self.host_count}", report)
 
     def _submit(self, job: Job, delay: int = 0) -> Job:
-        spec = job.spec._replace(number=len(self.submitted) + 1, submit=self.now + delay)
-        self.submitted.append(job._replace(spec=spec))
+        spec = evolve(job.spec, number=len(self.submitted) + 1, submit=self.now + delay)
+        self.submitted.append(evolve(job, spec=spec))
         return self.submitted[-1]
 
     def _send(self, action: Action, how: Delivery) -> None:

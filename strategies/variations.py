@@ -6,7 +6,7 @@ Only `variations` needs Hypothesis, and loads it when called.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
@@ -217,7 +217,7 @@ def within(workload: Workload, features: Features) -> Workload:
     shared = workload.shared if Feature.SHARED in features else ()
     bare = Workload(shared=shared)
 
-    def suits(**part: tuple[object, ...]) -> bool:
+    def suits(**part: Any) -> bool:
         return features_of(evolve(bare, **part)) <= features
 
     def jobs() -> Iterator[Job]:

@@ -1,5 +1,7 @@
 from itertools import count
 
+from attrs import evolve
+
 from harness.check.checker import Checker
 from harness.check.failure import Standing
 from harness.check.investigation import investigate
@@ -56,7 +58,7 @@ def test_a_run_that_never_ends_is_a_finding():
 
     no_end = workload('hosts = [{ name = "n1", slots = 1 }]\njobs = [{ id = 1 }]')
     job = no_end.jobs[0]
-    no_end = no_end._replace(jobs=(job._replace(quirks=job.quirks._replace(ack_delay=1)),))
+    no_end = evolve(no_end, jobs=(evolve(job, quirks=evolve(job.quirks, ack_delay=1)),))
     finding = Checker(build=Build(normal_driver=StartsAgain)).check(no_end, ["snapshot"]).finding
     assert finding.kind == "snapshot: normal driver never ends"
 

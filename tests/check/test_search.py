@@ -251,7 +251,8 @@ def test_the_first_workloads_meet_the_second_process_later(monkeypatch):
 def test_hypothesis_finds_a_fault_and_our_shrinker_reduces_it():
     with Checker(Subject("sim-skips-accounting")) as checker:
         (failure,) = search_strategy(checker, PLAN, strategies.workloads()).failures
-    assert len(failure.original.jobs) > 2 >= len(failure.workload.jobs)
+    assert failure.standing is Standing.MINIMAL
+    assert len(failure.workload.jobs) <= 2
     assert len(failure.workload.hosts) == 1
 
 
