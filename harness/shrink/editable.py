@@ -56,7 +56,7 @@ Edits: TypeAlias = Mapping[int, Any]
 
 
 def editable_fields(workload: Workload) -> list[Editable]:
-    walk = _Walk({})
+    walk = _Walk({}, rebuilds=False)
     walk.workload(workload)
     return [quickly(Editable, field) for field in walk.fields]
 
@@ -72,12 +72,13 @@ def renamed(workload: Workload, topic: str, names: Mapping[str, str]) -> Workloa
 
 
 class _Walk:
-    def __init__(self, edits: Edits) -> None:
+    def __init__(self, edits: Edits, rebuilds: bool = True) -> None:
         self.fields: list[tuple[Role, str, Any, Any]] = []
         self._edits = edits
+        self._rebuilds = rebuilds
 
     def workload(self, old: Workload) -> Workload:
-        return Workload(
+        return unchecked(Workload)(
             hosts=_named_once(map(self.host, old.hosts)),
             queues=_named_once(filter(None, map(self.queue, old.queues))),
             shared=self.amounts(Role.CAPACITY, old.shared),
@@ -115,22 +116,22 @@ class _Walk:
                 value = getattr(old, field.name)
                 if value != field.default or field.kind in _ALWAYS_EDITABLE:
                     done[field.name] = self.by_kind(field, value)
-        return unchecked(cls)(**done)  # type: ignore[no-any-return]
+        return unchecked(cls)(**done) if self._rebuilds else old
 
     def by_kind(self, field: Field, value: Any) -> Any:
         match field.kind:
+            case Kind.NAME:
+                return self.name(field.name, value)
+            case Kind.INSTANT:
+                return self.visit(Role.INSTANT, TIME, value, 0)
             case Kind.DURATION | Kind.COUNT | Kind.FLAG:
                 if field.kind is Kind.DURATION:
                     value = self.visit(Role.DURATION, TIME, value, 1)
                 elif field.kind is Kind.COUNT:
                     value = self.visit(Role.NUMBER, field.name, value, 1)
                 return value if self.keeps(field.name) else field.default
-            case Kind.NAME:
-                return self.name(field.name, value)
             case Kind.ID:
                 return self.visit(Role.ID, JOB, value, 1)
-            case Kind.INSTANT:
-                return self.visit(Role.INSTANT, TIME, value, 0)
             case Kind.PRIORITY:
                 return self.priority(value)
             case Kind.INDEXES:

@@ -53,7 +53,12 @@ from xce.workload.values import Force, Job, Timed, Workload
 _Entry = TypeVar("_Entry")
 
 _JOB_CHECKS = [
-    (field.name, field.check, "tasks: min" if field.name == "min_tasks" else field.key)
+    (
+        field.name,
+        field.default,
+        field.check,
+        "tasks: min" if field.name == "min_tasks" else field.key,
+    )
     for field in JOB_FIELDS
 ]
 
@@ -194,8 +199,9 @@ class _Validator:
     def _job(self, job: Job) -> None:
         spec = job.spec
         check_time("submit", spec.submit)
-        for name, check, key in _JOB_CHECKS:
-            check(key, getattr(spec, name))
+        for name, default, check, key in _JOB_CHECKS:
+            if (value := getattr(spec, name)) is not default:
+                check(key, value)
         if spec.min_tasks is not None:
             whole(1, spec.tasks)("tasks: min", spec.min_tasks)
         self._known("queue", "queue", spec.queue)
