@@ -54,6 +54,8 @@ def checked_by_workers(
         for chunk, (worker, results) in zip(chunks, cycle(workers), strict=False):
             for number in chunk:
                 yield _received(worker, results, number)
+        for worker, _ in workers:
+            worker.join(_SECONDS_TO_STOP)  # Hypothesis has yet to deliver its last statistics
     finally:
         for worker, _ in workers:
             worker.terminate()

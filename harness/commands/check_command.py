@@ -96,6 +96,8 @@ class _Run:
 
     def generated(self) -> Exit:
         # Hypothesis is slow to load, and files do not need it.
+        from hypothesis.observability import ObservabilityConfig
+
         from harness.check.drawing import use_cache_folder
         from harness.check.search import search
 
@@ -106,7 +108,8 @@ class _Run:
             plan_from(args),
             workers=args.workers or _cpu_count(),
             saved=saved_failures(Path(args.out)),
-            observability=args.observe,
+            # Tracing line coverage would make every round many times as slow.
+            observability=ObservabilityConfig(coverage=False) if args.observe else None,
         )
         self._note(f"seed {plan.seed}")
         self.progress = ProgressLine(plan.size)

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shlex
 import subprocess
 import sys
@@ -223,3 +225,20 @@ def test_a_capture_is_verified_and_its_recording_saved(check):
     failure = json.loads(check("c.jsonl", *FAULT, "--json")[1])["failures"][0]
     assert failure["reproduce"] == "xce check c.jsonl --fault sim-skips-accounting"
     assert check(*failure["files"], *QUICK)[0] == 0
+
+
+def test_hypothesis_counts_every_workload_of_the_workers_and_otherwise_leaves_no_litter(tmp_path):
+    def check(*words):
+        command = [sys.executable, "-m", "harness", "check", "--property", "equivalence", *words]
+        env = {name: value for name, value in os.environ.items() if "HYPOTHESIS" not in name}
+        env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+        subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
+
+    folder = tmp_path / "work"
+    folder.mkdir()
+    check("--examples", "40", "--seed", "1")
+    assert (tmp_path / "cache/xce/hypothesis").is_dir()
+    assert not list(folder.iterdir())
+    check("--examples", "65", "--workers", "2", "--observe")
+    (statistics,) = folder.glob(".hypothesis/observed/*_info.jsonl")
+    assert sum(map(int, re.findall(r"(\d+) passing", statistics.read_text()))) == 65
