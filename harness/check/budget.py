@@ -10,20 +10,21 @@ from xce.workload.values import Workload
 
 # The properties of our sim driver, which replay their rounds several times.
 WHOLE_STEPS = 50_000
-SAMPLE_STEPS = 10_000
+SAMPLE_STEPS = 4000
 
 # The reference model, whose step is a look at one job or one host.
 WHOLE_MODEL_STEPS = 1_000_000
-SAMPLE_MODEL_STEPS = 200_000
+SAMPLE_MODEL_STEPS = 100_000
 
 _ROUND_STEPS = 10
-_HOSTS_PER_STEP = 4
+_SETUP_STEPS = 200  # for the replays and the debugger session of one window
+_HOSTS_PER_STEP = 8
 _STEPS_OF_JOB_THAT_RUNS = 4  # its submission, dispatch, acknowledgement and end
 
 
 def state_steps(hosts: int, jobs: int) -> int:
     """For the snapshots of such a state."""
-    return hosts // _HOSTS_PER_STEP + jobs
+    return _SETUP_STEPS + hosts // _HOSTS_PER_STEP + jobs
 
 
 def round_steps(played: LiveRound) -> int:

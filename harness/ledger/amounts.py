@@ -35,11 +35,9 @@ def shifted(planes: Planes, amount: int, hosts: HostSet) -> Planes:
 def above(planes: Planes, ceiling: Planes, hosts: HostSet) -> HostSet:
     """Those of `hosts` whose amount is greater than their ceiling."""
     greater = 0
-    for digit, most in reversed(list(zip_longest(planes, ceiling, fillvalue=0))):
-        if differ := (digit ^ most) & hosts:  # the highest digit that differs settles it
-            greater |= differ & digit
-            hosts ^= differ
-    return greater
+    for digit, most in zip_longest(planes, ceiling, fillvalue=0):
+        greater ^= (greater ^ digit) & (digit ^ most)  # the highest digit that differs settles it
+    return greater & hosts
 
 
 @define

@@ -11,7 +11,7 @@ from harness.reference.cluster import Allowance, allowances, counted
 from harness.reference.jobs import GONE, PEND, RUN, STARTING, Job, Jobs
 from xce.model.decisions import Allocation, Share
 from xce.model.events import Acknowledge, Event, ForceStart, Reconfigure
-from xce.model.fields import amended
+from xce.model.fields import amended, unchecked
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import JobId, JobState
 from xce.model.plain import Held, PlainAllocation
@@ -27,6 +27,7 @@ class Dispatch:
     """One allocation, in one form whichever scheduler made it."""
 
     id: JobId
+    given: Allocation | PlainAllocation
     parts: Sequence[tuple[Held, HostSet]]  # what each of these hosts gives
     shared: Held
     unknown_host: str | None = None  # the first of its hosts that does not exist
@@ -114,7 +115,7 @@ class Ledger:
             )
             for name, job in sorted(self.jobs.live.items())
         )
-        return Snapshot(
+        return unchecked(Snapshot)(
             tuple(cluster.hosts),
             tuple(cluster.queues.values()),
             cluster.limits,
@@ -154,7 +155,7 @@ class Ledger:
                 parts.append((held, hosts))
                 if hosts.bit_length() > len(index):
                     unknown = f"#{hosts.bit_length()}"
-            return Dispatch(name, parts, dict(allocation.shared), unknown)
+            return Dispatch(name, allocation, parts, dict(allocation.shared), unknown)
         alike: dict[tuple[tuple[str, float], ...], list[int]] = {}
         for host, amounts in allocation.hosts.items():
             if host in index:
@@ -162,7 +163,7 @@ class Ledger:
             elif unknown is None:
                 unknown = host
         parts += ((dict(amounts), host_set(indexes)) for amounts, indexes in alike.items())
-        return Dispatch(name, parts, allocation.shared, unknown)
+        return Dispatch(name, allocation, parts, allocation.shared, unknown)
 
     def _hold(self, dispatch: Dispatch, job: Job) -> None:
         dispatch.job = job
@@ -209,6 +210,8 @@ def _add(total: dict[str, float], held: Held, sign: int) -> None:
 
 
 def _allocation(dispatch: Dispatch) -> Allocation:
+    if isinstance(dispatch.given, Allocation):
+        return dispatch.given
     shares = (
         Share(
             int(held.get(SLOTS, 0)),
