@@ -21,6 +21,7 @@ from harness.targets.watchdog import Watchdog
 from strategies.features import ALL_FEATURES, Feature, features_of
 from xce.controller.controller import initial_snapshot
 from xce.model.errors import InputError
+from xce.model.fields import amended
 from xce.workload.values import Workload
 
 __all__ = ["Checker", "Result", "properties_for"]
@@ -77,7 +78,7 @@ class Checker:
     def playable(self, workload: Workload, name: str) -> Workload:
         """A given workload without the probes that the targets lack. Any other lack is an error."""
         if Feature.SNAPSHOTS not in self.targets.features:
-            workload = workload._replace(probes=workload.probes._replace(snapshots=()))
+            workload = amended(workload, probes=amended(workload.probes, snapshots=()))
         if lacking := self.lacks(workload):
             cause = f"it needs features that the target does not declare: {', '.join(lacking)}"
             raise InputError(cause, name)

@@ -59,35 +59,35 @@ class _Case:
         self.checks = 0
         self.alone = False
         # A hang costs its whole time-out, and shrinking meets it a hundred times.
-        self.hasty = self.like.crashed and self.like.what.endswith("hang")
+        self.short_timeout = self.like.is_hang
 
     def reduce(self, on_progress: Callable[[Workload], None] | None) -> Standing:
         from harness.shrink.shrinker import shrink
 
         first = self.best
-        misses = self._confirm(self.hasty)
+        misses = self._confirm(self.short_timeout)
         if misses == _CHANCES:
             return Standing.NON_DETERMINISTIC
         shrunk = shrink(first[0], self._fails, failed_at=self.like.time, on_progress=on_progress)
         if shrunk.interrupted:
             return Standing.INTERRUPTED
-        # The command in the report checks every property, in a new process and without haste.
+        # The command in the report checks every property, on fresh targets, with a full time-out.
         self.checker.targets.restart()
         last = self.checker.check(self.best[0], may_wait=self.like.property_name == "fixed-point")
         if last.finding and last.finding.kind == self.like.kind:
             self.best = self.best[0], last
             return Standing.INTERMITTENT if misses else Standing.MINIMAL
         self.alone = bool(last.finding)
-        more = self._confirm(hasty=False)
-        if more == _CHANCES and self.hasty:
+        more = self._confirm(short_timeout=False)
+        if more == _CHANCES and self.short_timeout:
             self.best = first  # what was reached is only slow
         return Standing.MINIMAL if self.alone and not misses + more else Standing.INTERMITTENT
 
-    def _confirm(self, hasty: bool) -> int:
+    def _confirm(self, short_timeout: bool) -> int:
         """How many chances the best workload needed to fail again, on fresh targets."""
         for misses in range(_CHANCES):
             self.checker.targets.restart()
-            if result := self.checker.like(self.best[0], self.like, hasty):
+            if result := self.checker.like(self.best[0], self.like, short_timeout):
                 self.best = self.best[0], result
                 return misses
         return _CHANCES
@@ -96,7 +96,7 @@ class _Case:
         if perf_counter() >= self.deadline:
             raise _OutOfTime
         self.checks += 1
-        result = self.checker.like(candidate, self.like, self.hasty)
+        result = self.checker.like(candidate, self.like, self.short_timeout)
         if result:
             self.best = candidate, result
         return result is not None

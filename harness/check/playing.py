@@ -33,8 +33,8 @@ def played(
 
 def _most_attempts(workload: Workload) -> int:
     widest = attempts = 1
-    for spec, _, quirks in workload.jobs:
-        elements = len(spec.array) or 1
-        attempts += elements * (1 + quirks.refusals)
+    for job in workload.jobs:
+        elements = len(job.spec.array) or 1
+        attempts += elements * (1 + job.quirks.refusals)
         widest = max(widest, elements)
     return attempts + widest * len(workload.events)

@@ -1,1 +1,7 @@
-"""What must hold of a pair of targets. Each property is a module with `check(trial)`."""
+"""What must hold of a pair of targets, with one file for each property.
+
+`registry` lists the properties in order. Each is a module whose `check(trial)` returns one of the
+`verdicts`. A `trial.Trial` is one run, or one window of a large run, and computes once what the
+properties share, such as the replay. `comparison` turns two differing rounds into a finding, and
+`scripted` runs the debugger for `non_interference` and `trace`.
+"""

@@ -22,7 +22,7 @@ def compare_runs(
     sides: tuple[str, str],
     fields: Collection[Field] = ALL_FIELDS,
 ) -> Verdict:
-    doubt = None
+    unsure = None
     ours = theirs = None  # host names that were found equal: too many to compare in every round
     for one, other in zip_longest(left, right):
         names = getattr(one, "hosts", None), getattr(other, "hosts", None)
@@ -34,8 +34,8 @@ def compare_runs(
             verdict = compare_round(one, other, sides, fields)
             if isinstance(verdict, Finding):
                 return verdict
-            doubt = doubt or verdict
-    return doubt
+            unsure = unsure or verdict
+    return unsure
 
 
 def compare_round(
@@ -56,7 +56,7 @@ def compare_round(
     found: dict[str, list[Row]] = {}
     if one[:2] != other[:2]:
         found["time"] = _changed({"round": one.round, "time": one.time}, other._asdict())
-    doubt = None
+    unsure = None
     for field in Field:
         ours, theirs = _value(one, field), _value(other, field)
         if field not in fields or (ours == theirs and ours is not None):
@@ -70,12 +70,12 @@ def compare_round(
             known = ["unavailable" if value is None else "known" for value in (ours, theirs)]
             found["availability"] = [("usage", known[0], known[1])]
         else:
-            doubt = Inconclusive(f"{field} unavailable in some rounds")
+            unsure = Inconclusive(f"{field} unavailable in some rounds")
     if Field.DECISIONS in fields and None not in (one.decisions, other.decisions):
         found["marking"] = _changed({"reconstructed": one.reconstructed}, other._asdict())
     differing = [name for name, rows in found.items() if rows]
     if not differing:
-        return doubt
+        return unsure
     rows = tuple(row for name in differing for row in found[name])
     summary = f"{sides[0]} and {sides[1]} differ in {', '.join(differing)}"
     return Finding(str(differing[0]), summary, one.round, one.time, sides, rows)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from harness.properties.comparison import compare_round, error_in, false_mismatch
 from harness.properties.trial import SIM, Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
+from xce.model.fields import amended
 from xce.model.jobs import JobId, JobState, job_label
 from xce.model.observations import Observation
 from xce.model.recordings import Snapshot
@@ -22,7 +23,7 @@ def check(trial: Trial) -> Verdict:
     whole = next((each for each in trial.snapshots if _running(each)), None)
     if whole is None:
         return None
-    stripped = whole._replace(jobs=tuple(job._replace(allocation=None) for job in whole.jobs))
+    stripped = amended(whole, jobs=tuple(job._replace(allocation=None) for job in whole.jobs))
     rest = trial.after(whole)
     baseline = trial.baseline[rest]
     unknown = list(_still_running(_running(whole), baseline))

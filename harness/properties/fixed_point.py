@@ -6,6 +6,7 @@ from itertools import zip_longest
 from harness.properties.trial import Frame, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Row, Verdict
 from harness.targets.builtin import BuiltinLive
+from xce.model.fields import amended
 from xce.model.recordings import RecordedRound
 from xce.sim.replay import OUTPUT_HEADER
 from xce.wire.frames import HEAD_BYTES
@@ -50,7 +51,9 @@ def _meaning(frame: Frame) -> Frame:
     """The order of limits and of queues means nothing."""
     if isinstance(frame, RecordedRound):
         return frame
-    return frame._replace(limits=tuple(sorted(frame.limits)), queues=tuple(sorted(frame.queues)))
+    limits = tuple(sorted(frame.limits, key=lambda limit: limit.name))
+    queues = tuple(sorted(frame.queues, key=lambda queue: queue.name))
+    return amended(frame, limits=limits, queues=queues)
 
 
 def _finding(what: str, side: str, output: bytes, again: bytes) -> Finding:
@@ -64,8 +67,8 @@ def _finding(what: str, side: str, output: bytes, again: bytes) -> Finding:
             if type(one) is type(other):
                 rows = [
                     (f"{kind} {field}", str(ours), str(theirs))
-                    for field, ours, theirs in zip(one._fields, one, other, strict=True)
-                    if ours != theirs
+                    for field in one.__match_args__
+                    if (ours := getattr(one, field)) != (theirs := getattr(other, field))
                 ]
             return finding._replace(round=frame.round, time=frame.time, rows=tuple(rows))
     return finding._replace(detail="They hold the same values, encoded differently.")

@@ -1,13 +1,30 @@
 """A replay from a snapshot equals the rest of the full replay, and a wrong one is reported."""
 
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator
+from functools import partial
+from io import BytesIO
+from itertools import chain, count, pairwise
+from typing import TypeAlias
 
-from harness.properties.altered_snapshots import alteration_missed
 from harness.properties.comparison import compare_runs, false_mismatch
-from harness.properties.trial import Trial, encoded
+from harness.properties.trial import SIM, Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
+from xce.model.decisions import Allocation, Outcome
+from xce.model.fields import amended
+from xce.model.formatting import outcome_text
+from xce.model.jobs import MAX_NUMBER, JobState, job_label
 from xce.model.observations import Observation
-from xce.model.recordings import Snapshot
+from xce.model.plain import plain_outcome
+from xce.model.recordings import JobSnapshot, Snapshot
+from xce.model.resources import Host
+from xce.model.resreq import NO_REQUEST
+from xce.sim.replay import Replay
+from xce.sim.snapshot_check import WrongSnapshot
+from xce.wire.reader import RecordingReader
+from xce.workload.request_text import request_text
+
+_AlteredSnapshot: TypeAlias = tuple[Snapshot, str, object, object]
+"""The altered snapshot, the place, and the value there in it and in the honest one."""
 
 
 def check(trial: Trial) -> Verdict:
@@ -28,7 +45,7 @@ def check(trial: Trial) -> Verdict:
                 recording = encoded([snapshot, *trial.rounds[rest]], trial.header)
                 return verdict._replace(recording=recording)
             return verdict
-    return None if trial.is_large else alteration_missed(trial, trial.snapshots[-1])
+    return None if trial.is_large else _alteration_missed(trial, trial.snapshots[-1])
 
 
 def _flaw(snapshot: Snapshot, before: list[Observation]) -> str | None:
@@ -38,3 +55,95 @@ def _flaw(snapshot: Snapshot, before: list[Observation]) -> str | None:
     if any(low >= high for low, high in pairwise(chain.from_iterable(snapshot.submitted))):
         return "has ranges of job numbers that touch or are out of order"
     return None
+
+
+# A snapshot that was altered in one place must be reported, with that place
+
+
+def _alteration_missed(trial: Trial, honest: Snapshot) -> Finding | None:
+    probes = trial.probes
+    ways = [*_of_the_cluster(honest), *_of_a_job(honest, probes.alter_decision)]
+    altered, what, recorded, own = ways[probes.alter_other % len(ways)]
+    # A snapshot may lack allocations, as another scheduler's do. That alone is no difference.
+    foreign = amended(honest, jobs=tuple(job._replace(allocation=None) for job in honest.jobs))
+    recording = encoded([honest, foreign, altered], trial.header)
+    reports: list[WrongSnapshot] = []
+
+    def replayed() -> Iterator[object]:
+        build = trial.targets.build
+        reader = RecordingReader(BytesIO(recording), "the altered recording")
+        replay = Replay(build.sim_core, reader, None, build.sim_driver)
+        replay.on_wrong_snapshot = reports.append
+        yield from replay
+
+    trial.watchdog.run(SIM, replayed()).whole()
+    expected = WrongSnapshot(honest.round, honest.time, what, str(recorded), str(own))
+    if reports == [expected]:
+        return None
+    reported = "; ".join(" ".join(report.lines()) for report in reports) or "nothing"
+    return Finding(
+        "unreported",
+        "an altered snapshot is not reported as it is",
+        honest.round,
+        honest.time,
+        ("expected", "sim"),
+        (("report", " ".join(expected.lines()), reported),),
+        recording=recording,
+    )
+
+
+def _of_the_cluster(honest: Snapshot) -> Iterator[_AlteredSnapshot]:
+    change = partial(amended, honest)
+    yield change(time=honest.time ^ 1), "the time", honest.time ^ 1, honest.time
+    shared = tuple(sorted((*honest.shared, (_unused(dict(honest.shared)), 1))))
+    yield change(shared=shared), "the shared resources", dict(shared), dict(honest.shared)
+    *others, queue = honest.queues
+    queues = *others, amended(queue, closed=not queue.closed)
+    yield change(queues=queues), f"the closed of queue {queue.name}", not queue.closed, queue.closed
+    if honest.hosts:
+        first, names = honest.hosts[0], " ".join(host.name for host in honest.hosts)
+        new = Host(_unused(host.name for host in honest.hosts), ())
+        yield change(hosts=(*honest.hosts, new)), "the hosts", f"{names} {new.name}", names
+        hosts = amended(first, closed=not first.closed), *honest.hosts[1:]
+        what = f"the closed of host {first.name}"
+        yield change(hosts=hosts), what, not first.closed, first.closed
+    if honest.limits:
+        what = f"limit {honest.limits[0].name}"
+        yield change(limits=honest.limits[1:]), what, "absent", "present"
+    if honest.submitted and (last := honest.submitted[-1])[1] < MAX_NUMBER:
+        ranges = *honest.submitted[:-1], (last[0], last[1] + 1)
+        texts = (" ".join(f"{a}-{b - 1}" for a, b in each) for each in (ranges, honest.submitted))
+        yield change(submitted=ranges), "the job numbers used", next(texts), next(texts)
+
+
+def _of_a_job(honest: Snapshot, choice: int) -> Iterator[_AlteredSnapshot]:
+    if not honest.jobs:
+        return
+    at = choice % len(honest.jobs)
+    job, names = honest.jobs[at], [host.name for host in honest.hosts]
+    label = f"job {job_label(job.id)}"
+
+    def with_job(*instead: JobSnapshot) -> Snapshot:
+        return amended(honest, jobs=(*honest.jobs[:at], *instead, *honest.jobs[at + 1 :]))
+
+    def text(outcome: Outcome) -> str:
+        return outcome_text(plain_outcome(outcome, names))
+
+    yield with_job(), label, "absent", "present"
+    later = job._replace(attempt=job.attempt + 1)
+    yield with_job(later), f"the attempt of {label}", later.attempt, job.attempt
+    if job.spec.request != NO_REQUEST:
+        bare = job._replace(spec=amended(job.spec, request=NO_REQUEST))
+        yield with_job(bare), f"the request of {label}", "none", request_text(job.spec.request)
+    if job.state is JobState.STARTING:
+        yield with_job(job._replace(state=JobState.RUN)), f"the state of {label}", "RUN", job.state
+    if job.allocation:
+        held = dict(job.allocation.shared)
+        more = Allocation.of(job.allocation.shares, {**held, _unused(held): 1})
+        what = f"the allocation of {label}"
+        yield with_job(job._replace(allocation=more)), what, text(more), text(job.allocation)
+
+
+def _unused(names: Iterable[str]) -> str:
+    taken = set(names)
+    return next(name for number in count() if (name := f"altered{number}") not in taken)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from io import BytesIO
 from itertools import zip_longest
+from typing import assert_never
 
-from harness.properties.alterations import altered_lists, with_other_outcomes
 from harness.properties.comparison import false_mismatch, mismatch_text
 from harness.properties.trial import SIM, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Verdict
-from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
+from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Outcome, Reason, Share
 from xce.model.formatting import decision_text
-from xce.model.jobs import JobState
+from xce.model.jobs import JobId, JobState, job_id, number_of
 from xce.model.observations import Observation
 from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound, Snapshot
@@ -18,9 +18,12 @@ from xce.sim.driver import Replayed
 from xce.sim.replay import Replay
 from xce.sim.verification import Mismatch
 from xce.wire.reader import RecordingReader
-from xce.workload.values import Dialect, Probes
+from xce.workload.values import Alteration, Dialect, Probes
 
 _FOREIGN = Reason((Cause(CauseKind.FOREIGN, "in its own words"),))
+
+_CLOSED = Reason((Cause(CauseKind.QUEUE_CLOSED, "altered"),))
+_ON_FIRST_HOST = Allocation((Share(1, (), 1),))
 
 
 def check(trial: Trial) -> Verdict:
@@ -69,7 +72,7 @@ def _as_foreign(recorded: RecordedRound, dialect: Dialect) -> RecordedRound:
             else outcome,
         )
         for job, outcome in recorded.decisions
-        if dialect is not Dialect.NO_PENDS or isinstance(outcome, Allocation)
+        if dialect is not Dialect.NO_PENDS or not isinstance(outcome, Reason)
     ]
     return recorded._replace(decisions=decisions, digest=None)
 
@@ -79,11 +82,11 @@ def _alter(
 ) -> tuple[RecordedRound, Mismatch]:
     """The round with one decision altered, and the mismatch that must be reported."""
     adopted = at < seen.reconstructed
-    alter = with_other_outcomes if adopted else altered_lists
+    alter = _with_other_outcomes if adopted else _altered_lists
     ways = list(alter(recorded.decisions, at, len(seen.hosts)))
     ways = [way for way in ways if way[0] is probes.alter_how] or ways
     _, decisions = ways[probes.alter_way % len(ways)]
-    own = [each for each in seen.decisions if has_pends or isinstance(each[1], Allocation)]
+    own = [each for each in seen.decisions if has_pends or not isinstance(each[1], Reason)]
     position, ours, theirs = next(
         (position, ours, theirs)
         for position, (honest, ours, theirs) in enumerate(
@@ -159,3 +162,75 @@ def _not_followed(replayed: Replayed, after: Snapshot) -> Finding | None:
 
 def _dispatches(decisions: list[Decision]) -> dict[int, Allocation]:
     return {job: outcome for job, outcome in decisions if isinstance(outcome, Allocation)}
+
+
+# Ways to alter one decision so that its round can still be encoded
+
+
+def _altered_lists(
+    decisions: list[Decision], at: int, host_count: int
+) -> Iterator[tuple[Alteration, list[Decision]]]:
+    """Each differs from `decisions` first at `at`, or for an added decision just after it."""
+    before, (job, outcome), after = decisions[:at], decisions[at], decisions[at + 1 :]
+    yield from _with_other_outcomes(decisions, at, host_count)
+    match outcome:
+        case Allocation():
+            yield Alteration.KIND, [*before, (job, _CLOSED), *after]
+        case Reason():
+            if host_count:
+                yield Alteration.KIND, [*before, (job, _ON_FIRST_HOST), *after]
+        case _:
+            assert_never(outcome)
+    stranger = _stranger(decisions)
+    yield Alteration.JOB, [*before, (stranger, outcome), *after]
+    yield Alteration.ADDED, [*before, (job, outcome), (stranger, outcome), *after]
+    yield Alteration.DROPPED, before + after
+    if after:
+        yield Alteration.MOVED, [*before, after[0], (job, outcome), *after[1:]]
+
+
+def _with_other_outcomes(
+    decisions: list[Decision], at: int, host_count: int
+) -> Iterator[tuple[Alteration, list[Decision]]]:
+    """A dispatch stays a dispatch, and a PEND a PEND."""
+    job, outcome = decisions[at]
+    others: Iterator[Outcome]
+    match outcome:
+        case Allocation():
+            others = _other_allocations(outcome, host_count)
+        case Reason():
+            others = _other_reasons(outcome, host_count)
+        case _:
+            assert_never(outcome)
+    for other in others:
+        yield Alteration.DETAILS, [*decisions[:at], (job, other), *decisions[at + 1 :]]
+
+
+def _other_allocations(allocation: Allocation, host_count: int) -> Iterator[Allocation]:
+    *others, last = allocation.shares
+    shared = dict(allocation.shared)
+    yield Allocation.of([*others, last._replace(tasks=last.tasks + 1)], shared)
+    yield Allocation.of(allocation.shares, {} if shared else {"altered": 1})
+    resources = () if last.resources else (("altered", 1),)
+    yield Allocation.of([*others, last._replace(resources=resources)], shared)
+    if unused := (1 << host_count) - 1 & ~allocation.hosts:
+        yield Allocation.of([*others, last._replace(hosts=unused & -unused)], shared)
+
+
+def _other_reasons(reason: Reason, host_count: int) -> Iterator[Reason]:
+    *others, last = reason.causes
+    if last.kind is CauseKind.FOREIGN:
+        return  # its words are not ours to judge
+    yield Reason(tuple(others)) if others else _CLOSED
+    if last.name:
+        yield Reason((*others, last._replace(name=last.name + "x")))
+    if last.member:
+        yield Reason((*others, last._replace(member=last.member + 1)))
+    if hosts := last.hosts and last.hosts ^ (1 << host_count) - 1:
+        yield Reason((*others, last._replace(hosts=hosts)))
+
+
+def _stranger(decisions: list[Decision]) -> JobId:
+    """A job that has no decision in this round."""
+    numbers = {number_of(job) for job, _ in decisions}
+    return job_id(min(set(range(1, len(numbers) + 2)) - numbers))

@@ -1,6 +1,7 @@
 """A round: apply its events, add up what is held, and try every pending job in order."""
 
 from collections.abc import Hashable, Sequence
+from typing import assert_never
 
 from harness.reference.cluster import Books, Cluster, Machine, allowances
 from harness.reference.effort import Effort, SearchMark
@@ -105,23 +106,26 @@ class ReferenceModel:
 
             outcome = place(spec, self.cluster, limits, books, self.effort)
             earlier = first_failures.get(job_class)
-            if isinstance(outcome, PlainAllocation):
-                self.jobs.start(job, STARTING)
-                self.allocations[job.id] = outcome
-                books.charge(outcome, limits)
-                self.decisions.append((job.id, outcome))
-                failed_since_dispatch.clear()
-                if earlier:
-                    marks.add(SearchMark.CLASS_FITTED_AFTER_FAILING)
-                continue
-            failed_since_dispatch.add(job_class)
-            if earlier is None:
-                first_failures[job_class] = outcome
-                self.decisions.append((job.id, outcome))
-            else:
-                marks.add(SearchMark.CLASS_FAILED_AGAIN)
-                if outcome != earlier:
-                    marks.add(SearchMark.CLASS_FAILED_DIFFERENTLY)
+            match outcome:
+                case PlainAllocation():
+                    self.jobs.start(job, STARTING)
+                    self.allocations[job.id] = outcome
+                    books.charge(outcome, limits)
+                    self.decisions.append((job.id, outcome))
+                    failed_since_dispatch.clear()
+                    if earlier:
+                        marks.add(SearchMark.CLASS_FITTED_AFTER_FAILING)
+                case PlainReason():
+                    failed_since_dispatch.add(job_class)
+                    if earlier is None:
+                        first_failures[job_class] = outcome
+                        self.decisions.append((job.id, outcome))
+                    else:
+                        marks.add(SearchMark.CLASS_FAILED_AGAIN)
+                        if outcome != earlier:
+                            marks.add(SearchMark.CLASS_FAILED_DIFFERENTLY)
+                case _:
+                    assert_never(outcome)
 
     def rank(self, job: Job) -> tuple[int, ...]:
         spec = job.spec

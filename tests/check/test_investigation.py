@@ -2,7 +2,7 @@ from itertools import count
 
 from attrs import evolve
 
-from harness.check.checker import Checker
+from harness.check.checker import _TIMEOUT_FACTORS, Checker
 from harness.check.failure import Standing
 from harness.check.investigation import investigate
 from harness.faults.planting import Build
@@ -11,6 +11,7 @@ from harness.report import saving
 from harness.report.report import Report
 from harness.report.text import finding_lines
 from harness.shrink.order import size_of
+from harness.targets.seam import Timeout
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from tests.builds import checker_with, late
@@ -37,13 +38,15 @@ def test_a_crash_names_its_round():
     assert failure.finding.round == 3
 
 
-def test_a_hang_is_shrunk():
+def test_a_hang_is_shrunk(monkeypatch):
+    monkeypatch.setitem(_TIMEOUT_FACTORS, Timeout.LONG, 1.25)  # so as not to wait for ten times
+
     def hang(seen):
         while seen.decisions:
             pass
 
     failure = failure_of(checker_with(hang, timeout=0.4), ONE_JOB)
-    assert failure.finding.summary == "the sim driver spent 4 s of CPU time on one round"
+    assert failure.finding.summary == "the sim driver spent 0.5 s of CPU time on one round"
     assert "_Hang" not in failure.finding.detail
     assert (failure.standing, failure.workload.hosts) == (Standing.MINIMAL, ())
 

@@ -200,6 +200,8 @@ def test_windows_raise_no_false_alarm(streamed, monkeypatch):
             assert checker.check(seeded_workload(1, index)).finding is None
 
 
-@pytest.mark.parametrize("name", ["finish-releases-twice"])
+@pytest.mark.parametrize(
+    "name", ["finish-releases-twice", "cache-key-omits-user", "reconcile-swaps-entry"]
+)
 def test_a_fault_s_case_is_caught_after_many_plain_jobs(streamed, name):
     assert late_finding(fault_named(name), 400)

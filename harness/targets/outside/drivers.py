@@ -66,7 +66,7 @@ class _Outside(Target):
         decisions = [
             (job, _InOurTerms(outcome.causes) if _is_in_our_terms(outcome) else outcome)
             for job, outcome in seen.decisions or ()
-            if self._has_pends or isinstance(outcome, PlainAllocation)
+            if self._has_pends or not isinstance(outcome, PlainReason)
         ]
         return seen._replace(decisions=decisions)
 

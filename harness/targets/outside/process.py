@@ -22,15 +22,15 @@ _CHUNK = 1 << 16
 _LONGEST_LOOK = 0.1  # seconds; time in which we were suspended counts for no more than this
 
 
-class Keeper:
-    """Our end of keeper.py, which runs one process at a time and removes `folder` at the end."""
+class Supervisor:
+    """Our end of supervisor.py, which runs one process at a time and then removes `folder`."""
 
     def __init__(self, command: Sequence[str]) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="xce-target-"))
         self.channel, theirs = socket.socketpair()
-        script = Path(__file__).with_name("keeper.py")
+        script = Path(__file__).with_name("supervisor.py")
         with theirs:
-            self._keeper = subprocess.Popen(
+            self._supervisor = subprocess.Popen(
                 [sys.executable, "-I", "-S", str(script), str(self.folder), *command],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
@@ -40,15 +40,15 @@ class Keeper:
     def close(self) -> None:
         with suppress(OSError), self.channel:
             self.channel.shutdown(socket.SHUT_RDWR)
-        self._keeper.wait()
+        self._supervisor.wait()
 
 
 class Process:
-    def __init__(self, keeper: Keeper) -> None:
+    def __init__(self, supervisor: Supervisor) -> None:
         self.stderr = Stderr()
-        self.ending: str | None = None  # as the keeper gave it
+        self.ending: str | None = None  # as the supervisor gave it
         self.waited = 0.0  # seconds, since `allow`
-        self._channel = keeper.channel
+        self._channel = supervisor.channel
         self._allowed = 0.0
         self._received = 0
         self._unsent = memoryview(b"")

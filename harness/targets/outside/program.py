@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.targets.outside.answers import Decided, read_answer
 from harness.targets.outside.declaration import Declaration, read_declaration
-from harness.targets.outside.process import Keeper, Process
+from harness.targets.outside.process import Process, Supervisor
 from harness.targets.seam import LONG_TIMEOUT_FACTOR, TargetFailure, Timeout
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -52,9 +52,9 @@ class Program:
         self._slowest = 0.0
         self._is_used = False  # the process has done a run
         self._was_used = False  # and had, when the last run began
-        self._keeper: Keeper | None = None
+        self._supervisor: Supervisor | None = None
         try:
-            self._kept()
+            self._supervised()
             self.declaration = self._hello()
         except TargetFailure as error:
             failure = self._stopped_for(error)
@@ -67,16 +67,16 @@ class Program:
         """One run, up to the target's end line. It gives the place for the recording."""
         self._timeout, self._last_round = timeout, None
         try:
-            keeper = self._kept()
+            supervisor = self._supervised()
             try:
-                yield from self._run(keeper.folder / "recording")
+                yield from self._run(supervisor.folder / "recording")
             except TargetFailure as error:
                 failure = self._stopped_for(error)
-                self._start(keeper)
+                self._start(supervisor)
             else:
                 if not self.declaration.reusable:
                     self._process.stop()
-                    self._start(keeper)  # now, so that it is ready by the next run
+                    self._start(supervisor)  # now, so that it is ready by the next run
                 return
         except BaseException:
             self.close()  # Ctrl-C may have come in the middle of any exchange
@@ -117,20 +117,20 @@ class Program:
 
     def close(self) -> None:
         """Another run would start it again."""
-        keeper, self._keeper = self._keeper, None
-        if keeper:
-            keeper.close()
+        supervisor, self._supervisor = self._supervisor, None
+        if supervisor:
+            supervisor.close()
             self._process.close()
 
-    def _kept(self) -> Keeper:
-        if self._keeper is None:
-            keeper = Keeper(self._command)
-            self._start(keeper)
-            self._keeper = keeper
-        return self._keeper
+    def _supervised(self) -> Supervisor:
+        if self._supervisor is None:
+            supervisor = Supervisor(self._command)
+            self._start(supervisor)
+            self._supervisor = supervisor
+        return self._supervisor
 
-    def _start(self, keeper: Keeper) -> None:
-        self._process = Process(keeper)
+    def _start(self, supervisor: Supervisor) -> None:
+        self._process = Process(supervisor)
         self._is_greeted = self._is_used = False
 
     def _run(self, recording: Path) -> Iterator[Path]:

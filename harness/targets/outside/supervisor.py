@@ -1,6 +1,6 @@
 """The parent of a target's processes, which leaves none behind however the harness ends.
 
-It runs as a script, `keeper.py FOLDER COMMAND...`, with a socket for its standard input. A byte
+It runs as a script, `supervisor.py FOLDER COMMAND...`, with a socket for its standard input. A byte
 that carries three descriptors starts the command on them, and any other byte stops it. Each start
 gets one answer, once every process is gone: the exit status, or why the command could not start.
 """
@@ -16,7 +16,7 @@ from contextlib import suppress
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def keep(channel: socket.socket, command: list[str]) -> None:
+def supervise(channel: socket.socket, command: list[str]) -> None:
     if sys.platform == "linux":  # a descendant that makes itself a daemon becomes our child
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     signals, wakeup = os.pipe()
@@ -90,7 +90,7 @@ _ENVIRONMENT = dict(os.environb)  # `os.environ` would be encoded again for each
 if __name__ == "__main__":
     try:
         with suppress(ConnectionError):
-            keep(socket.socket(fileno=0), sys.argv[2:])
+            supervise(socket.socket(fileno=0), sys.argv[2:])
     finally:
         import shutil
 
