@@ -64,7 +64,23 @@ def test_generated_workloads_get_the_same_dispatches_and_last_pends(monkeypatch,
 def test_jobs_with_their_own_memory_get_the_same_dispatches(monkeypatch, gap):
     monkeypatch.setattr(picker, "MANY_CLASSES", 8)
     played = own_memory(150, gap=gap)
-    assert history(played, False) == history(played, True)
+    short = history(played, False)
+    monkeypatch.setattr(picker, "MANY_CLASSES", 1000)
+    assert short == history(played, True)
+
+
+def all_decisions(played):
+    controller = Controller(played)
+    scheduler = MemoryScheduler(make_core, controller.initial, MemoryTransport())
+    return [scheduler.driver.core.decisions for _ in play(controller, scheduler)]
+
+
+def test_the_index_changes_no_reason(monkeypatch):
+    workloads = [own_memory(100), own_memory(90, gap=2), own_memory(80, REQUESTS[:1], gap=1)]
+    workloads += (decoder.seeded_workload(1, index) for index in range(40))
+    expected = list(map(all_decisions, workloads))
+    monkeypatch.setattr(picker, "MANY_CLASSES", 0)
+    assert list(map(all_decisions, workloads)) == expected
 
 
 def test_searches_grow_with_the_jobs_and_not_with_their_square(monkeypatch):

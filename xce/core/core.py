@@ -104,12 +104,14 @@ class Core:
         if not self._may_decide:
             return
         decisions, reports_pends = self.decisions, self.reports_pends
-        if reports_pends:
-            jobs, most_tasks = self.picker.begin_pass(), _ANY_NUMBER
-        elif most_tasks := self.cluster.slots.free_sum:
-            jobs = self.picker.begin_short_pass(self._make_backlog)
-        else:
+        most_tasks = _ANY_NUMBER if reports_pends else self.cluster.slots.free_sum
+        if not most_tasks:
             return
+        backlog = None if self.tracer else self.picker.backlog(self._make_backlog)
+        if backlog and not reports_pends:
+            jobs, backlog = self.picker.begin_short_pass(), None
+        else:
+            jobs = self.picker.begin_pass()
         known = self.unsatisfiable
         if self.tracer:
             jobs, known = self.tracer.watch(jobs), {}
@@ -121,7 +123,8 @@ class Core:
                 continue
             failure = known.get(job_class.cache_key)
             if failure is None or job_class.tasks < failure.tasks:
-                failure = self.try_job(job)
+                failure = backlog.common_failure(job_class, known) if backlog else None
+                failure = failure or self.try_job(job)
                 if failure is None:
                     if job.allocation and not (most_tasks := most_tasks - job_class.tasks):
                         return

@@ -67,14 +67,19 @@ class FcfsPicker(Picker):
         self._pass = self._firsts.copy()
         return iter(self._pass)
 
-    def begin_short_pass(self, make_backlog: Callable[[], Backlog]) -> Iterator[Job]:
+    def backlog(self, make: Callable[[], Backlog]) -> Backlog | None:
         if len(self._firsts) <= (MANY_CLASSES // 2 if self._backlog else MANY_CLASSES):
             self._backlog = None
-            return self.begin_pass()
+            return None
         if not self._backlog:
-            self._backlog = make_backlog()
+            self._backlog = make()
             for job in self._firsts:
                 self._backlog.note(job.job_class)
+        self._backlog.update()
+        return self._backlog
+
+    def begin_short_pass(self) -> Iterator[Job]:
+        assert self._backlog
         self._pass = None
         return self._backlog.begin_pass()
 

@@ -66,8 +66,12 @@ class Picker(Plugin, ABC):
     def begin_pass(self) -> Iterator[Job]:
         """The first job of each class, and those offered meanwhile, in order."""
 
-    def begin_short_pass(self, make_backlog: Callable[[], Backlog]) -> Iterator[Job]:
-        """As `begin_pass`, but it may leave out jobs that cannot fit."""
+    def backlog(self, make: Callable[[], Backlog]) -> Backlog | None:
+        """An index of the pending classes, up to date, if there are enough to need one."""
+        return None
+
+    def begin_short_pass(self) -> Iterator[Job]:
+        """As `begin_pass`, but without the jobs that the `backlog` just given rules out."""
         return self.begin_pass()
 
     @abstractmethod
