@@ -80,6 +80,8 @@ class OutlivesRelease(Core):
     "policy",
 )
 class MatchesOutliveReconfiguration(Limits):
+    dormant = False  # so that a class also keeps having matched no limit
+
     def configure(self, cluster: Cluster) -> bool:
         version = self.version
         changed = super().configure(cluster)
