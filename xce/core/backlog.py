@@ -183,7 +183,7 @@ class Backlog:
         node.smallest = node.largest = size, serial, job_class
         self._branches[job_class] = branch[1:-1]
 
-    def _size_and_shape(self, job_class: JobClass) -> tuple[int, Hashable]:
+    def _size_and_shape(self, job_class: JobClass) -> tuple[int, tuple[object, ...]]:
         """The largest amount that the class asks for, and all else that decides where it fits."""
         members = [
             ((type(job_class.request), number, type(choice)), tasks, primary)
