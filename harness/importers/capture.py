@@ -142,6 +142,7 @@ class _Importer:
             *counted_notes(self._notes, "line"),
             *counted_notes(self._round_notes, "round"),
             *counted_notes(self._translator.rounded, "number"),
+            *self._translator.unmodelled_notes(),
         )
 
     def _skip(self, kind: str) -> None:

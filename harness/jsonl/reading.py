@@ -15,6 +15,7 @@ from xce.model.checks import MAX_HOSTS, check_host_name, whole
 from xce.model.decisions import Allocation, Cause, Reason, Share
 from xce.model.errors import InputError, placed, quoted
 from xce.model.fields import Kind, unchecked
+from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import (
     JOB_FIELDS,
@@ -34,9 +35,10 @@ from xce.model.resources import (
     check_attributes,
 )
 from xce.model.resreq import NO_REQUEST, Request, check_tasks, counted_tasks
+from xce.workload.foreign_requests import parse_foreign_request
 from xce.workload.notation import expand_indexes
-from xce.workload.request_text import parse_request
 
+_MOST_PARTS_NAMED = 30
 UNSTATED = -1
 """An attempt or submit time that a capture leaves for us to work out."""
 
@@ -50,8 +52,9 @@ class Translator:
     def __init__(self) -> None:
         self.hosts: dict[str, int] = {}
         self.rounded: Counter[str] = Counter()
+        self._unmodelled: Counter[str] = Counter()  # parts of requests
         self._mask = lru_cache(maxsize=64)(self._mask_of)  # a round's reasons share their hosts
-        special = {Kind.INSTANT: self.time, Kind.REQUEST: _request}
+        special = {Kind.INSTANT: self.time, Kind.REQUEST: self._request}
         self._job_keys: dict[str, tuple[str, fields.Convert[Any]]] = {
             field.key: (field.name, special.get(field.kind) or fields.checked_by(field.check))
             for field in JOB_FIELDS
@@ -60,7 +63,7 @@ class Translator:
         self.events: dict[str, Callable[[Fields], events.Event]] = {
             **{word: partial(self._attempt_event, kind) for kind, word in ATTEMPT_TYPES.items()},
             "submit": self._submit,
-            "modify": _modify,
+            "modify": lambda line: _modify(line, self._request),
             "force": self._force,
             "kill": lambda line: events.Kill(line.need("job", fields.job)),
             "tick": self._tick,
@@ -75,6 +78,10 @@ class Translator:
 
     def time(self, value: object) -> int:
         return self._whole(fields.number(value), floor, "rounded {} down to whole seconds")
+
+    def unmodelled_notes(self) -> list[str]:
+        parts = self._unmodelled.most_common(_MOST_PARTS_NAMED)
+        return [f"left out {part[:40]} from {count_text(n, 'request')}" for part, n in parts]
 
     def totals(self, value: object) -> Amounts:
         return self._amounts(_numbers(value), floor, "rounded {} down to whole totals and caps")
@@ -150,6 +157,11 @@ class Translator:
                 raise error.within(name) from None
         return tuple(amounts)
 
+    def _request(self, value: object) -> Request:
+        request, left_out = parse_foreign_request(fields.text(value))
+        self._unmodelled.update(left_out)
+        return request
+
     def _taken(self, held: Held) -> Amounts:
         return self._amounts(held, ceil, "rounded {} up to whole amounts")
 
@@ -204,10 +216,6 @@ def _name(line: Fields) -> str:
     return line.need("name", fields.name)
 
 
-def _request(value: object) -> Request:
-    return parse_request(fields.text(value))
-
-
 def _fact(value: object) -> Value:
     if isinstance(value, bool | str | float):
         return value
@@ -219,12 +227,12 @@ def _array(value: object) -> tuple[int, ...]:
     return check_array("", sorted(listed))
 
 
-def _modify(line: Fields) -> events.Modify:
+def _modify(line: Fields, request: fields.Convert[Request]) -> events.Modify:
     return events.Modify(
         line.need("job", fields.job),
         line.get("priority", fields.integer, None),
         line.get("queue", fields.name, None),
         line.get("project", fields.name, None),
         line.get("tasks", fields.positive, None),
-        line.get("resreq", _request, None),
+        line.get("resreq", request, None),
     )
