@@ -1,5 +1,8 @@
 """LSF's logs, and after a form feed what describes the site."""
 
+import re
+from random import Random
+
 from fuzz._workloads import check_log, lines_in
 from harness.importers.history import Log
 from harness.importers.lsf import parse_lsf
@@ -47,7 +50,21 @@ End ReservationUsage
 """
 SEEDS = [_FINISH.replace(b"%s", request) + site for request in _REQUESTS for site in (b"", _SITE)]
 SEEDS += [_EVENTS, _EVENTS + _SITE]
+_EDGES = [b"", b"9" * 18, b"9" * 30, b"slots", b"jobs", b"hname", b"normal", b"\xff", b"1.5"]
 WORDS = b'" "" * 0 1 -1 32 64 192 || { } [ ] \\ = all ~ HOSTS JOBS /task /host "JOB_NEW" \f'.split()
+
+
+def mutate(data: bytes, random: Random) -> bytes:
+    """Change whole words and lines, since a changed byte mostly just damages its record."""
+    lines = data.splitlines(keepends=True) or [b""]
+    if random.random() < 0.4:
+        donor = random.choice(random.choice(SEEDS).splitlines(keepends=True))
+        lines.insert(random.randrange(len(lines)), donor)
+    pieces = re.split(rb"([\w.]+)", b"".join(lines))
+    for _ in range(random.choice([1, 2, 4, 8])):
+        donors = random.choice([pieces[1::2], pieces[1::2], _EDGES, WORDS]) or WORDS
+        pieces[random.choice(range(1, len(pieces), 2) or [0])] = random.choice(donors)
+    return b"".join(pieces)
 
 
 def check(data: bytes) -> None:

@@ -1,6 +1,7 @@
 """The inputs in a folder. No file is overlooked: it is checked, or it is named."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -81,6 +82,8 @@ def _below(folder: Path) -> tuple[list[Path], list[Path]]:
 def _is_input(path: Path) -> bool:
     """A recording counts under any name, such as `day.replay.1`, and so does a broken link."""
     if format_suffix(path) in KINDS_BY_SUFFIX or not os.path.exists(path):
+        return True
+    if re.fullmatch(r"lsb\.(acct|events)(\.[0-9]+)?(\.gz)?", path.name):
         return True
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False

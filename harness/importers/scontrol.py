@@ -19,7 +19,7 @@ _NEUTRAL = {
     **dict.fromkeys(("DenyAccounts", "DenyQos", "QoS"), ("N/A",)),
     **dict.fromkeys(("MaxNodes", "MaxTime", "MaxCPUsPerNode", "MaxCPUsPerSocket"), _NO_LIMIT),
     **dict.fromkeys(("MaxMemPerNode", "MaxMemPerCPU"), _NO_LIMIT),
-    **dict.fromkeys(("ExclusiveUser", "ExclusiveTopo", "Exclusive", "LLN"), ("NO",)),
+    **dict.fromkeys(("ExclusiveUser", "ExclusiveTopo", "Exclusive", "LLN"), ("NO", "NONE")),
     **dict.fromkeys(("OverSubscribe", "ReqResv", "RootOnly"), ("NO",)),
     **dict.fromkeys(("MinNodes", "PriorityJobFactor"), ("0", "1")),
     "PreemptMode": ("OFF",),
@@ -128,7 +128,8 @@ def _count(record: dict[str, str], key: str) -> int:
 def _node(record: dict[str, str]) -> Node:
     if "CPUTot" not in record:
         raise InputError(f"node {quoted(record['NodeName'])} has no CPUTot")
-    amounts = {SLOTS: _count(record, "CPUEfctv") or _count(record, "CPUTot")}
+    reserved = _count(record, "CoreSpecCount") * (_count(record, "ThreadsPerCore") or 1)
+    amounts = {SLOTS: _count(record, "CPUEfctv") or max(_count(record, "CPUTot") - reserved, 0)}
     # Slurm reports 1 MB for a node whose memory it does not manage.
     if _count(record, "RealMemory") > 1:
         amounts[MEM] = max(_count(record, "RealMemory") - _count(record, "MemSpecLimit"), 0)

@@ -79,6 +79,15 @@ def test_generated_recordings_come_back_byte_for_byte(imported):
     assert types >= Translator().events.keys()
 
 
+def test_parts_of_requests_that_we_do_not_model_are_left_out_and_counted(imported):
+    def capture_with(more):
+        change = {"type": "modify", "job": 1, "resreq": f"span[hosts=1] {more}"}
+        return text_of(*HEAD, submit(1, resreq=f"rusage[mem=2.00] {more}"), change, at(0), END)
+
+    plain, _ = imported(capture_with(""))
+    assert imported(capture_with("order[r15s:pg]")) == (plain, ("left out order from 2 requests",))
+
+
 def test_a_capture_of_format_1_still_imports_and_verifies(imported):
     recording, notes = imported((ROOT / "tests/fixtures/v1/capture.jsonl").read_bytes())
     rounds = replayed(recording)

@@ -319,6 +319,15 @@ def test_a_cut_gzip_file_gives_its_whole_records_and_is_inconclusive(capsys):
     assert re.search(r"after line (2\d\d)", err)[1] in out
 
 
+def test_a_folder_stands_for_its_lsf_logs(capsys):
+    for name in "lsb.acct.1", "lsb.events.lock":
+        Path(name).write_text(LINES[0])
+    assert main(["check", ".", "--property", "equivalence"]) == 0
+    out, err = capsys.readouterr()
+    assert "lsb.acct.1" in out
+    assert "lsb.events.lock" in err
+
+
 def test_check_and_shrink_read_a_log_with_its_options(capsys):
     load("".join(LINES[:3]))
     assert main(["check", "log", "--mem-unit", "kb", "--property", "equivalence"]) == 0

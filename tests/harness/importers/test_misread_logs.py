@@ -89,7 +89,7 @@ def test_scontrol_keys_that_change_a_schedule_are_kept_or_named():
     Path("a.psv").write_text(HEADER + "1|high|1|1|2|COMPLETED|cpu=1|c1")
     Path("site").write_text("""\
 NodeName=c[1-2] CPUTot=4 RealMemory=9000 MemSpecLimit=1000 State=IDLE+DRAIN
-NodeName=c3 CPUTot=4 State=IDLE+POWERED_DOWN
+NodeName=c3 CPUTot=4 CoreSpecCount=1 ThreadsPerCore=2 State=IDLE+POWERED_DOWN
 PartitionName=high PriorityTier=2 State=DOWN MaxNodes=UNLIMITED PreemptMode=OFF
 PartitionName=low PriorityTier=1 State=INACTIVE MaxNodes=2 PreemptMode=REQUEUE
 ReservationName=r Nodes=c1 State=INACTIVE
@@ -98,6 +98,7 @@ PriorityType            = priority/multifactor
     workload, notes = load_any(Path("a.psv"), scontrol=[Path("site")])
     assert [host.closed for host in workload.hosts] == [False, True, False]
     assert dict(workload.hosts[0].attributes)["mem"] == 8000
+    assert workload.hosts[2].attributes == (("slots", 2),)
     assert [queue.closed for queue in workload.queues] == [False, True]
     assert notes[:4] == (
         "left out the preemption by 1 queue (high)",
