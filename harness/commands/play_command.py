@@ -6,6 +6,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+from attrs import evolve
+
 from harness.options import add_source_arguments, source_from
 from xce.command import Exit
 from xce.controller.controller import Controller, play
@@ -46,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     states: Counter[str] = Counter()
     controller = Controller(workload, lambda run: states.update([str(run.ending)]))
     # Nothing happens before the first event, so the clock starts there.
-    initial = controller.initial._replace(time=controller.next_time() or 0)
+    initial = evolve(controller.initial, time=controller.next_time() or 0)
     with closing(RemoteScheduler(args.socket, _STARTUP_SECONDS)) as scheduler:
         scheduler.hello(initial, args.speed)
         progress = tqdm(play(controller, scheduler), unit=" rounds", leave=False, disable=None)

@@ -12,6 +12,7 @@ from xce.core.placement import NoFit, Placer
 from xce.core.table import JobTable
 from xce.core.tracing import SearchTrace
 from xce.model.decisions import Allocation, Reason
+from xce.model.fields import amended
 from xce.model.hostsets import HostSet
 from xce.model.jobs import JobSpec
 from xce.model.recordings import Snapshot
@@ -43,7 +44,7 @@ class TruncatesReason(Core):
 )
 class KeyOmitsUser(JobTable):
     def class_key(self, spec: JobSpec) -> ClassKey:
-        return super().class_key(spec._replace(user=""))
+        return super().class_key(amended(spec, user=""))
 
 
 @FAULTS.add(

@@ -11,6 +11,7 @@ from harness.faults.planting import Faults, Side
 from xce.core.core import Core
 from xce.core.jobs import RangeSet
 from xce.model.events import Event
+from xce.model.fields import amended
 from xce.model.recordings import Snapshot
 from xce.normal.driver import NormalDriver
 
@@ -28,8 +29,8 @@ FAULTS = Faults()
 class DropsPriority(Core):
     def snapshot(self) -> Snapshot:
         whole = super().snapshot()
-        jobs = (job._replace(spec=job.spec._replace(priority=0)) for job in whole.jobs)
-        return whole._replace(jobs=tuple(jobs))
+        jobs = (job._replace(spec=amended(job.spec, priority=0)) for job in whole.jobs)
+        return amended(whole, jobs=tuple(jobs))
 
 
 @FAULTS.add(
@@ -42,7 +43,7 @@ class DropsAttempt(Core):
     def snapshot(self) -> Snapshot:
         whole = super().snapshot()
         jobs = (job._replace(attempt=min(job.attempt, 1)) for job in whole.jobs)
-        return whole._replace(jobs=tuple(jobs))
+        return amended(whole, jobs=tuple(jobs))
 
 
 @FAULTS.add(
@@ -56,7 +57,7 @@ class ForgetsGoneJobs(Core):
         whole, live = super().snapshot(), RangeSet(())
         for job in whole.jobs:
             live.add(job.spec.number)
-        return whole._replace(submitted=live.ranges())
+        return amended(whole, submitted=live.ranges())
 
 
 @FAULTS.add(
@@ -86,4 +87,4 @@ class HashOrder(Core):
     def snapshot(self) -> Snapshot:
         whole = super().snapshot()
         limits = sorted(whole.limits, key=lambda limit: _salted_hash(limit.name))
-        return whole._replace(limits=tuple(limits))
+        return amended(whole, limits=tuple(limits))

@@ -1,4 +1,5 @@
 import pytest
+from attrs import evolve
 
 from xce.core.core import make_core
 from xce.model.decisions import Allocation, Share
@@ -49,7 +50,7 @@ def core():
 def test_a_stale_event_changes_nothing(core, event):
     before = core.snapshot()
     assert after(core, event).states == {}
-    assert core.snapshot() == before._replace(round=4)
+    assert core.snapshot() == evolve(before, round=4)
 
 
 def test_a_job_that_has_gone_is_not_submitted_again(core):

@@ -1,4 +1,5 @@
 import pytest
+from attrs import evolve
 
 from harness.check.checker import Checker
 from harness.check.failure import Standing
@@ -30,16 +31,16 @@ def with_one_thing_removed(case):
     """Written apart from the shrinker's own removals, which it checks."""
     for field in "jobs", "hosts", "limits", "events":
         for rest in each_without_one(getattr(case, field)):
-            yield without_unknown_names(case._replace(**{field: rest}))
+            yield without_unknown_names(evolve(case, **{field: rest}))
     for job in case.jobs:
         for array in filter(None, each_without_one(job.spec.array)):
-            less = job._replace(spec=job.spec._replace(array=array))
-            yield case._replace(jobs=tuple(less if each is job else each for each in case.jobs))
+            less = evolve(job, spec=evolve(job.spec, array=array))
+            yield evolve(case, jobs=tuple(less if each is job else each for each in case.jobs))
     for event in case.events:
         if isinstance(event.action, Reconfigure):
             for limits in each_without_one(event.action.limits or ()):
-                less = event._replace(action=Reconfigure(limits, event.action.shared))
-                yield case._replace(events=tuple(less if e is event else e for e in case.events))
+                less = evolve(event, action=Reconfigure(limits, event.action.shared))
+                yield evolve(case, events=tuple(less if e is event else e for e in case.events))
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)

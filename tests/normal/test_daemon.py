@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 from tests.running import frames_of, replayed
 from xce.model.decisions import Allocation, Share
@@ -194,7 +195,7 @@ def test_held_events_are_bounded(rig, monkeypatch):
 def test_a_controller_that_does_not_read_is_dropped(rig, monkeypatch, caplog):
     monkeypatch.setattr(connection, "MAX_UNSENT_BYTES", 0)
     many = tuple(Host(f"{number:01000}", ()) for number in range(1000))
-    peer, hello = rig.connect(), encode_hello(Hello(START._replace(hosts=many)))
+    peer, hello = rig.connect(), encode_hello(Hello(evolve(START, hosts=many)))
     while hello:
         hello = hello[peer.send(hello) :]
         rig.step()

@@ -65,9 +65,9 @@ def test_snapshot_sees_a_dropped_job_with_or_without_a_recorded_snapshot(snapsho
     class Forgets(Core):
         def snapshot(self):
             whole = super().snapshot()
-            return whole._replace(jobs=whole.jobs[:1])
+            return evolve(whole, jobs=whole.jobs[:1])
 
-    played = WAITING._replace(probes=WAITING.probes._replace(snapshots=snapshots))
+    played = evolve(WAITING, probes=evolve(WAITING.probes, snapshots=snapshots))
     finding = finding_of(with_core(Forgets, "live_core", "sim_core"), played)
     assert finding.kind == "snapshot: decisions"
     assert len(frames_of(finding.recording)[0].jobs) == 1
@@ -111,7 +111,7 @@ class GoesItsOwnWay(Core):
     ],
 )
 def test_degradation(build, what):
-    played = WAITING._replace(probes=WAITING.probes._replace(snapshots=(1,)))
+    played = evolve(WAITING, probes=evolve(WAITING.probes, snapshots=(1,)))
     assert finding_of(build, played).kind == f"degradation: {what}"
 
 
@@ -147,7 +147,7 @@ def test_verification_alters_a_reconstruction_that_only_the_digest_can_tell():
             return super().verify(recorded, expected, seen, None)
 
     force = Timed(1, Force(job_id(2), (Placement("b", 1),)))
-    played = altering(0, 4 + 8)._replace(events=(force,))
+    played = evolve(altering(0, 4 + 8), events=(force,))
     assert finding_of(Build(), played) is None
     assert finding_of(Build(sim_driver=IgnoresDigest), played).kind == "verification: missed"
 
@@ -173,7 +173,7 @@ def test_fixed_point_sees_state_that_outlives_a_replay():
 
     class Counts(Core):
         def snapshot(self):
-            return super().snapshot()._replace(time=next(calls))
+            return evolve(super().snapshot(), time=next(calls))
 
     with Checker(Subject(), with_core(Counts, "sim_core")) as checker:
         finding = checker.check(WAITING, ["fixed-point"]).finding
@@ -200,6 +200,6 @@ def test_policy_sees_a_clock_that_is_behind_in_both_drivers():
 
 def test_fixed_point_sees_hash_order_in_the_second_process():
     limits = "".join(f"[[limits]]\nname = 'l{n}'\nmax = {{ jobs = 1 }}\n" for n in range(20))
-    played = WAITING._replace(limits=workload(limits).limits)
+    played = evolve(WAITING, limits=workload(limits).limits)
     with Checker(Subject(fault="output-in-hash-order")) as checker:
         assert checker.check(played, ["fixed-point"]).finding.what == "second process"

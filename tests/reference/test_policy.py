@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 from harness.reference.effort import SearchMark
 from harness.reference.model import ReferenceModel
@@ -306,10 +307,10 @@ def test_hosts_come_and_close():
 def test_a_snapshot_s_jobs_are_taken_over():
     running = JobSnapshot(JOB, job(1), JobState.RUN, 1, Allocation((Share(1, (), 0b1),)))
     empty = initial_snapshot(workload(ONE_SLOT))
-    snapshot = empty._replace(jobs=(running,), submitted=((1, 3),), round=7)
+    snapshot = evolve(empty, jobs=(running,), submitted=((1, 3),), round=7)
     seen = ReferenceModel(snapshot).round(9, [job(2), job(3)])
     assert (seen.round, said(seen)) == (8, ["3 PEND a short of slots"])
 
-    model = ReferenceModel(snapshot._replace(jobs=(running._replace(allocation=None),)))
+    model = ReferenceModel(evolve(snapshot, jobs=(running._replace(allocation=None),)))
     assert model.round(9, []).res_in_use is None
     assert model.round(10, [Finish(JOB, 1)]).res_in_use == {}

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from attrs import evolve
 
 from harness.corpus.index import shipped_folder
 from tests.repl.driving import QUEUE, opened, stripped, tell
@@ -56,7 +57,7 @@ def test_usage_is_shown_against_totals():
 @pytest.mark.parametrize("command", ["info worker", "info limit", "info shared", "info job 1"])
 def test_unknown_usage_is_unavailable_and_never_a_number(command):
     snapshot = frames_of(live(CLUSTER + "[probes]\nsnapshots = [1]")[1])[2]
-    bare = snapshot._replace(jobs=(snapshot.jobs[0]._replace(allocation=None),))
+    bare = evolve(snapshot, jobs=(snapshot.jobs[0]._replace(allocation=None),))
     said = "\n".join(tell(opened(recording_of([bare])), command))
     assert "unavailable" in said
     assert said.count("used=") == said.count("used=unavailable")

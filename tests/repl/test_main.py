@@ -4,10 +4,12 @@ import io
 import sys
 
 import pytest
+from attrs import evolve
 
 from tests.repl.driving import QUEUE
 from tests.running import frames_of, live, recording_of
 from xce.cli import main
+from xce.model.jobs import JobSpec
 from xce.repl.words import MAX_COMMAND
 
 
@@ -157,14 +159,14 @@ def test_a_damaged_recording_spares_an_earlier_output(debug, path):
 def test_names_cannot_drive_the_terminal(debug, path):
     start, *rounds = frames_of(path.read_bytes())[:3]
     evil = "\x1b]0;x\x07\n"
-    host = start.hosts[0]._replace(name=evil, attributes=(("os", evil), ("slots", 1)))
+    host = evolve(start.hosts[0], name=evil, attributes=(("os", evil), ("slots", 1)))
     renamed = [
         each._replace(
-            events=[e._replace(user=evil) if isinstance(e, tuple) else e for e in each.events]
+            events=[evolve(e, user=evil) if isinstance(e, JobSpec) else e for e in each.events]
         )
         for each in rounds
     ]
-    path.write_bytes(recording_of([start._replace(hosts=(host,)), *renamed]))
+    path.write_bytes(recording_of([evolve(start, hosts=(host,)), *renamed]))
     script = f"trace on full file t\nstep 2\ninfo job\ninfo worker\nwhy 2\n{evil}"
     _, out, err = debug(script)
     for text in out, err, path.with_name("t").read_text():

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import pytest
+from attrs import evolve
 
 from harness.check.checker import Checker
 from strategies.decoder import seeded_workload
@@ -61,5 +62,5 @@ def test_a_broken_debugger_is_caught(monkeypatch, owner, method, stub, kind):
 
 def test_a_workloads_script_cannot_write_files(tmp_path):
     script = f"trace on file {tmp_path}/t", f"set output {tmp_path}/o", "continue"
-    assert first_kind([workload(QUEUE)._replace(probes=Probes(script=script))]) is None
+    assert first_kind([evolve(workload(QUEUE), probes=Probes(script=script))]) is None
     assert not list(tmp_path.iterdir())

@@ -2,6 +2,7 @@ from io import BytesIO
 from itertools import combinations
 
 import pytest
+from attrs import evolve
 
 from tests.repl.driving import QUEUE, opened, tell
 from tests.running import frames_of, live, recording_of
@@ -151,7 +152,7 @@ def test_bisection_finds_the_snapshots_wherever_blocks_end(monkeypatch, block_by
 
 def test_goto_passes_over_a_snapshot_without_allocations():
     frames = [
-        frame._replace(jobs=tuple(job._replace(allocation=None) for job in frame.jobs))
+        evolve(frame, jobs=tuple(job._replace(allocation=None) for job in frame.jobs))
         if isinstance(frame, Snapshot)
         else frame
         for frame in frames_of(live(QUEUE)[1])

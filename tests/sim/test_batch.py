@@ -1,6 +1,7 @@
 import io
 
 import pytest
+from attrs import evolve
 
 from harness.cli import main as xce
 from tests.running import frames_of, live, recording_of
@@ -78,23 +79,23 @@ def with_snapshot(path, change):
 
 
 def job_1(**changes):
-    return lambda whole: whole._replace(jobs=(whole.jobs[0]._replace(**changes), whole.jobs[1]))
+    return lambda whole: evolve(whole, jobs=(whole.jobs[0]._replace(**changes), whole.jobs[1]))
 
 
 @pytest.mark.parametrize(
     ("change", "what"),
     [
-        (lambda whole: whole._replace(jobs=whole.jobs[:1]), "job 2"),
+        (lambda whole: evolve(whole, jobs=whole.jobs[:1]), "job 2"),
         (job_1(attempt=2), "the attempt of job 1"),
         (job_1(state=JobState.RUN), "the state of job 1"),
         (job_1(allocation=Allocation((Share(2, (), 1),))), "the allocation of job 1"),
         (job_1(spec=JobSpec(1, request=parse_request("span[hosts=1]"))), "the request of job 1"),
-        (lambda whole: whole._replace(hosts=(Host("n1", ()),)), "the attributes of host n1"),
-        (lambda whole: whole._replace(hosts=(Host("n2", ()),)), "the hosts"),
-        (lambda whole: whole._replace(limits=(Limit("cap", (("jobs", 1),)),)), "limit cap"),
-        (lambda whole: whole._replace(shared=(("lic", 1),)), "the shared resources"),
-        (lambda whole: whole._replace(submitted=()), "the job numbers used"),
-        (lambda whole: whole._replace(time=3), "the time"),
+        (lambda whole: evolve(whole, hosts=(Host("n1", ()),)), "the attributes of host n1"),
+        (lambda whole: evolve(whole, hosts=(Host("n2", ()),)), "the hosts"),
+        (lambda whole: evolve(whole, limits=(Limit("cap", (("jobs", 1),)),)), "limit cap"),
+        (lambda whole: evolve(whole, shared=(("lic", 1),)), "the shared resources"),
+        (lambda whole: evolve(whole, submitted=()), "the job numbers used"),
+        (lambda whole: evolve(whole, time=3), "the time"),
     ],
 )
 def test_a_wrong_snapshot_fails_verification_only(path, capsys, change, what):

@@ -1,6 +1,7 @@
 """Job 1 fills the host until time 5, when job 2 takes over."""
 
 import pytest
+from attrs import evolve
 
 from tests.running import both, frames_of, live, recording_of, replayed, said
 from xce.model.decisions import Allocation, Cause, CauseKind, Reason, Share
@@ -107,7 +108,7 @@ def test_a_replay_from_our_snapshot_is_exact(frames):
 
 def test_a_snapshot_without_allocations_makes_usage_unavailable_while_the_job_runs(frames):
     _, _, snapshot, *rest = frames
-    bare = snapshot._replace(jobs=tuple(job._replace(allocation=None) for job in snapshot.jobs))
+    bare = evolve(snapshot, jobs=tuple(job._replace(allocation=None) for job in snapshot.jobs))
     during, after, _ = replayed(recording_of([bare, *rest]))
     assert during.observation.usage is None
     assert during.mismatch.inconclusive

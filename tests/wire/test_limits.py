@@ -5,6 +5,7 @@ import sys
 from zlib import crc32
 
 import pytest
+from attrs import evolve
 
 from tests.limited import run_limited
 from tests.running import both, frames_of, recording_of
@@ -35,7 +36,7 @@ def dispatching(*shares):
 
 
 def holding(spec, state=JobState.PEND, allocation=None):
-    return [START._replace(jobs=(JobSnapshot(job_id(1), spec, state, 0, allocation),))]
+    return [evolve(START, jobs=(JobSnapshot(job_id(1), spec, state, 0, allocation),))]
 
 
 def nested(depth):
@@ -60,8 +61,8 @@ def nested(depth):
         (dispatching(Share(1, (), 0b10)), "uses host number 2 of 1"),
         (dispatching(Share(1, (), 1), Share(2, (), 1)), "lists a host twice"),
         ([START, RecordedRound(1, 0, [samples.FORCE_START], [])], "must be recorded as a bare RUN"),
-        ([START._replace(hosts=(HOST, HOST))], "host 'n1' is given twice"),
-        ([START._replace(queues=())], "the queue 'normal' is missing"),
+        ([evolve(START, hosts=(HOST, HOST))], "host 'n1' is given twice"),
+        ([evolve(START, queues=())], "the queue 'normal' is missing"),
         (holding(JobSpec(1, queue="gone")), "job 1: unknown queue 'gone'"),
         (holding(JobSpec(1), allocation=samples.ALLOCATION), "a pending job has an allocation"),
     ],
@@ -147,8 +148,8 @@ def test_a_small_file_that_claims_to_be_huge_is_refused_under_caps(tmp_path, tai
 def test_a_full_disk_spares_the_earlier_output(tmp_path):
     path, output = tmp_path / "x.replay", tmp_path / "out.replay"
     path.write_bytes(recording_of([START, *(RecordedRound(n, 0, [], []) for n in range(1, 500))]))
-    output.write_text("earlier")
+    output.write_bytes(earlier := recording_of([START]))
     done = run_limited(["-s", path, "--sim-output", output], FSIZE=10_000)
     assert (done.returncode, done.stderr) == (2, f"xce_scheduler: {output}: File too large\n")
-    assert output.read_text() == "earlier"
+    assert output.read_bytes() == earlier
     assert set(tmp_path.iterdir()) == {path, output}

@@ -4,6 +4,7 @@ from random import Random
 from zlib import crc32
 
 import pytest
+from attrs import evolve
 
 from strategies.decoder import seeded_workload
 from tests.running import frames_of, recording_of
@@ -125,7 +126,7 @@ def test_the_digest_of_a_wide_round_is_that_of_all_its_entries():
 
 def test_values_that_python_finds_equal():
     for value in 1, True, 1.0:
-        snapshot = EMPTY._replace(hosts=(Host("n1", (("x", value),)),))
+        snapshot = evolve(EMPTY, hosts=(Host("n1", (("x", value),)),))
         assert repr(frames_of(recording_of([snapshot]))) == repr([snapshot])
     # Whichever spelling a process meets first, the bytes are the same.
     for first, second in (7001, 7001.0), (7002.0, 7002):

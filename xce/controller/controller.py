@@ -254,8 +254,8 @@ class Controller:
         if any(placement.host not in self.hosts for placement in force.placements):
             return Allocation(())
         shares = [
-            Share(tasks, resources, 1 << self.hosts[host])
-            for host, tasks, resources in force.placements
+            Share(each.tasks, each.resources, 1 << self.hosts[each.host])
+            for each in force.placements
         ]
         return Allocation.of(shares, dict(force.shared))
 

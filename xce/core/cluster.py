@@ -5,6 +5,7 @@ from xce.core.planes import planes_from
 from xce.core.selection import HNAME, Selector, holds
 from xce.model.decisions import Allocation
 from xce.model.events import AddHost, Reconfigure, SetHostClosed, SetQueueClosed, UpdateHost
+from xce.model.fields import amended
 from xce.model.hostsets import HostSet, Planes, host_set
 from xce.model.recordings import Snapshot
 from xce.model.resources import SLOTS, Amounts, Host, Value
@@ -73,7 +74,7 @@ class Cluster:
     def add_host(self, event: AddHost) -> None:
         if event.host.name not in self.index:
             index = self.index[event.host.name] = len(self.hosts)
-            self.hosts.append(Host(event.host.name, ()))
+            self.hosts.append(amended(event.host, attributes=(), closed=False))
             self.every |= 1 << index
             self._replace_host(index, event.host)
 
@@ -81,15 +82,15 @@ class Cluster:
         if (index := self.index.get(event.name)) is not None:
             host = self.hosts[index]
             attributes = tuple(sorted(dict(host.attributes + event.attributes).items()))
-            self._replace_host(index, host._replace(attributes=attributes))
+            self._replace_host(index, amended(host, attributes=attributes))
 
     def set_host_closed(self, event: SetHostClosed) -> None:
         if (index := self.index.get(event.name)) is not None:
-            self._replace_host(index, self.hosts[index]._replace(closed=event.closed))
+            self._replace_host(index, amended(self.hosts[index], closed=event.closed))
 
     def set_queue_closed(self, event: SetQueueClosed) -> None:
         if event.name in self.queues:
-            self.queues[event.name] = self.queues[event.name]._replace(closed=event.closed)
+            self.queues[event.name] = amended(self.queues[event.name], closed=event.closed)
             self.changed = True
 
     def reconfigure(self, event: Reconfigure) -> None:

@@ -7,6 +7,7 @@ from xce.core.jobs import ClassKey, Job, JobClass, RangeSet
 from xce.core.plugins import Picker
 from xce.model.decisions import Allocation
 from xce.model.events import AttemptEvent, Forced, ForceStart, Kill, Modify
+from xce.model.fields import amended
 from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 
@@ -51,7 +52,7 @@ class JobTable:
         elif not self.submitted.add(spec.number):
             return
         elif spec.array:
-            element = spec._replace(array=())
+            element = amended(spec, array=())
             for name in spec.ids():
                 self._pend(self._add_element(name, element))
         else:

@@ -15,6 +15,7 @@ import attrs
 from xce.model.checks import Check
 
 _T = TypeVar("_T")
+_Value = TypeVar("_Value", bound=attrs.AttrsInstance)
 _P = ParamSpec("_P")
 
 
@@ -104,7 +105,7 @@ def unchecked(cls: Callable[_P, _T]) -> Callable[_P, _T]:
     return _unfrozen(cls)  # type: ignore[no-any-return]
 
 
-def amended(value: _T, **changes: Any) -> _T:
+def amended(value: _Value, **changes: Any) -> _Value:
     """`attrs.evolve` without the checks: a recording may hold names that a workload cannot."""
     old = {name: getattr(value, name) for name in value.__match_args__}  # type: ignore[attr-defined]
     return unchecked(type(value))(**old | changes)
@@ -120,7 +121,7 @@ class Tuplish:
         return tuple(self._asdict())
 
     def _replace(self, **changes: Any) -> Self:
-        return amended(self, **changes)
+        return amended(self, **changes)  # type: ignore[type-var]
 
     def _asdict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__match_args__}  # type: ignore[attr-defined]

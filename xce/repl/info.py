@@ -89,7 +89,9 @@ def info_workers(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         hosts = [hosts[cluster.index[name]] for name in names]
     used = by_host(usage.res_in_use, cluster.names()) if usage else {}
     rows = []
-    for (_, held), group in groupby(hosts, lambda h: (h[1:], used.get(h.name, {}))):
+    for (_, held), group in groupby(
+        hosts, lambda h: ((h.attributes, h.closed), used.get(h.name, {}))
+    ):
         alike = list(group)
         described = _host_text(alike[0], held if usage else None, style)
         rows += [(run, described) for run in hosts_text(host.name for host in alike).split()]
@@ -114,7 +116,7 @@ def info_limits(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         instances.setdefault(name, []).append(instance)
     for name in _chosen(words, limits, "limit"):
         limit = limits[name]
-        lists = zip(LIMIT_LISTS, limit[2:], strict=True)
+        lists = ((key, getattr(limit, key)) for key in LIMIT_LISTS)
         scope = [f"{key}={','.join(first_of(each, len(each), 10))}" for key, each in lists if each]
         yield " ".join([f"limit {name}: max {style.amounts(limit.max)}", *scope])
         if usage is None:
@@ -135,9 +137,9 @@ def info_queues(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     jobs = Counter((job.spec.queue, job.state is JobState.PEND) for job in core.table.jobs.values())
     rows = [("QUEUE", "PRIORITY", "STATE", "PENDING", "RUNNING")]
     for name in sorted(_chosen(words, queues, "queue"), key=lambda name: -queues[name].priority):
-        _, priority, closed = queues[name]
+        queue = queues[name]
         pending, running = jobs[name, True], jobs[name, False]
-        rows.append((name, str(priority), _state(closed), str(pending), str(running)))
+        rows.append((name, str(queue.priority), _state(queue.closed), str(pending), str(running)))
     yield from table_lines(rows)
 
 

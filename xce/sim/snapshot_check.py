@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from attrs import asdict
+
 from xce.model.decisions import Allocation
 from xce.model.formatting import outcome_text, printable
 from xce.model.jobs import job_label
@@ -74,7 +76,8 @@ def _by_name(
 
 def _job_fields(job: JobSnapshot, unknown: bool) -> dict[str, Any]:
     held = None if unknown else job.allocation
-    return {"state": job.state, "attempt": job.attempt, "allocation": held, **job.spec._asdict()}
+    spec = asdict(job.spec, recurse=False)
+    return {"state": job.state, "attempt": job.attempt, "allocation": held, **spec}
 
 
 def _names_text(snapshot: Snapshot) -> str:

@@ -1,6 +1,7 @@
 import io
 
 import pytest
+from attrs import evolve
 
 from harness.importers.from_recording import workload_from
 from harness.importers.loading import load_any
@@ -105,7 +106,7 @@ def test_a_recording_that_begins_in_a_backlog_goes_on_as_it_did():
 
 def test_an_unknown_allocation_is_counted_and_not_invented():
     first, *rest = from_second_snapshot(live(BACKLOG)[1])
-    stripped = first._replace(jobs=tuple(job._replace(allocation=None) for job in first.jobs))
+    stripped = evolve(first, jobs=tuple(job._replace(allocation=None) for job in first.jobs))
     loaded = turned_back(recording_of([stripped, *rest]))
     assert not any(isinstance(event.action, Force) for event in loaded.workload.events)
     assert loaded.notes == (

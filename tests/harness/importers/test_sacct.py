@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from attrs import evolve
 
 from harness.importers.loading import load_any
 from harness.importers.log_recording import record_log
@@ -19,6 +20,7 @@ from xce.model.jobs import job_id, job_label
 from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.model.resources import Host, Queue
+from xce.model.resreq import Primary
 from xce.workload.notation import parse_hosts
 from xce.workload.request_text import request_text
 from xce.workload.values import Timed
@@ -121,7 +123,7 @@ def test_fixed_width_lacks_only_the_cells_that_it_cut_and_names_them():
 
     def without_licences(job):
         text = re.sub(r"lic[ab]=\d,", "", request_text(job.spec.request))
-        return job.spec._replace(request=text), job.runtime
+        return evolve(job.spec, request=Primary()), text, job.runtime
 
     assert [*map(without_licences, fixed.jobs)] == [*map(without_licences, whole.jobs)]
     assert fixed.events == whole.events

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from attrs import evolve
 
 from harness.commands.run_command import schedule_of
 from harness.importers.loading import load_any
@@ -107,7 +108,7 @@ def test_a_bad_log_is_refused_with_its_place(load, data, message):
 def test_real_logs_load_whole_and_their_first_jobs_run(shared_dir, name, hosts, jobs):
     workload, _ = load_any(shared_dir / "logs" / f"{name}.swf.gz", hosts)
     assert len(workload.jobs) == jobs
-    schedule = schedule_of(workload._replace(jobs=workload.jobs[:2000]), None, keep_jobs=False)
+    schedule = schedule_of(evolve(workload, jobs=workload.jobs[:2000]), None, keep_jobs=False)
     assert schedule.summary()[0].endswith(": 2,000 finished")
 
 
