@@ -1,12 +1,14 @@
 """One side's go at one fault, in a process of its own. It prints a `Go` as JSON.
 
 `python -m benchmarks.contestant ours|peer FAULT SEED SECONDS`
+
+It reads the thread's CPU clock. The process's moves only in ticks under the watchdog's timer.
 """
 
 import json
 import sys
 from contextlib import suppress
-from time import process_time
+from time import thread_time
 from typing import NamedTuple
 
 from harness.check.checker import Checker
@@ -42,7 +44,7 @@ class _Stopwatch:
     found = 0.0
 
     def checked(self) -> None:
-        self.found = process_time()
+        self.found = thread_time()
 
     def shrinking(self, workload: Workload) -> None:
         pass
@@ -59,9 +61,9 @@ class _OutOfTime(BaseException):
 def ours(checker: Checker, seed: int) -> Go:
     # Hypothesis sets itself up on first use, and scans the modules within a few dozen draws.
     Drawer(SearchPlan(0), checker.targets.features).run(range(100), lambda _: None)
-    began, watch = process_time(), _Stopwatch()
+    began, watch = thread_time(), _Stopwatch()
     failures = search(checker, SearchPlan(seed), watcher=watch).failures
-    times = watch.found - began, process_time() - watch.found
+    times = watch.found - began, thread_time() - watch.found
     if not failures or not failures[0].workload or failures[0].finding.crashed:
         return Go(SEARCHING, sum(times))
     return Go(SHRUNK, *times, size_of(failures[0].workload).jobs)
@@ -74,28 +76,28 @@ def peer(checker: Checker, seed: int, seconds: float) -> Go:
     failed: list[tuple[float, Workload, Result]] = []
 
     def check(workload: Workload) -> None:
-        if process_time() - began > seconds:
+        if thread_time() - began > seconds:
             raise _OutOfTime
         result = checker.check(workload)
         if result.finding and not result.finding.crashed:
-            failed.append((process_time(), workload, result))
+            failed.append((thread_time(), workload, result))
             raise _Fails
 
     run_machine(lambda _: None, seed, examples=1)  # Hypothesis sets itself up on first use
-    began = process_time()
+    began = thread_time()
     try:
         with suppress(_OutOfTime):
             run_machine(check, seed, examples=sys.maxsize)
         stage = SHRINKING if failed else SEARCHING
     except _Fails:
         stage = SHRUNK
-    ended = process_time()
+    ended = thread_time()
     if not failed:
         return Go(stage, ended - began)
     found, first, result = failed[0]
     investigate(checker, first, result, "the state machine")
     jobs = min(size_of(workload).jobs for _, workload, _ in failed)
-    return Go(stage, found - began, ended - found, jobs, process_time() - ended)
+    return Go(stage, found - began, ended - found, jobs, thread_time() - ended)
 
 
 def main(side: str, fault: str, seed: str, seconds: str) -> None:
