@@ -10,15 +10,14 @@ from itertools import chain, islice
 from time import perf_counter
 from typing import Any, Protocol
 
-from attrs import evolve
+from attrs import Factory, define, evolve
 from hypothesis.strategies import SearchStrategy
 
 from harness.check.checker import Checker
-from harness.check.coverage import Checked
+from harness.check.coverage import Checked, Coverage
 from harness.check.drawing import Drawer, Fails, Stop, report_events
 from harness.check.failure import Failure, Standing
 from harness.check.investigation import investigate
-from harness.check.outcome import SearchResult
 from harness.check.plan import Drawn, SearchPlan
 from harness.check.result import Result
 from harness.properties.verdicts import Finding
@@ -32,6 +31,42 @@ _WITH_SECOND_PROCESS = "fixed-point"
 _SECONDS_BEFORE_WORKERS = 0.2
 # A bug that fails this often hides whatever else is there.
 _MOST_KNOWN_FAILURES = 10
+
+
+@define
+class SearchResult(Result):
+    """It counts workloads where a plain result counts rounds."""
+
+    coverage: Coverage = Factory(Coverage)
+    lost: str = ""  # what became of a worker, if that ended the search
+    stopped: str = ""  # why else it ended before its budget was spent
+    saved: int = 0  # failures of earlier runs that were tried first
+    seconds: float = 0
+
+    def lines(self) -> list[str]:
+        """What there is to say of how the search went."""
+        lines = [f"Tried {count_text(self.saved, 'saved failure')} first."] if self.saved else []
+        lines += self.notes
+        if self.stopped:
+            lines.append(f"Stopped early: {self.stopped}.")
+        return lines
+
+    @property
+    def why_inconclusive(self) -> list[str]:
+        coverage = self.coverage
+        reasons = self.gaps + [
+            f"{why} ({count_text(count, 'workload')})"
+            for why, count in coverage.inconclusive.items()
+        ]
+        if self.lost:
+            reasons.append(self.lost)
+        elif self.interrupted:
+            reasons.append("the search was interrupted")
+        elif not coverage.workloads and not self.failures:
+            reasons.append("no workload was checked")
+        elif not coverage.started and not self.failures:
+            reasons.append("no job ever started, so there was nothing to compare")
+        return reasons
 
 
 class Watcher(Protocol):

@@ -15,10 +15,9 @@ from harness.check.checker import Checker
 from harness.check.drawing import profile_examples
 from harness.check.failure import Failure
 from harness.check.files import FileCheck
-from harness.check.outcome import SearchResult
 from harness.check.plan import SearchPlan
 from harness.check.result import Result
-from harness.check.search import search
+from harness.check.search import SearchResult, search
 from harness.importers.loading import Source
 from harness.options import plan_from, subject_from
 from harness.report.report import Report
