@@ -61,12 +61,12 @@ def input_kind(path: Path) -> InputKind:
     with path.open("rb") as stream:
         if stream.read(len(MAGIC)) == MAGIC:
             return InputKind.RECORDING
-    if re.search(r'(?m)^\s*"[A-Z_0-9]+"\s+"[0-9.]+"\s+[0-9]+\s', head):
+    if re.search(r'(?m)^[ \t]*"[A-Z_0-9]+"\s+"[0-9.]+"\s+[0-9]+\s', head):
         return InputKind.LSF
     _refuse_if_unread(head, path)
     if head.lstrip().startswith("{"):
         return InputKind.CAPTURE
-    if re.search(r"(?m)^\s*(format\s*=|\[\[)", head):
+    if re.search(r"(?m)^[ \t]*(format\s*=|\[\[)", head):
         return InputKind.WORKLOAD
     if re.match(r"\s*(;|[0-9]+([ \t]+-?[0-9.]+){4})", head):
         return InputKind.SWF

@@ -113,7 +113,7 @@ class _Cluster:
         omissions: Omissions,
     ) -> None:
         self.assumptions: list[str] = []
-        self._site, self._given, self._unit, self._omissions = site, given, unit, omissions
+        self._site, self._given, self._omissions = site, given, omissions
         texts: set[str] = set()
         lists: set[tuple[str, ...] | None] = set()
         for job in jobs:
@@ -126,7 +126,8 @@ class _Cluster:
         reported = {item for facts in self._facts.values() for item in facts.items()}
         selectable = {name for name, _ in reported} | ({"hname"} if not given else set())
         selectable |= {alias for name in selectable for alias in _ALIASES.get(name, ())}
-        requests = (read_request(text, unit)[0] for text in texts)
+        self._read = {text: read_request(text, unit) for text in texts}
+        requests = (request for request, _ in self._read.values())
         rusage = {each for request in requests for p in primaries_of(request) for each in p.rusage}
         used = {each.name for each in rusage if each.name == MEM or is_resource_name(each.name)}
         on_hosts = {each.name for each in rusage if each.per is Per.HOST}
@@ -182,7 +183,7 @@ class _Cluster:
     def _new_request(
         self, tasks: int, text: str, hosts: tuple[str, ...]
     ) -> tuple[Request, tuple[str, ...]]:
-        request, unmodelled = read_request(text, self._unit)
+        request, unmodelled = self._read[text]
         request, unanswered = self._fitter.fitted(request, tasks, hosts)
         return request, tuple(dict.fromkeys((*unmodelled, *unanswered)))
 
@@ -300,7 +301,6 @@ def _in_sequence(
     attempts: list[Attempt], cancelled: int | None
 ) -> tuple[list[Attempt], int | None]:
     """Each attempt that something follows was requeued, and was over by then."""
-    attempts = sorted(attempts, key=lambda each: each.start)
     if cancelled is not None and cancelled < (attempts[-1].end or attempts[-1].start):
         cancelled = None
     following = [*(each.start for each in attempts[1:]), cancelled]

@@ -6,9 +6,11 @@ later versions add fields at the end. So each record is read from the left, as f
 
 import csv
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from operator import attrgetter
 from sys import intern
 from typing import NamedTuple
 
@@ -30,6 +32,7 @@ _ENDED = re.compile(r"\s*(?:(?:done|ended)\(\s*([0-9]{1,11})\s*\)|([0-9]{1,11}))
 _PEND, _SUSPENDED, _EXIT, _DONE = 1, 8 | 16, 32, 64  # bits of a job's state
 _EXCLUSIVE, _HELD = 0x40, 1  # bits of its options, and of its second options
 _USAGE_FIELDS = 19
+_start_of = attrgetter("start")
 # These say nothing about a schedule that the records which we read do not.
 _HARMLESS = frozenset(
     {"JOB_START_ACCEPT", "JOB_EXECUTE", "JOB_CLEAN", "LOAD_INDEX", "MBD_START", "MBD_DIE"}
@@ -52,17 +55,16 @@ class Submitted(NamedTuple):
 class LsfJob:
     submitted: Submitted
     effective: str = ""  # its request with the queue's and LSF's defaults added
-    attempts: list[Attempt] = Factory(list)
+    attempts: list[Attempt] = Factory(list)  # by their starts
     cancelled: int | None = None
 
     def ran(self, attempt: Attempt) -> None:
         """Files that were joined repeat a start, and one of them may know its end."""
-        for at, known in enumerate(self.attempts):
-            if known.start == attempt.start:
-                if attempt.end is not None:
-                    self.attempts[at] = attempt
-                return
-        self.attempts.append(attempt)
+        at = bisect_left(self.attempts, attempt.start, key=_start_of)
+        if at == len(self.attempts) or self.attempts[at].start != attempt.start:
+            self.attempts.insert(at, attempt)
+        elif attempt.end is not None:
+            self.attempts[at] = attempt
 
 
 _Key = tuple[int, int, int]  # number, array index or 0, and submit time: ids are reused
@@ -234,7 +236,7 @@ def _after_list(fields: list[str], at: int, width: int = 1, must_fit: bool = Tru
 
 
 def _are_numbers(fields: list[str]) -> bool:
-    return bool(fields) and all(field.removeprefix("-").isdecimal() for field in fields)
+    return all(fields) and "".join(fields).replace("-", "").isdecimal()
 
 
 def _within(lowest: int, highest: int) -> Callable[[str], int]:
@@ -261,6 +263,7 @@ def _hosts(*items: str) -> tuple[tuple[str, ...], tuple[int, ...]]:
     return tuple(tasks), tuple(tasks.values())
 
 
+@lru_cache(maxsize=4096)
 def _extras(options: str, run_limit: str, name: str, dependency: str, held: bool) -> Extras:
     array = _ARRAY.search(name) if "%" in name else None
     after = tuple(_jobs_waited_for(dependency)) if dependency else ()

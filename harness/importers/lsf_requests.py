@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Set
-from functools import lru_cache
 
 from attrs import evolve, frozen
 
@@ -30,7 +29,7 @@ from xce.model.resreq import (
 from xce.workload.foreign_requests import parse_foreign_request
 
 _SIZE = re.compile(
-    rf"\b(?:max)?({'|'.join(SIZES)}|swap)(\s*[<>=!]=?\s*\(?\s*)([0-9.]+(?:[KMGTkmgt][Bb]?)?)\b"
+    rf"\b(?:max)?({'|'.join(SIZES)}|swap)(\s*[<>=!]=?[\s(]*+)([0-9.]+(?:[KMGTkmgt][Bb]?)?)\b"
 )
 _ALWAYS_TRUE = {
     Op("==", (Name(name), Text(value)))
@@ -40,7 +39,6 @@ _ANY_SLOTS = Span(SpanKind.BLOCK, 1)
 _MOST_ASKED_HOSTS = 1000
 
 
-@lru_cache(maxsize=1 << 14)
 def read_request(text: str, unit: str) -> tuple[Request, tuple[str, ...]]:
     """The request with its sizes in MB, and the names of the parts that are left out."""
 

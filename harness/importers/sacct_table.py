@@ -47,7 +47,7 @@ _FREE_TEXT = {
 }
 _SCHEDULING = {
     *("qos", "qosraw", "qosreq", "priority", "reservation", "reservationid", "reqreservation"),
-    *("reqgres", "allocgres", "licenses", "exclusive", "oversubscribe", "segmentsize"),
+    *("reqgres", "allocgres", "licenses", "exclusive", "oversubscribe", "segmentsize", "mcslabel"),
 }
 """The columns that we do not read although Slurm schedules by them."""
 _BY_FOLDED_NAME = {name.lower(): name for name in _SHAPES}

@@ -15,15 +15,16 @@ _KINDS = ("NodeName", "PartitionName", "LicenseName", "ReservationName")
 _NO_LIMIT = ("UNLIMITED", "INFINITE")
 # The keys that change a schedule and that we do not model, with the values at which they do not.
 _NEUTRAL = {
-    **dict.fromkeys(("AllowAccounts", "AllowGroups", "AllowQos"), ("ALL",)),
-    **dict.fromkeys(("DenyAccounts", "DenyQos", "QoS"), ("N/A",)),
+    **dict.fromkeys(("AllowAccounts", "AllowGroups", "AllowQos", "AllocNodes"), ("ALL",)),
+    **dict.fromkeys(("DenyAccounts", "DenyQos", "QoS", "Alternate"), ("N/A",)),
     **dict.fromkeys(("MaxNodes", "MaxTime", "MaxCPUsPerNode", "MaxCPUsPerSocket"), _NO_LIMIT),
     **dict.fromkeys(("MaxMemPerNode", "MaxMemPerCPU"), _NO_LIMIT),
     **dict.fromkeys(("ExclusiveUser", "ExclusiveTopo", "Exclusive", "LLN"), ("NO", "NONE")),
-    **dict.fromkeys(("OverSubscribe", "ReqResv", "RootOnly"), ("NO",)),
+    **dict.fromkeys(("OverSubscribe", "ReqResv", "RootOnly", "DisableRootJobs"), ("NO",)),
     **dict.fromkeys(("MinNodes", "PriorityJobFactor"), ("0", "1")),
     "PreemptMode": ("OFF",),
-    "Reserved": ("0",),
+    **dict.fromkeys(("Reserved", "GraceTime", "OverTimeLimit"), ("0", "NONE")),
+    "SelectTypeParameters": ("NONE",),
     "SchedulerType": (),
     "PriorityType": ("priority/basic",),
     "PreemptType": ("preempt/none",),

@@ -14,7 +14,7 @@ from xce.core.core import make_core
 from xce.model.events import Kill
 from xce.model.jobs import job_id
 from xce.model.resources import Amounts
-from xce.model.resreq import Per, Request, Rusage, choices_of, members_of
+from xce.model.resreq import Per, Primary, Request, Rusage, choices_of, members_of
 from xce.normal.memory import MemoryScheduler, MemoryTransport
 from xce.workload.values import Job, Timed
 
@@ -47,6 +47,9 @@ def held_on_hosts(
     request: Request, tasks_by_host: tuple[int, ...], shared: frozenset[str]
 ) -> tuple[Amounts, ...]:
     """A compound's members fill the hosts in order. Of alternatives, the first is taken."""
+    if isinstance(request, Primary):
+        tasks = sum(tasks_by_host)
+        return tuple(held_on_host(request.rusage, here, tasks, shared) for here in tasks_by_host)
     left = list(tasks_by_host)
     held: list[Counter[str]] = [Counter() for _ in left]
     at = 0
