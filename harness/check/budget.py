@@ -22,6 +22,11 @@ _HOSTS_PER_STEP = 8
 _STEPS_OF_JOB_THAT_RUNS = 4  # its submission, dispatch, acknowledgement and end
 
 
+def sample_model_steps(workload: Workload) -> int:
+    """More for a very large input, or the model could not afford one round of it."""
+    return max(SAMPLE_MODEL_STEPS, 20 * len(workload.hosts), 10 * job_count(workload))
+
+
 def state_steps(hosts: int, jobs: int) -> int:
     """For the snapshots of such a state."""
     return _SETUP_STEPS + hosts // _HOSTS_PER_STEP + jobs

@@ -14,7 +14,7 @@ from xce.model.resreq import Request, choices_of, members_of
 from xce.workload.values import Job, Timed, Workload
 
 _ONE_IN = 20  # a trait is rare if no more than one job in so many has it
-_OCCURRENCES = 3  # of each trait
+_OCCURRENCES = 2  # of each trait
 
 _Trait: TypeAlias = tuple[str, Hashable]
 """Its kind, and its value."""

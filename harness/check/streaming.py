@@ -172,7 +172,7 @@ class StreamedCheck:
             self._judge_sim(windows)
 
     def _judge_policy(self, windows: list[Excerpt]) -> None:
-        left = most = inf if self.thorough else budget.SAMPLE_MODEL_STEPS
+        left = most = inf if self.thorough else budget.sample_model_steps(self.workload)
         for done, window in enumerate(windows):
             if left <= 0 or self.result.finding:
                 return
@@ -187,15 +187,18 @@ class StreamedCheck:
     def _judge_sim(self, windows: list[Excerpt]) -> None:
         left = most = inf if self.thorough else budget.SAMPLE_STEPS
         for window in windows:
-            if left <= 0 or self.result.finding:
+            if self.result.finding:
                 return
             steps = list(accumulate(map(budget.round_steps, window.live)))
             count = max(_LEAST_ROUNDS, sum(spent <= most / _SHARES for spent in steps))
             count = min(count, len(window.recorded))
             if not count:
                 continue  # the run was cut off
-            left -= steps[count - 1]
-            left -= budget.state_steps(len(window.start.hosts), len(window.start.jobs))
+            cost = budget.state_steps(len(window.start.hosts), len(window.start.jobs))
+            cost += steps[count - 1]
+            if cost > left and left < most:  # the first is checked whatever it costs
+                continue
+            left -= cost
             trial = self._trial(window, count, self._recording(window, count))
             if window.start.round:
                 # The whole replay agreed, so a difference is in how the sim takes up a snapshot.

@@ -19,7 +19,7 @@ from xce.workload.values import Workload
 WINDOW_ROUNDS = 20  # and as many again after each rare time within it
 THOROUGH_ROUNDS = 2000
 _LONGEST_WINDOW = 200
-_RARE_TRAITS = 12
+_RARE_TRAITS = 10
 _EVEN_WINDOWS = 8  # and up to twice as many, since the length of the run is not known beforehand
 
 

@@ -166,7 +166,7 @@ def test_past_the_model_s_budget_later_windows_and_a_round_s_first_decisions_cou
     assert not result.finding
     assert 100 < result.sampled["policy"] < ROUNDS
 
-    monkeypatch.setattr(budget, "SAMPLE_MODEL_STEPS", 0)
+    monkeypatch.setattr(budget, "sample_model_steps", lambda workload: 0)
     burst = jobs_on('{ name = "n[1-100]", slots = 1 }', '{ id = 1, array = "1-100" }')
     assert Checker(POLICY, Build()).check(burst).sampled == {"policy": 0}
     assert Checker(POLICY, idle_in(1)).check(burst).finding
