@@ -7,7 +7,7 @@ the most promising first, until their budgets are spent.
 import pickle
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from itertools import accumulate, chain
 from math import inf
 from pathlib import Path
@@ -77,8 +77,10 @@ class StreamedCheck:
         self.windows = Windows(workload, ledger, thorough, checked) if costly else None
 
     def run(self) -> Result:
+        # Each window leaves cycles behind, and only a budget bounds their number.
+        collecting = nullcontext() if self.thorough else collector_paused()
         try:
-            with ExitStack() as self.held, collector_paused():
+            with ExitStack() as self.held, collecting:
                 self.path = Path(self.held.enter_context(TemporaryDirectory(prefix="xce-")), "r")
                 self._run()
         except OSError as error:
@@ -93,6 +95,7 @@ class StreamedCheck:
             result.take("accounting", lambda: self.accounts.verdict)
         if self.windows:
             self._judge(list(self.windows.by_priority()))
+            self.windows = None  # before the collector wakes and scans them
         if result.finding:
             result.recording = self.path.read_bytes()
         else:
