@@ -70,7 +70,16 @@ def parse_sacct(
 def _order(row: Row) -> tuple[object, ...]:
     """By job and time, and then by all the rest, so that the order of the lines cannot matter."""
     known = (row.start or 0, row.end or 0, row.raw or 0, row.hosts or ())
-    return row.number, row.submit, *known, row.indexes[:1], row.state, row.demand, row.extras
+    return (
+        row.number,
+        row.submit,
+        *known,
+        row.indexes[:1],
+        row.state,
+        row.demand,
+        row.extras,
+        row.suspended,
+    )
 
 
 def _rows_by_job(rows: list[Row], omissions: Omissions) -> Iterator[tuple[list[Row], int | None]]:
@@ -99,7 +108,9 @@ def _jobs_with_id(rows: list[Row], index: int | None, omissions: Omissions) -> l
             # Slurm splits one run into a row for each size.
             label = job_label(job_id(row.number, index))
             omissions.add("kept the first size for all of the run in {}", "resize", label)
-            jobs[-1][-1] = last._replace(end=row.end, state=row.state)
+            jobs[-1][-1] = last._replace(
+                end=row.end, state=row.state, suspended=last.suspended or row.suspended
+            )
         elif last.state in _MAY_GO_ON and last.end and last.end <= (row.start or row.submit):
             jobs[-1].append(row)
         else:
@@ -113,7 +124,13 @@ def _history(
     last, demand = rows[-1], rows[-1].demand
     label = job_label(job_id(last.number, index))
     attempts = tuple(
-        Attempt(row.start, row.end, row.hosts, row is not last or row.state in _GOES_ON)
+        # Others had a suspended job's CPUs at times, so a recording cannot say what it held.
+        Attempt(
+            row.start,
+            row.end,
+            None if row.suspended else row.hosts,
+            row is not last or row.state in _GOES_ON,
+        )
         for row in rows
         if row.start is not None
     )

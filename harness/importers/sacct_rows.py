@@ -57,6 +57,7 @@ class Row(NamedTuple):
     demand: Demand
     hosts: tuple[str, ...] | None  # none if the log does not say
     extras: Extras
+    suspended: bool  # for some of its time, and the log does not say when
 
 
 def rows_of(table: SacctTable, omissions: Omissions) -> Iterator[Row]:
@@ -137,11 +138,14 @@ class _CellReader:
         submit, start, end = get("Submit", _time), get("Start", _time), get("End", _time)
         state = intern(text.get("State", "").upper().partition(" ")[0])
         timed_by = "End" if "End" in text else "ElapsedRaw" if "ElapsedRaw" in text else "Elapsed"
+        suspended = False
         if timed_by != "End" and start is not None and state not in ("RUNNING", "SUSPENDED"):
             elapsed = get(timed_by, _duration)
             end = None if elapsed is None else start + elapsed
         elif start is not None and end is not None:
-            end = self.end_of_run(start, end)
+            logged, end = end, self.end_of_run(start, end)
+            clock_changed = logged - end == _CLOCK_CHANGE and not text["End"].isdigit()
+            suspended = logged > end and not clock_changed
         hosts = get("NodeList", _hosts)
         unplaced = text.get("NodeList", "").lower() == "none assigned"
         if "NodeList" not in text and state.startswith("CANCELLED") and start == end:
@@ -166,7 +170,17 @@ class _CellReader:
             run_limit = self.seconds("Timelimit") or 60 * (self.seconds("TimelimitRaw") or 0)
             extras = Extras(run_limit, throttle=throttle, held=held)
             return Row(
-                number, submit, start, end, state, indexes, raw and raw[0], demand, hosts, extras
+                number,
+                submit,
+                start,
+                end,
+                state,
+                indexes,
+                raw and raw[0],
+                demand,
+                hosts,
+                extras,
+                suspended,
             )
         return None
 

@@ -47,7 +47,9 @@ def test_the_schedule_is_what_slurm_would_make(capsys, case, expected, note):
     assert note in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("case", ["mixed-nodes", "gpu-type", "resize", "requeue-short", "dst"])
+@pytest.mark.parametrize(
+    "case", ["mixed-nodes", "gpu-type", "resize", "requeue-short", "dst", "suspended"]
+)
 def test_the_recording_overfills_nothing(case):
     assert main(["import", *source(case), "-o", "out.replay"]) == 0
     audited = audit(Path("out.replay"))
