@@ -35,6 +35,7 @@ from xce.workload.values import Workload
 
 _BATCH = 128
 _SHARES = 4  # no window gets more than this part of a budget while others wait
+_SURE_WINDOWS = 2  # are replayed whatever they cost, or a backlog would hide what is rarest
 _LEAST_ROUNDS = 4  # of a window that is replayed at all
 
 
@@ -189,7 +190,7 @@ class StreamedCheck:
 
     def _judge_sim(self, windows: list[Excerpt]) -> None:
         left = most = inf if self.thorough else budget.SAMPLE_STEPS
-        for window in windows:
+        for done, window in enumerate(windows):
             if self.result.finding:
                 return
             steps = list(accumulate(map(budget.round_steps, window.live)))
@@ -199,7 +200,7 @@ class StreamedCheck:
                 continue  # the run was cut off
             cost = budget.state_steps(len(window.start.hosts), len(window.start.jobs))
             cost += steps[count - 1]
-            if cost > left and left < most:  # the first is checked whatever it costs
+            if cost > left and done >= _SURE_WINDOWS:
                 continue
             left -= cost
             trial = self._trial(window, count, self._recording(window, count))

@@ -201,7 +201,13 @@ def test_windows_raise_no_false_alarm(streamed, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["finish-releases-twice", "cache-key-omits-user", "reconcile-swaps-entry"]
+    "name",
+    [
+        "finish-releases-twice",
+        "cache-key-omits-user",
+        "reconcile-swaps-entry",
+        "trace-skips-failed-choices",
+    ],
 )
 def test_a_fault_s_case_is_caught_after_many_plain_jobs(streamed, name):
-    assert late_finding(fault_named(name), 400)
+    assert late_finding(fault_named(name), 1000)
