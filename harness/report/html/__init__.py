@@ -1,7 +1,9 @@
-"""A run as one self-contained HTML page. Python gathers the figures and a script draws them.
+"""A run as one self-contained HTML page. Python gathers the figures and scripts draw them.
 
-`page` runs both targets and hands their rounds to a `chart.Chart`. The chart keeps one
-`track.Track` for each side (its jobs' attempts and waits, and its `usage`), and one
-`capacity.Capacity` for the cluster. `page.html` holds the text, and the chart's figures as JSON,
-which `page.js` draws.
+`page` runs both targets and hands their rounds to a `chart.Chart`. The chart keeps a `track.Track`
+for each side (its jobs' waits and attempts), the amounts of `usage`, and the `table` of rounds.
+At the end `gauges` chooses the usage charts. `page.html` holds the text, and the figures as JSON.
+
+The scripts run as one: `model.js` reads the figures, `story.js` tells a job's history, `charts.js`
+draws, and `controls.js` listens to the user.
 """

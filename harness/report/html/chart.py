@@ -5,34 +5,24 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from attrs import frozen
-
-from harness.report.html.capacity import Capacity
-from harness.report.html.track import Bar, Track, plain_decisions
-from harness.report.html.usage import drawn_gauges, unknown_series
-from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
-from xce.model.decisions import Allocation
+from harness.report.html.gauges import Gauges, series_row
+from harness.report.html.table import TableRow, abridged
+from harness.report.html.track import AnyReason, Bar, OneJob, Track
+from harness.report.html.usage import Capacity
+from harness.targets.seam import Field, LiveRound, ReplayRound
+from xce.model.decisions import Allocation, Reason
 from xce.model.events import Event
-from xce.model.formatting import decision_text, event_text, held_text, printable
+from xce.model.formatting import outcome_text, printable
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import job_label
-from xce.model.plain import PlainAllocation
+from xce.model.plain import PlainAllocation, PlainOutcome, plain_outcome
 from xce.model.recordings import Snapshot
 from xce.model.resources import SLOTS
+from xce.model.resreq import Request
 from xce.workload.request_text import request_text
 
 MAX_ROUNDS = 50_000
 _TABLE_ROUNDS = 12
-_MAX_LINES = 12
-_MAX_WIDTH = 300  # characters
-
-
-@frozen
-class TableRow:
-    round: int
-    time: int
-    events: list[str]
-    decisions: list[list[str]]  # of each side that got so far
 
 
 class Chart:
@@ -41,22 +31,22 @@ class Chart:
     def __init__(
         self, initial: Snapshot, names: tuple[str, str], marked: int | None, rounds: range | None
     ) -> None:
-        self.marked = marked
         self.before = initial.round
         first = self.before + 1
         if rounds is None:
             start = max(first, (marked or 0) - MAX_ROUNDS * 9 // 10)
             rounds = range(start, start + MAX_ROUNDS)
         self.rounds = range(max(first, rounds.start), rounds.stop)
+        self.marked = marked - self.rounds.start if marked and marked in self.rounds else None
         self.last_round = self.before
         self.goes_on = False  # beyond the rounds that are drawn
         self.table: dict[int, TableRow] = {}
-        self.tracks = Track(names[0], initial), Track(names[1], initial)
+        stop = _TABLE_ROUNDS if self.marked is None else self.marked + 2
+        self._tabled = range(max(0, stop - _TABLE_ROUNDS), stop)
+        self._classes: dict[tuple[Any, ...], int] = {}
+        self.tracks = [Track(name, initial, self._classes, self._tabled) for name in names]
         self.capacity = Capacity(initial)
         self.times: list[int] = []
-        start = self.rounds.start
-        stop = marked + 2 if marked and marked in self.rounds else start + _TABLE_ROUNDS
-        self._tabled = range(max(start, stop - _TABLE_ROUNDS), min(stop, self.rounds.stop))
         self._past: list[tuple[Sequence[Event], list[Bar]]] = []
         self._mismatches: list[int] = []
 
@@ -66,119 +56,113 @@ class Chart:
                 self.goes_on = True
                 return
             self.last_round = number
-            step = max(0, number - self.rounds.start)
-            self.capacity.round(step, events)
+            step = number - self.rounds.start
+            self.capacity.round(max(0, step), events)
             self._past.append((events, self.tracks[0].round(step, events, seen)))
-            if number in self.rounds:
+            if step >= 0:
                 self.times.append(seen.time)
-            if number in self._tabled:
-                lines = [_decision_lines(seen)]
-                self.table[number] = TableRow(
-                    number, seen.time, _abridged(map(event_text, events)), lines
-                )
+            if step in self._tabled:
+                self.table[step] = TableRow(number, seen.time, events, [seen])
             yield
 
     def replay_side(self, rounds: Iterable[ReplayRound]) -> Iterator[None]:
-        track = self.tracks[1]
+        track, first = self.tracks[1], self.before + 1 - self.rounds.start
         both = zip(self._past, rounds, strict=False)
-        for number, ((events, dispatched), (seen, mismatch, _)) in enumerate(both, self.before + 1):
-            step = number - self.rounds.start
-            track.round(max(0, step), events, seen)
+        for step, ((events, dispatched), (seen, mismatch)) in enumerate(both, first):
+            track.round(step, events, seen)
             if mismatch:
-                track.follow(max(0, step + 1), dispatched)
+                track.follow(step + 1, dispatched)
                 self._mismatches += [step] * (step >= 0)
-            if number in self.table:
-                self.table[number].decisions.append(_decision_lines(seen))
+            if step in self.table:
+                self.table[step].sides.append(seen)
             yield
 
-    def data(self, observed: Collection[Field]) -> dict[str, Any]:
-        """What page.js reads. Jobs and allocations are listed once, and bars give their places."""
-        jobs: dict[tuple[str, ...], int] = {}
-        whats: list[Any] = []
-        places: dict[object, int] = {}
-        described: dict[object, int] = {}
+    def data(self, observed: Collection[Field], finding_text: str) -> dict[str, Any]:
+        """What page.js reads. Bars and reasons give places in the lists that the sides share."""
+        jobs = sorted({bar.job for track in self.tracks for bar in track.bars})
+        places = {job: at for at, job in enumerate(jobs)}
+        outcomes = _Outcomes(self.capacity.index)
         end = len(self.times)
 
-        def row(bar: Bar) -> tuple[int, ...]:
-            if (bar.job, bar.spec) not in described:
-                described[bar.job, bar.spec] = jobs.setdefault(_job_row(bar), len(jobs))
-            what = bar.what if isinstance(bar.what, str) else self._shares(bar.what)
-            if what not in places:
-                places[what] = len(whats)
-                whats.append(what if isinstance(what, str) else _allocation_row(*what))
+        def bar_row(bar: Bar) -> tuple[Any, ...]:
+            where = None if bar.allocation is None else outcomes.place(bar.allocation)
             until = end if bar.end is None else bar.end
-            return described[bar.job, bar.spec], places[what], bar.start, until, int(bar.followed)
+            span = places[bar.job], bar.job_class, where, max(-1, bar.start), until
+            return *span, bar.attempt, int(bar.followed), bar.ending
 
-        waits_drawn = all(track.waits is not None for track in self.tracks)
-        sides = [
-            {
-                "name": track.name,
-                "runs": [row(bar) for bar in track.runs],
-                "waits": [row(bar) for bar in track.waits or () if waits_drawn],
-                "unknown": unknown_series(track.levels),
+        def history(track: Track) -> dict[str, Any]:
+            reasons = {
+                f"job {job_label(key.job)}" if isinstance(key, OneJob) else str(key): [
+                    (span.start, span.reason and outcomes.place(span.reason), int(span.hosts_vary))
+                    for span in spans
+                ]
+                for key, spans in track.reasons.items()
             }
-            for track in self.tracks
-        ]
-        gauges, others = drawn_gauges(
-            self.capacity.levels, [t.levels for t in self.tracks], observed
-        )
-        marked = self.marked
+            # A round's events and states come in no one order.
+            bars = sorted(track.bars, key=lambda bar: (bar.start, bar.job))
+            return {"bars": list(map(bar_row, bars)), "reasons": reasons}
+
+        one, other = map(history, self.tracks)
+        gauges = Gauges(self.capacity, [track.usage for track in self.tracks], self.marked)
+        drawn, others = gauges.drawn(observed, finding_text)
         return {
             "first": self.rounds.start,
             "times": list(accumulate(self.times, max)),
-            "marked": marked - self.rounds.start if marked and marked in self.rounds else None,
+            "marked": self.marked if (self.marked or 0) < end else None,
             "mismatches": self._mismatches,
             "hosts": list(map(printable, self.capacity.index)),
-            "slots": self.capacity.slots,
-            "shut": self.capacity.shut,
-            "jobs": list(jobs),
-            "whats": whats,
-            "sides": sides,
-            "gauges": gauges,
-            "other_gauges": others,
+            "slots": self.capacity.slots(),
+            "outOfService": self.capacity.out_of_service,
+            "jobs": [(job_label(job), self.tracks[0].submitted.get(job)) for job in jobs],
+            "classes": [_class_row(*each) for each in self._classes],
+            "outcomes": outcomes.rows,
+            "names": [track.name for track in self.tracks],
+            "sides": [one] if one == other else [one, other],
+            "unavailable": list(map(series_row, gauges.unavailable)),
+            "gauges": drawn,
+            "otherGauges": others,
         }
 
-    def _shares(self, allocation: Allocation | PlainAllocation) -> tuple[Any, Any]:
-        """In one form, whichever side made it. Hosts that do not exist are left out."""
-        index = self.capacity.index
-        if isinstance(allocation, Allocation):
-            every = (1 << len(index)) - 1
-            shares = [(tasks, held, hosts & every) for tasks, held, hosts in allocation.shares]
-            return tuple(shares), allocation.shared
-        alike: dict[tuple[Any, Any], list[int]] = {}
-        for host, amounts in allocation.hosts.items():
-            if host in index:
-                rest = tuple(sorted(pair for pair in amounts.items() if pair[0] != SLOTS))
-                alike.setdefault((amounts.get(SLOTS, 0), rest), []).append(index[host])
-        shared = tuple(sorted(allocation.shared.items()))
-        return tuple(sorted((*key, host_set(hosts)) for key, hosts in alike.items())), shared
+
+class _Outcomes:
+    """Each allocation and reason once, whichever side made it and in whichever form.
+
+    A row is its text and, for an allocation, the slots that it takes on each run of hosts.
+    """
+
+    def __init__(self, index: dict[str, int]) -> None:
+        self.rows: list[tuple[Any, ...]] = []
+        self._index, self._names = index, tuple(index)
+        self._by_row: dict[tuple[Any, ...], int] = {}
+        self._by_outcome: dict[Allocation | Reason, int] = {}
+
+    def place(self, outcome: Allocation | PlainAllocation | AnyReason) -> int:
+        if not isinstance(outcome, Allocation | Reason):
+            return self._place_plain(outcome)
+        if outcome not in self._by_outcome:
+            self._by_outcome[outcome] = self._place_plain(plain_outcome(outcome, self._names))
+        return self._by_outcome[outcome]
+
+    def _place_plain(self, outcome: PlainOutcome) -> int:
+        alike: dict[float, list[int]] = {}
+        if isinstance(outcome, PlainAllocation):
+            index, hosts = self._index, outcome.hosts
+            ordered = sorted(hosts, key=lambda host: index.get(host, len(index)))
+            outcome = PlainAllocation({host: hosts[host] for host in ordered}, outcome.shared)
+            for host in filter(index.__contains__, ordered):
+                alike.setdefault(hosts[host].get(SLOTS, 0), []).append(index[host])
+        text = abridged(outcome_text(outcome).partition(" ")[2])
+        row = text, *((slots, *_edges(host_set(members))) for slots, members in alike.items())
+        if row not in self._by_row:
+            self._by_row[row] = len(self.rows)
+            self.rows.append(row)
+        return self._by_row[row]
 
 
-def _job_row(bar: Bar) -> tuple[str, ...]:
-    spec = bar.spec
-    if spec is None:
-        return job_label(bar.job), "", "", "", "", ""
-    request = request_text(spec.request)[:_MAX_WIDTH]
-    words = spec.user, spec.queue, spec.project, str(spec.tasks), request
-    return job_label(bar.job), *map(printable, words)
+def _class_row(user: str, queue: str, project: str, tasks: int, request: Request) -> list[str]:
+    return list(map(printable, (user, queue, project, str(tasks), abridged(request_text(request)))))
 
 
-def _allocation_row(shares: Any, shared: Any) -> list[Any]:
-    rows = [[tasks, held_text(dict(held)), _ranges(hosts)] for tasks, held, hosts in shares]
-    return [rows, held_text(dict(shared))]
-
-
-def _ranges(hosts: HostSet) -> list[int]:
+def _edges(hosts: HostSet) -> list[int]:
     """The first host and the one past the last, of each run of hosts."""
     return [edge for run in re.finditer("1+", f"{hosts:b}"[::-1]) for edge in run.span()]
-
-
-def _decision_lines(seen: Seen) -> list[str]:
-    return _abridged(map(decision_text, plain_decisions(seen)))
-
-
-def _abridged(texts: Iterable[str]) -> list[str]:
-    lines = [text if len(text) <= _MAX_WIDTH else text[:_MAX_WIDTH] + "…" for text in texts]
-    if len(lines) > _MAX_LINES:
-        lines[_MAX_LINES - 1 :] = [f"and {len(lines) - _MAX_LINES + 1:,} more"]
-    return lines

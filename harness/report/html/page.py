@@ -1,7 +1,8 @@
 """Running the targets once more, for a page."""
 
+import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -34,6 +35,7 @@ from xce.workload.values import Workload
 _Round = TypeVar("_Round", LiveRound, ReplayRound)
 
 _HERE = Path(__file__).parent
+_SCRIPTS = "model.js", "story.js", "charts.js", "controls.js"
 _MAX_QUOTED = 200  # jobs and events of a workload that is shown whole
 _TIMEOUT = 30  # CPU seconds for a round, unless a hang is already known
 
@@ -41,7 +43,8 @@ _TIMEOUT = 30  # CPU seconds for a round, unless a hang is already known
 @frozen
 class Caption:
     title: str
-    command: str  # that reproduces the verdict
+    commands: Mapping[str, str]  # by label, such as Reproduce
+    files: Mapping[str, bytes]  # what the commands read, by name, for the page to hold
     finding: Finding | None = None
     why_inconclusive: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -127,19 +130,23 @@ def _rendered(
     notes += [f"The drawing ends early: {stop.summary}" for stop in stops if stop]
     if len(drawn) < total or chart.goes_on:
         notes.append(f"Rounds {drawn[0]:,} to {drawn[-1]:,} are drawn; --rounds picks others.")
-    script = (_HERE / "page.js").read_text("utf-8")
+    script = "\n".join((_HERE / name).read_text("utf-8") for name in _SCRIPTS)
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["printable"] = _printable_lines
-    data = chart.data(targets.observed)
-    size = [count_text(chart.tracks[0].jobs, "job"), count_text(len(data["hosts"]), "host")]
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
+    finding = caption.finding
+    named = " ".join([finding.summary, *(row[0] for row in finding.rows)]) if finding else ""
+    data = chart.data(targets.observed, named)
+    size = [count_text(len(chart.tracks[0].submitted), "job"), count_text(len(data["hosts"]), "host")]
     size.append("the first " * chart.goes_on + count_text(total, "round"))
     return environment.from_string((_HERE / "page.html").read_text("utf-8")).render(
         asdict(caption, recurse=False),
         notes=notes,
         size=size,
+        bar_shares=_bar_shares,
         table=chart.table.values(),
         data=data,
         workload=workload,
@@ -151,3 +158,11 @@ def _rendered(
 
 def _printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
+
+
+def _bar_shares(*texts: str) -> list[int]:
+    """Each amount as a percentage of the largest, or nothing unless all are amounts."""
+    if not all(re.fullmatch(r"(?a)\d{1,30}(\.\d+)?", text) for text in texts):
+        return []
+    amounts = list(map(float, texts))
+    return [round(100 * amount / (max(amounts) or 1)) for amount in amounts]

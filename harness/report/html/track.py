@@ -1,134 +1,193 @@
-"""One driver's run as bars: where each job ran, and why it waited."""
+"""One side's run as bars: each job's waits and attempts, and the reasons for the waits.
+
+A step is a round's place among those that are drawn, so an earlier round's is negative.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import TypeAlias, assert_never
 
-from attrs import define
+from attrs import define, evolve, frozen
 
-from harness.report.html.capacity import Levels
-from harness.report.html.usage import PENDING, amounts_in
+from harness.report.html.usage import UsageHistory
 from harness.targets.seam import Seen
-from xce.model.decisions import Allocation
+from xce.model.decisions import Allocation, Reason
 from xce.model.events import Event, Finish, Kill, Modify, Refuse, Requeue
-from xce.model.formatting import outcome_text
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, number_of
-from xce.model.observations import Observation
-from xce.model.plain import PlainAllocation, PlainDecision, PlainReason, plain_outcome
+from xce.model.plain import PlainAllocation, PlainReason
 from xce.model.recordings import Snapshot
 
 RECORDING = "recording"  # as a side, which has no states of its own
 
-# Beyond any of these, only the number of pending jobs is drawn.
-_MAX_HOSTS = 100
-_MAX_WAITING = 12  # at once
-_MAX_WAITS = 2000
-_STOPS: dict[type, JobState] = {
-    Finish: JobState.GONE,
-    Refuse: JobState.PEND,
-    Requeue: JobState.PEND,
+_ENDINGS: dict[type, tuple[JobState, str]] = {
+    Finish: (JobState.GONE, "finished"),
+    Kill: (JobState.GONE, "killed"),
+    Refuse: (JobState.PEND, "refused by the controller"),
+    Requeue: (JobState.PEND, "requeued"),
 }
+_UNDONE = "undone, because the recording decides otherwise"
+_class_of = attrgetter("user", "queue", "project", "tasks", "request")
+_without_hosts = attrgetter("kind", "name", "choice", "member")
+
+AnyReason: TypeAlias = Reason | PlainReason
+
+
+@frozen
+class OneJob:
+    """Stands for a class where a job has a reason of its own, as another scheduler may give."""
+
+    job: JobId
 
 
 @define(eq=False)
 class Bar:
     job: JobId
-    spec: JobSpec | None
-    what: Allocation | PlainAllocation | str  # where it ran, or why it waited
+    job_class: int | None  # its place in `Track.classes`, unless it was never submitted
     start: int
-    end: int | None = None
+    allocation: Allocation | PlainAllocation | None = None  # a wait has none
+    attempt: int = 0
     followed: bool = False  # the replay took it from the recording, against its own decision
+    end: int | None = None
+    ending: str = ""
+
+
+@define
+class ReasonSpan:
+    """A class's reason, from this step until its next span."""
+
+    start: int
+    reason: AnyReason | None
+    hosts_vary: bool = False  # the causes stay, but later rounds name other hosts
 
 
 class Track:
-    """A step is a round's place among those that are drawn. All earlier rounds are step 0."""
+    """`classes` is shared by both sides. In the `exact` steps, other hosts make another reason."""
 
-    def __init__(self, name: str, initial: Snapshot) -> None:
+    def __init__(
+        self, name: str, initial: Snapshot, classes: dict[tuple[object, ...], int], exact: range
+    ) -> None:
         self.name = name
-        self.jobs = len(initial.jobs)
-        self.levels = Levels()
-        self.runs: dict[Bar, None] = {}
-        self.waits: list[Bar] | None = [] if len(initial.hosts) <= _MAX_HOSTS else None
+        self.classes = classes
+        self.submitted: dict[JobId, int] = {}
+        self.usage = UsageHistory()
+        self.bars: dict[Bar, None] = {}
+        self.reasons: dict[int | OneJob, list[ReasonSpan]] = {}
+        self._exact = exact
+        self._last_reasons: dict[int | OneJob, AnyReason] = {}
         self._running: dict[JobId, Bar] = {}
         self._waiting: dict[JobId, Bar] = {}
         self._started: list[Bar] = []  # in the last round
-        self._specs = {job.id: job.spec for job in initial.jobs}
-        self._pending = {job.id for job in initial.jobs if job.state is JobState.PEND}
+        self._endings: dict[JobId, str] = {}  # by this round's events
+        self._specs: dict[JobId, JobSpec] = {}
+        self._class: dict[JobId, int] = {}
         self._attempts = Counter({job.id: job.attempt for job in initial.jobs})
         self._arrays: dict[int, list[JobId]] = {}
         for job in initial.jobs:
             self._arrays.setdefault(number_of(job.id), []).append(job.id)
-            if job.allocation:
-                self._start(Bar(job.id, job.spec, job.allocation, 0))
+            self._describe([job.id], job.spec)
+            if job.state is JobState.PEND:
+                self._wait(job.id, -1)
+            else:
+                where = job.allocation or Allocation(())
+                self._open(Bar(job.id, self._class[job.id], -1, where, job.attempt))
 
     def round(self, step: int, events: Sequence[Event], seen: Seen) -> list[Bar]:
         """Take in a round, and return its dispatches."""
-        implied = self._take(events)
+        implied = self._apply(events, step)
         states = implied if seen.states is None or self.name == RECORDING else seen.states
         for job, state in states.items():
-            if state is JobState.PEND:
-                self._stop(job, step)
-                self._pending.add(job)
-            else:
-                self._pending.discard(job)
-                if state is JobState.GONE:
-                    self._stop(job, step)
-                    self._specs.pop(job, None)
-        self._started = [
-            Bar(job, self._specs.get(job), outcome, step)
-            for job, outcome in seen.decisions or ()
-            if isinstance(outcome, Allocation | PlainAllocation)
-        ]
-        for bar in self._started:
-            self._attempts[bar.job] += 1
-            self._start(bar)
-        self.levels.set(step, amounts_in(seen) | {PENDING: len(self._pending)})
-        if self.waits is not None:
-            self._wait(step, seen, self.waits)
+            if state is JobState.GONE:
+                if job not in self._running and job not in self._waiting and job in implied:
+                    self._wait(job, step)  # it came and went in one round
+                self._close(job, step, self._endings.get(job, "gone"))
+                self._specs.pop(job, None)
+            elif state is JobState.PEND:
+                if job not in self._waiting:
+                    self._wait(job, step)
+            elif job in self._waiting:
+                self._close(job, step)
+        self._started = []
+        reasons: dict[int | OneJob, AnyReason] = {}
+        for job, outcome in seen.decisions or ():
+            match outcome:
+                case Reason() | PlainReason():
+                    job_class = self._class.get(job)
+                    if job_class is None or job_class in reasons:
+                        reasons[OneJob(job)] = outcome
+                    else:
+                        reasons[job_class] = outcome
+                case Allocation() | PlainAllocation():
+                    self._started.append(self._start(Bar(job, self._class.get(job), step, outcome)))
+                case _:
+                    assert_never(outcome)
+        if step >= 0:
+            self._explain(step, reasons)
+            self.usage.round(step, seen, len(self._waiting))
         return self._started
 
     def follow(self, step: int, recorded: Iterable[Bar]) -> None:
         """From this step, let these dispatches stand in place of the last round's own."""
         given = {bar.job: bar for bar in recorded}
         for own in self._started:
-            if own.job in given and given[own.job].what == own.what:
+            if own.job in given and given[own.job].allocation == own.allocation:
                 del given[own.job]
             else:
-                self._stop(own.job, step)
-                self._pending.add(own.job)
+                self._attempts[own.job] -= 1
+                self._close(own.job, step, _UNDONE)
+                self._wait(own.job, step)
         for bar in given.values():
-            self._start(Bar(bar.job, bar.spec, bar.what, step, followed=True))
+            self._start(evolve(bar, start=step, followed=True, end=None, ending=""))
 
-    def _start(self, bar: Bar) -> None:
-        self._stop(bar.job, bar.start)
-        self._pending.discard(bar.job)
-        self._running[bar.job] = bar
-        self.runs[bar] = None
+    def _start(self, bar: Bar) -> Bar:
+        bar.attempt = self._attempts[bar.job] = self._attempts[bar.job] + 1
+        self._open(bar)
+        return bar
 
-    def _stop(self, job: JobId, step: int) -> None:
-        if bar := self._running.pop(job, None):
-            bar.end = step
-            if step == bar.start:
-                del self.runs[bar]
+    def _wait(self, job: JobId, step: int) -> None:
+        self._open(Bar(job, self._class.get(job), step))
 
-    def _take(self, events: Sequence[Event]) -> Mapping[JobId, JobState]:
+    def _open(self, bar: Bar) -> None:
+        self._close(bar.job, bar.start, self._endings.get(bar.job, "") * (bar.job in self._running))
+        (self._waiting if bar.allocation is None else self._running)[bar.job] = bar
+        self.bars[bar] = None
+
+    def _close(self, job: JobId, step: int, ending: str = "") -> None:
+        if bar := self._running.pop(job, None) or self._waiting.pop(job, None):
+            bar.end, bar.ending = step, ending
+            if (step <= 0 and bar.start < 0) or (step == bar.start and not ending):
+                del self.bars[bar]
+
+    def _describe(self, jobs: Iterable[JobId], spec: JobSpec) -> None:
+        job_class = self.classes.setdefault(_class_of(spec), len(self.classes))
+        for job in jobs:
+            self._specs[job], self._class[job], self.submitted[job] = spec, job_class, spec.submit
+
+    def _apply(self, events: Sequence[Event], step: int) -> Mapping[JobId, JobState]:
         """Note what jobs ask for. Return the changes to assume of a side that reports none."""
         states: dict[JobId, JobState] = {}
+        self._endings = {}
         for event in events:
-            if isinstance(event, JobSpec):
-                if event.number not in self._arrays:
-                    self._arrays[event.number] = names = event.ids()
-                    self.jobs += len(names)
-                    self._specs |= dict.fromkeys(names, event)
-                    states |= dict.fromkeys(names, JobState.PEND)
-            elif isinstance(event, Modify | Kill | Finish | Refuse | Requeue):
-                for job in self._named(event.job):
-                    if isinstance(event, Modify):
-                        if job in self._pending or states.get(job) is JobState.PEND:
-                            self._specs[job] = event.applied_to(self._specs[job])
-                    elif isinstance(event, Kill):
-                        states[job] = JobState.GONE
-                    elif job in self._running and event.attempt >= self._attempts[job]:
-                        states.setdefault(job, _STOPS[type(event)])
+            match event:
+                case JobSpec() if event.number not in self._arrays:
+                    self._arrays[event.number] = jobs = event.ids()
+                    self._describe(jobs, event)
+                    states |= dict.fromkeys(jobs, JobState.PEND)
+                case Modify():
+                    for job in self._named(event.job):
+                        if job in self._waiting or states.get(job) is JobState.PEND:
+                            self._describe([job], event.applied_to(self._specs[job]))
+                        if job in self._waiting and self._waiting[job].job_class != self._class[job]:
+                            self._close(job, step, "modified")
+                            self._wait(job, step)
+                case Kill():
+                    for job in self._named(event.job):
+                        states[job], self._endings[job] = _ENDINGS[Kill]
+                case Finish() | Refuse() | Requeue():
+                    for job in self._named(event.job):
+                        current = job in self._running and event.attempt >= self._attempts[job]
+                        if current and job not in states:
+                            states[job], self._endings[job] = _ENDINGS[type(event)]
         return states
 
     def _named(self, name: JobId) -> list[JobId]:
@@ -136,32 +195,23 @@ class Track:
         jobs = self._arrays.get(number_of(name), ()) if whole else (name,)
         return [job for job in jobs if job in self._specs]
 
-    def _wait(self, step: int, seen: Seen, waits: list[Bar]) -> None:
-        if len(self._pending) > _MAX_WAITING or len(waits) > _MAX_WAITS:
-            self.waits = None
+    def _explain(self, step: int, reasons: dict[int | OneJob, AnyReason]) -> None:
+        """On a busy cluster the hosts in a reason change every round, and its causes seldom do."""
+        last, self._last_reasons = self._last_reasons, reasons
+        if reasons == last and step != self._exact.start:
             return
-        reasons = {}
-        if self._pending:
-            for job, outcome in plain_decisions(seen):
-                if isinstance(outcome, PlainReason):
-                    reasons[self._class_of(job)] = outcome_text(outcome).removeprefix("PEND ")
-        now = {job: reasons.get(self._class_of(job), "") for job in sorted(self._pending)}
-        for job, bar in list(self._waiting.items()):
-            if now.get(job) != bar.what:
-                self._waiting.pop(job).end = step
-                if step == bar.start:
-                    waits.remove(bar)
-        for job, reason in now.items():
-            if job not in self._waiting:
-                self._waiting[job] = Bar(job, self._specs.get(job), reason, step)
-                waits.append(self._waiting[job])
-
-    def _class_of(self, job: JobId) -> object:
-        spec = self._specs.get(job)
-        return (spec.request, spec.tasks, spec.user, spec.queue, spec.project) if spec else job
+        for key in last.keys() - reasons.keys():
+            self.reasons[key].append(ReasonSpan(step, None))
+        for key, reason in reasons.items():
+            spans = self.reasons.setdefault(key, [])
+            known = spans[-1].reason if spans else None
+            if known is None or _causes(known) != _causes(reason):
+                spans.append(ReasonSpan(step, reason))
+            elif step in self._exact and (known != reason or spans[-1].hosts_vary):
+                spans.append(ReasonSpan(step, reason))
+            elif known != reason:
+                spans[-1].hosts_vary = True
 
 
-def plain_decisions(seen: Seen) -> Sequence[PlainDecision]:
-    if isinstance(seen, Observation):
-        return [(job, plain_outcome(outcome, seen.hosts)) for job, outcome in seen.decisions]
-    return seen.decisions or ()
+def _causes(reason: AnyReason) -> list[object]:
+    return list(map(_without_hosts, reason.causes))

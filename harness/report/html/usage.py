@@ -1,91 +1,133 @@
-"""Usage as gauges, and the choice of those worth drawing."""
+"""Amounts over the steps of a run: what each side uses, and what the cluster offers."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
-from harness.report.html.capacity import HOST_LIMIT, LIMIT, ON_HOSTS, SHARED, Gauge, Levels
-from harness.targets.seam import Field, Seen
-from xce.model.formatting import printable
-from xce.model.hostsets import groups_of
+from harness.targets.seam import Seen
+from xce.model.events import AddHost, Event, Reconfigure, SetHostClosed, UpdateHost
 from xce.model.observations import Observation
-from xce.model.plain import Held
+from xce.model.plain import PlainObservation
+from xce.model.recordings import Snapshot
+from xce.model.resources import SLOTS, Amounts, Limit, Value
 
-PENDING = Gauge("", "pending jobs")
-UNKNOWN = Gauge("", "unknown")  # 1 while usage is unavailable
-MAX_GAUGES = 12
-_FIELDS = {
-    ON_HOSTS: Field.RES_IN_USE,
-    SHARED: Field.SHARED_IN_USE,
-    LIMIT: Field.LIMITS,
-    HOST_LIMIT: Field.LIMITS,
-}
+Series: TypeAlias = dict[int, Any]
+"""The steps at which a value changes, in order, and what it becomes. `None` is no value."""
 
 
-def amounts_in(seen: Seen) -> dict[Gauge, float]:
-    found: dict[Gauge, float] = {}
-    if isinstance(seen, Observation):
-        if seen.usage is None:
-            return {UNKNOWN: 1}
-        on_hosts, shared, limits, host_limits = seen.usage
-        for resource, planes in on_hosts.items():
-            total = sum([hosts.bit_count() << bit for bit, hosts in enumerate(planes)])
-            found[Gauge(ON_HOSTS, resource)] = total
-        for instance, by_resource in host_limits.items():
-            for resource, planes in by_resource.items():
-                found[Gauge(HOST_LIMIT, resource, instance)] = groups_of(planes)[-1][0]
-        return found | _named(shared, limits)
-    if seen.res_in_use is None:
-        found[UNKNOWN] = 1
-    for held in (seen.res_in_use or {}).values():
+class Levels:
+    """A series for each key of a mapping that is given at every step."""
+
+    def __init__(self) -> None:
+        self.series: dict[Any, Series] = {}
+        self._now: Mapping[Any, object] = {}
+
+    def set(self, step: int, values: Mapping[Any, object]) -> None:
+        now, self._now = self._now, values
+        if values != now:
+            for key in now.keys() - values.keys():
+                self.series[key][step] = None
+            for key, value in values.items():
+                if now.get(key) != value:
+                    self.series.setdefault(key, {})[step] = value
+
+
+class UsageHistory:
+    """One side's usage, keyed as `Usage` is. Amounts on hosts are planes, or by host name."""
+
+    def __init__(self) -> None:
+        self.on_hosts, self.shared = Levels(), Levels()
+        self.limits, self.host_limits = Levels(), Levels()
+        self.counts = Levels()  # "pending", and "unavailable" while the usage is
+
+    def round(self, step: int, seen: Seen, pending: int) -> None:
+        usage = seen.usage if isinstance(seen, Observation) else _keyed_as_usage(seen)
+        self.counts.set(step, {"pending": pending, "unavailable": int(usage is None)})
+        if usage is not None:
+            self.on_hosts.set(step, usage[0])
+            self.shared.set(step, usage[1])
+            self.limits.set(step, usage[2])
+            self.host_limits.set(step, usage[3])
+
+
+def _keyed_as_usage(seen: PlainObservation) -> Sequence[Mapping[str, Any]] | None:
+    if seen.res_in_use is None and seen.shared_in_use is None and seen.limits is None:
+        return None
+    on_hosts: dict[str, dict[str, float]] = {}
+    for host, held in (seen.res_in_use or {}).items():
         for resource, amount in held.items():
-            gauge = Gauge(ON_HOSTS, resource)
-            found[gauge] = round(found.get(gauge, 0) + amount, 6)
-    return found | _named(seen.shared_in_use or {}, seen.limits or {})
-
-
-def _named(shared: Held, limits: Mapping[str, Held]) -> dict[Gauge, float]:
-    found = {Gauge(SHARED, resource): amount for resource, amount in shared.items()}
-    for name, held in limits.items():
-        instance, per_host, _ = name.partition("/h=")
+            on_hosts.setdefault(resource, {})[host] = amount
+    limits = {}
+    host_limits: dict[str, dict[str, dict[str, float]]] = {}
+    for name, held in (seen.limits or {}).items():
+        instance, per_host, host = name.partition("/h=")
+        if not per_host:
+            limits[name] = held
+            continue
         for resource, amount in held.items():
-            gauge = Gauge(HOST_LIMIT if per_host else LIMIT, resource, instance)
-            found[gauge] = max(found.get(gauge, 0), amount)
-    return found
+            host_limits.setdefault(instance, {}).setdefault(resource, {})[host] = amount
+    return on_hosts, seen.shared_in_use or {}, limits, host_limits
 
 
-def drawn_gauges(
-    capacity: Levels, sides: Sequence[Levels], observed: Collection[Field]
-) -> tuple[list[dict[str, Any]], int]:
-    """The gauges on which the sides differ, then the fullest, and how many others there are."""
-    known = [side for side in sides if side.changes.get(UNKNOWN) != {0: 1}]
-    ranked = []
-    for gauge in {gauge for side in sides for gauge in side.changes} - {UNKNOWN}:
-        caps = capacity.changes.get(gauge.configured(), {})
-        used = [side.changes.get(gauge, {}) for side in (sides if gauge == PENDING else known)]
-        differs = bool(used) and used[0] != used[-1]
-        is_observed = gauge == PENDING or _FIELDS[gauge.scope] in observed
-        if is_observed and (caps or differs or not gauge.instance):
-            peak = max((amount or 0 for each in used for amount in each.values()), default=0)
-            fullness = peak / (max((cap or 0 for cap in caps.values()), default=0) or 1)
-            ranked.append((not differs, bool(gauge.instance), -fullness if caps else 0, gauge))
-    drawn = [
-        {
-            "name": printable(f"{gauge.instance} {gauge.resource}".strip()),
-            "scope": gauge.scope,
-            "differs": not agrees,
-            "always": gauge == PENDING,
-            "capacity": _series(capacity, gauge.configured()),
-            "used": [_series(side, gauge) for side in sides],
-        }
-        for agrees, _, _, gauge in sorted(ranked)[:MAX_GAUGES]
-    ]
-    return drawn, len(ranked) - len(drawn)
+class Capacity:
+    """What the cluster offers, told from its events."""
 
+    def __init__(self, initial: Snapshot) -> None:
+        self.index: dict[str, int] = {}
+        self.hosts: list[dict[str, Series]] = []  # by resource
+        self.totals, self.shared = Levels(), Levels()  # by resource
+        self.limits = Levels()  # by `limit=NAME` and resource
+        self.out_of_service: list[list[int | None]] = []  # host, from step, to step
+        self._closed: dict[int, list[int | None]] = {}
+        self._totals: Counter[str] = Counter()
+        self.round(0, map(AddHost, initial.hosts))
+        self._configure(0, initial.limits, initial.shared)
 
-def unknown_series(side: Levels) -> list[list[Any]]:
-    return _series(side, UNKNOWN)
+    def round(self, step: int, events: Iterable[Event]) -> None:
+        updated = False
+        for event in events:
+            match event:
+                case AddHost(host) if host.name not in self.index:
+                    self.index[host.name] = at = len(self.hosts)
+                    self.hosts.append({})
+                    if step:
+                        self.out_of_service.append([at, 0, step])
+                    self._update(at, host.attributes, step)
+                    self._set_closed(at, host.closed, step)
+                    updated = True
+                case UpdateHost(name, attributes) if name in self.index:
+                    self._update(self.index[name], attributes, step)
+                    updated = True
+                case SetHostClosed(name, closed) if name in self.index:
+                    self._set_closed(self.index[name], closed, step)
+                case Reconfigure(limits, shared):
+                    self._configure(step, limits, shared)
+        if updated:
+            self.totals.set(step, dict(self._totals))
 
+    def slots(self) -> list[int]:
+        """The most that each host ever had."""
+        return [max(host.get(SLOTS, {0: 0}).values()) for host in self.hosts]
 
-def _series(levels: Levels, gauge: Gauge) -> list[list[Any]]:
-    changes = levels.changes.get(gauge, {})
-    return [list(changes), list(changes.values())]
+    def _configure(self, step: int, limits: Iterable[Limit] | None, shared: Amounts | None) -> None:
+        if limits is not None:
+            maxima = {(f"limit={each.name}", name): n for each in limits for name, n in each.max}
+            self.limits.set(step, maxima)
+        if shared is not None:
+            self.shared.set(step, dict(shared))
+
+    def _update(self, host: int, attributes: Iterable[tuple[str, Value]], step: int) -> None:
+        amounts = self.hosts[host]
+        for name, value in attributes:
+            if type(value) is int or name in amounts:
+                series = amounts.setdefault(name, {})
+                before = next(reversed(series.values()), 0)
+                series[step] = value if type(value) is int else 0
+                self._totals[name] += series[step] - before
+
+    def _set_closed(self, host: int, closed: bool, step: int) -> None:
+        if closed and host not in self._closed:
+            self._closed[host] = [host, step, None]
+            self.out_of_service.append(self._closed[host])
+        elif not closed and host in self._closed:
+            self._closed.pop(host)[2] = step

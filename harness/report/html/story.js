@@ -1,0 +1,88 @@
+// A job's history in words, and the search for jobs.
+
+const NO_REASON = "no reason was given", MOST_REASONS = 6;
+
+function duration(seconds) {
+  const [days, hours, minutes] = [86400, 3600, 60].map((unit) => Math.floor(seconds / unit));
+  if (days) return `${days} d ${hours % 24} h`;
+  if (hours) return `${hours} h ${minutes % 60} min`;
+  return minutes ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
+}
+
+const secondsOf = ({ start, end }) => timeAt(end) - timeAt(start);
+const waitOf = (job) => job.bars[0].reduce((sum, bar) => sum + (bar.isRun ? 0 : secondsOf(bar)), 0);
+const hostsText = (bar) => data.outcomes[bar.outcome][0] || "on hosts that were not recorded";
+
+function spanText({ start, end }) {
+  const edge = (step) => `round ${data.first + step} (time ${data.times[step]})`;
+  const from = start < 0 ? `before round ${data.first}` : start < steps ? edge(start) : "after the last round";
+  return `from ${from} to ${end < steps ? edge(end) : "the end"}`;
+}
+
+function barTitle(bar) {
+  const length = `${bar.start < 0 || bar.end >= steps ? "at least " : ""}${duration(secondsOf(bar))}`;
+  const title = bar.isRun ? `Attempt ${bar.attempt} ran ${length}` : `Waited ${length}`;
+  return `${title}${bar.followed ? ", as recorded" : ""}${bar.ending && `, then ${bar.ending}`}`;
+}
+
+function classLines(jobClass) {
+  if (!jobClass) return ["It was never submitted."];
+  const [user, queue, project, tasks, request] = jobClass;
+  return [`user ${user} · queue ${queue} · project ${project}`, `${counted(+tasks, "task")}  ${request}`.trim()];
+}
+
+function tellReasons(item, bar) {
+  const parts = reasonsOf(bar);
+  const tell = (parent, part) => {
+    element(parent, "p", part.text || NO_REASON, "mono reason");
+    const hosts = part.hostsVary ? `hosts as in round ${data.first + part.since}; they vary` : "";
+    const when = parts.length > 1 ? `${duration(secondsOf(part))} from round ${data.first + part.start}` : "";
+    if (when || hosts) element(parent, "p", [when, hosts].filter(Boolean).join(" · "), "muted");
+  };
+  for (const part of parts.slice(0, MOST_REASONS)) tell(item, part);
+  if (parts.length <= MOST_REASONS) return;
+  const rest = element(item, "details");
+  element(rest, "summary", counted(parts.length - MOST_REASONS, "later reason"));
+  rest.addEventListener("toggle", () => parts.slice(MOST_REASONS).forEach((part) => tell(rest, part)), { once: true });
+}
+
+function tell(job) {
+  const story = byId("story");
+  story.replaceChildren();
+  if (!job) return;
+  element(story, "h3", `Job ${job.label}`);
+  for (const line of classLines(classOf(job))) element(story, "p", line, "muted");
+  if (job.submit !== null) element(story, "p", `Submitted at time ${job.submit}`);
+  job.bars.slice(0, job.differs ? 2 : 1).forEach((bars, side) => {
+    if (job.differs) element(story, "h4", data.names[side], `side${side}`);
+    const list = element(story, "ol");
+    if (!bars.length) element(list, "li", "It is not there.", "only");
+    for (const bar of bars) {
+      const item = element(list, "li", "", `${bar.isRun ? "attempt" : "wait"} ${bar.differs ? "only" : ""}`);
+      element(item, "b", barTitle(bar));
+      element(item, "p", spanText(bar), "muted");
+      if (bar.isRun) element(item, "p", hostsText(bar), "mono hosts");
+      else if (bar.end > bar.start) tellReasons(item, bar);
+    }
+  });
+}
+
+// "452", "job 452", "7[2]", "user bob" or "bob". A name that nothing has whole may be a part of one.
+function search(text) {
+  const [, kind = "", wanted] = text.toLowerCase().match(/^(?:(job|user|queue|project)[\s:=]+|job(?=\d))?#?(.*)$/);
+  const fields = kind ? [["user", "queue", "project"].indexOf(kind)].filter((field) => field >= 0) : [0, 1, 2];
+  const byLabel = kind && kind !== "job" ? [] : jobs.filter(({ label }) => label === wanted || label.startsWith(`${wanted}[`));
+  const byName = (test) => {
+    const fits = data.classes.map((names) => fields.some((field) => test(names[field].toLowerCase())));
+    return jobs.filter((job) => job.bars.some((bars) => bars.some((bar) => fits[bar.jobClass])));
+  };
+  const found = [...new Set([...byLabel, ...byName((name) => name === wanted)])];
+  return found.length || /^\d*$/.test(wanted) ? found : byName((name) => name.includes(wanted));
+}
+
+// The job that the first difference is about: the one that it names, or else the first to differ.
+function suspect() {
+  const named = byId("difference")?.textContent.match(/job (\d+(\[\d+\])?)/)?.[1];
+  const inMarked = (bar) => bar.differs && bar.start <= data.marked && data.marked <= bar.end;
+  return jobs.find((job) => job.label === named) ?? jobs.find((job) => job.bars.flat().some(inMarked));
+}
