@@ -13,7 +13,7 @@ from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
 from harness.check.idle import explain_idle_run
 from harness.check.investigation import investigate
-from harness.check.recordings import Judge, check_recording
+from harness.check.recordings import Judge, Watcher, check_recording
 from harness.check.result import OUT_OF_MEMORY, Result
 from harness.importers.loading import RECORDED_KINDS, Source
 from harness.properties.verdicts import Finding
@@ -31,6 +31,7 @@ class FileCheck:
     shrinks: bool = True  # or else only the verdict is wanted
     judge: Judge | None = None  # of a recording's rounds, where they are known to differ from ours
     fit: Callable[[Workload], Workload] | None = None  # cuts a workload down for the targets
+    watch: Watcher | None = None  # is shown each round of a recording's replay
 
     def file(self, source: Source) -> Result:
         """Bad input is the result's `error`, so that it stops no other file."""
@@ -60,7 +61,7 @@ class FileCheck:
     def _recorded(self, source: Source, result: Result) -> None:
         name = str(source.path)
         with source.recording() as (path, import_notes):
-            recorded = check_recording(self.checker, path, self.judge)
+            recorded = check_recording(self.checker, path, self.judge, self.watch)
             is_copy = path != source.path
             result.tally, result.error = recorded.tally, recorded.error
             # A capture's own notes say where it breaks off. A byte of our copy would not.

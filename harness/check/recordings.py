@@ -35,17 +35,21 @@ _BYTES_PER_ITEM = 50  # for the time that a round may take: a file holds only so
 Judge = Callable[[Replayed], Finding | None]
 """What finds fault with a replayed round."""
 
+Watcher = Callable[[Replayed], None]
+
 # These hold a recording to the decisions of our own policy. The others suit any scheduler's.
 _OF_DECISIONS = {"equivalence", "policy", "verification"}
 
 
-def check_recording(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
+def check_recording(
+    checker: Checker, path: Path, judge: Judge | None = None, watch: Watcher | None = None
+) -> Result:
     """By the checker's properties. Another kind of file is an `InputError`."""
     outside = bool(checker.subject.replay)
     if not outside and _OF_DECISIONS.intersection(checker.properties):
-        result = verify(checker, path, judge)
+        result = verify(checker, path, judge, watch)
     else:
-        result = verify(checker, path, _error_in)
+        result = verify(checker, path, _error_in, watch)
         result.tally = None
         if outside:  # nothing of our own sim driver is under test
             result.finding = None
@@ -70,7 +74,9 @@ def failing_window(checker: Checker, path: Path, finding: Finding) -> Window:
     return shortest_window(path, still_fails, finding.round, finding.what == SNAPSHOT)
 
 
-def verify(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
+def verify(
+    checker: Checker, path: Path, judge: Judge | None = None, watch: Watcher | None = None
+) -> Result:
     """Replay it through our sim driver, with any planted fault, and compare its snapshots.
 
     A `judge` takes the place of the comparison of each round with what was recorded.
@@ -85,6 +91,8 @@ def verify(checker: Checker, path: Path, judge: Judge | None = None) -> Result:
             for batch in watchdog.batches(SIM, rounds, _BATCH):
                 for replayed in batch:
                     tally.add(replayed)
+                    if watch:
+                        watch(replayed)
                     finding = finding or (judge or _finding_in)(replayed)
                     started = started or any(
                         isinstance(outcome, Allocation)

@@ -6,6 +6,7 @@ It writes nothing: `saving.publish` does.
 import re
 import shlex
 from collections.abc import Mapping
+from copy import copy
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -107,9 +108,12 @@ class Report:
             return None
         from harness.report.html.page import Caption, workload_page
 
-        caption = Caption(
-            title=failure.finding.kind, command=self.command(), finding=failure.finding
-        )
+        # The page may be all that a reader has, so it holds the files and names no folder.
+        moved = copy(self)
+        moved.stem = Path(self.stem.name)
+        files = {f"{moved.stem}{suffix}": content for suffix, content in self.files.items()}
+        commands = {key: text for key, text in moved._next_steps().items() if key != "Recording"}
+        caption = Caption(failure.finding.kind, commands, files, failure.finding)
         return workload_page(self.checker.targets, failure.workload, caption).encode()
 
     def _history(self) -> list[str]:

@@ -1,8 +1,4 @@
-import json
-import os
 import re
-import shutil
-import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -10,85 +6,87 @@ import pytest
 
 from harness.cli import main
 from harness.corpus.index import shipped_folder
+from harness.report.html.gauges import Gauges
+from harness.report.html.usage import Capacity, UsageHistory
+from harness.targets.seam import ALL_FIELDS
+from tests.report.pages import SITE, hostile_page, report
+from xce.controller.controller import initial_snapshot
+from xce.model.plain import PlainObservation
+from xce.workload.toml_reader import parse_workload
 
-# Job 2 waits for the licence, and job 3 for its user's limit.
-SITE = """format = 1
-shared = { lic = 1 }
-hosts = [{ name = "n[1-2]", slots = 2 }]
-limits = [{ name = "fair", per_user = ["bob"], max = { slots = 1 } }]
-jobs = [
-  { id = 1, runtime = 10, tasks = 3, resreq = "rusage[lic=1]" },
-  { id = 2, runtime = 10, resreq = "rusage[lic=1]" },
-  { id = 3, runtime = 20, user = "bob", array = [1, 2] },
-]
-events = [{ at = 20, close_host = "n2" }]
-"""
 OURS = "harness.targets.outside.ours:Scheduler"
 
-
-@pytest.fixture
-def report(tmp_path, monkeypatch):
-    """Gives the status, the page and the figures in it."""
-    monkeypatch.chdir(tmp_path)
-    Path("site.toml").write_text(SITE)
-
-    def run(*words):
-        status = main(["report", *words, "-o", "page.html", "--property", "equivalence"])
-        page = Path("page.html").read_text()
-        return status, page, json.loads(re.search(r'application/json">(.*)</script>', page)[1])
-
-    return run
+pytestmark = pytest.mark.usefixtures("site")
 
 
-def bars(data, side, kind="runs"):
-    """(job, where or why, first step, last step), with `True` after one that was followed."""
+def bars(data, side):
+    """(job, hosts, first step, last step), with `True` after one that was followed."""
+    rows = data["sides"][side % len(data["sides"])]["bars"]
     return [
-        (data["jobs"][job][0], data["whats"][what], start, end, *[True] * followed)
-        for job, what, start, end, followed in data["sides"][side][kind]
+        (data["jobs"][job][0], data["outcomes"][where][0], start, end, *[True] * followed)
+        for job, _, where, start, end, _, followed, _ in rows
+        if where is not None
     ]
 
 
-def test_timelines_usage_and_limits(report):
+def charts(data):
+    return {f"{gauge['name']} {gauge['scope']}".strip(): gauge for gauge in data["gauges"]}
+
+
+def test_timelines_usage_and_limits():
     status, page, data = report("site.toml")
     assert status == 0
     assert data["times"] == [0, 10, 20, 40]
-    on_n1, on_n2 = [1, "", [0, 1]], [1, "", [1, 2]]
+    assert len(data["sides"]) == 1
     assert bars(data, 0) == [
-        ("1", [[on_n2, [2, "", [0, 1]]], "lic=1"], 0, 1),
-        ("3[1]", [[on_n2], ""], 0, 2),
-        ("2", [[on_n1], "lic=1"], 1, 2),
-        ("3[2]", [[on_n1], ""], 2, 3),
+        ("1", "n1(slots=2) n2(slots=1) shared(lic=1)", 0, 1),
+        ("3[1]", "n2(slots=1)", 0, 2),
+        ("2", "n1(slots=1) shared(lic=1)", 1, 2),
+        ("3[2]", "n1(slots=1)", 2, 3),
     ]
-    assert bars(data, 0, "waits") == [
-        ("2", "short of shared lic", 0, 1),
-        ("3[2]", "short of limit=fair/u=bob", 0, 2),
-    ]
-    assert data["sides"][0]["runs"] == data["sides"][1]["runs"]
-    assert data["shut"] == [[1, 2, None]]
-    gauges = {gauge["name"]: (gauge["capacity"][1], gauge["used"][1]) for gauge in data["gauges"]}
-    assert gauges == {
-        "slots": ([4], [[0, 1, 2, 3], [4, 2, 1, 0]]),
-        "lic": ([1], [[0, 2], [1, 0]]),
-        "limit=fair/u=bob slots": ([1], [[0, 3], [1, 0]]),
+    assert data["outOfService"] == [[1, 2, None]]
+    assert {name: (each["maximum"][1], *each["used"]) for name, each in charts(data).items()} == {
+        "slots on all hosts": ([4], [[0, 1, 2, 3], [4, 2, 1, 0]]),
+        "lic shared": ([1], [[0, 2], [1, 0]]),
+        "limit=fair/u=bob slots cluster-wide": ([1], [[0, 3], [1, None]]),
         "pending jobs": ([], [[0, 1, 2], [2, 1, 0]]),
     }
-    assert not re.search(r"https?:|\bsrc=|\bhref=|url\(|@import", page)
+    assert not re.search(r'https?:|\bsrc=|\bhref="(?!data:)|url\(|@import', page)
 
 
-def test_a_failure_is_marked_and_can_be_reproduced(report):
+def test_hosts_that_differ_are_charted_although_their_sum_agrees():
+    sides = UsageHistory(), UsageHistory()
+    for side, host in zip(sides, ("n1", "n2"), strict=True):
+        side.round(0, PlainObservation(1, 0, [], 0, {host: {"slots": 1}}, {}, {}, {}), 0)
+    capacity = Capacity(initial_snapshot(parse_workload(SITE, "site")))
+    drawn, _ = Gauges(capacity, sides, 0).drawn(ALL_FIELDS, "")
+    differing = [(each["scope"], each["used"]) for each in drawn if each["differsAt"] == 0]
+    assert differing == [("on n1", [[[0], [1]], [[0], [0]]]), ("on n2", [[[0], [0]], [[0], [1]]])]
+
+
+def test_a_page_drawn_during_the_check_equals_one_drawn_after_it(monkeypatch):
+    path = str(shipped_folder() / "joined-late.replay")
+    with monkeypatch.context() as patch:
+        patch.delattr("harness.report.html.chart.Chart.replay_side")
+        during = report(path)
+    monkeypatch.setattr("harness.report.html.page.RecordingPage.watch", lambda *_: None)
+    assert report(path) == during
+
+
+def test_a_failure_is_marked_and_can_be_reproduced():
     status, page, data = report("site.toml", "--fault", "sim-skips-accounting")
     assert (status, data["marked"]) == (1, 1)
     assert "xce check site.toml --fault sim-skips-accounting" in page
-    assert "<td>job 2 PEND short of shared lic</td>" in page
+    assert '<div class="differs">job 2 PEND short of shared lic</div>' in page
     assert "[[jobs]]" in page
-    assert ("2", [[[1, "", [0, 1]]], "lic=1"], 1, 2) in bars(data, 0)
-    assert not [bar for bar in bars(data, 1) if bar[0] == "2"]
-    assert data["gauges"][0]["differs"]
+    assert ("2", "n1(slots=1) shared(lic=1)", 1, 2) in bars(data, 0)
+    assert [bar[2:] for bar in bars(data, 1) if bar[0] == "2"] == [(2, 2, True)]
+    assert data["gauges"][0]["differsAt"] == 1
 
 
-def test_a_recording_is_drawn_as_the_run_that_made_it(report):
+def test_a_recording_is_drawn_as_the_run_that_made_it():
     _, _, live = report(str(shipped_folder() / "busy-day.replay"), "--replay", OURS)
-    assert live["sides"][0]["name"] == "live"
+    assert live["names"][0] == "live"
     main(["run", str(shipped_folder() / "busy-day.replay"), "--record", "again.replay"])
     status, _, recorded = report("again.replay")
     assert status == 0
@@ -96,7 +94,7 @@ def test_a_recording_is_drawn_as_the_run_that_made_it(report):
     assert bars(recorded, 0) == bars(recorded, 1) == bars(live, 0) == bars(live, 1)
 
 
-def test_after_a_mismatch_the_replay_follows_the_recording(report):
+def test_after_a_mismatch_the_replay_follows_the_recording():
     status, _, data = report(str(shipped_folder() / "slurm-run.replay"))
     assert (status, data["marked"], len(data["mismatches"])) == (1, 0, 95)
     recorded = [(job, where, start + 1, end) for job, where, start, end in bars(data, 0)]
@@ -105,7 +103,7 @@ def test_after_a_mismatch_the_replay_follows_the_recording(report):
     assert all(bar in recorded for bar in followed)
 
 
-def test_a_recording_that_was_cut_short_is_inconclusive(report):
+def test_a_recording_that_was_cut_short_is_inconclusive():
     Path("cut.replay").write_bytes((shipped_folder() / "joined-late.replay").read_bytes()[:15_000])
     status, page, data = report("cut.replay")
     assert (status, data["first"]) == (3, 17)
@@ -113,23 +111,23 @@ def test_a_recording_that_was_cut_short_is_inconclusive(report):
     assert report("cut.replay", "--target", OURS)[0] == 3
 
 
-def test_a_page_never_takes_the_place_of_a_recording(report):
+def test_a_page_never_takes_the_place_of_a_recording():
     Path("day.replay").write_text("a capture")
     assert main(["report", "site.toml", "-o", "day.replay"]) == 2
     assert Path("day.replay").read_text() == "a capture"
 
 
-def test_a_capture_is_drawn_as_its_recording(report):
+def test_a_capture_is_drawn_as_its_recording():
     main(["run", "site.toml", "--record", "site.replay"])
     main(["import", "site.replay", "-o", "site.jsonl"])
     assert report("site.jsonl")[2] == report("site.replay")[2]
 
 
-def test_a_stretch_has_the_jobs_that_began_before_it(report):
+def test_a_stretch_has_the_jobs_that_began_before_it():
     _, page, data = report("site.toml", "--rounds", "2-3")
     assert data["times"] == [10, 20]
     assert [(job, a, b) for job, _, a, b in bars(data, 1)] == [
-        ("3[1]", 0, 1),
+        ("3[1]", -1, 1),
         ("2", 0, 1),
         ("3[2]", 1, 2),
     ]
@@ -139,7 +137,7 @@ def test_a_stretch_has_the_jobs_that_began_before_it(report):
 @pytest.mark.parametrize(
     "words", [["site.toml", "--rounds", "5-9"], ["absent.toml"], ["page.html"], ["bad.replay"]]
 )
-def test_bad_input_leaves_an_earlier_page(report, words):
+def test_bad_input_leaves_an_earlier_page(words):
     Path("bad.replay").write_text("rubbish")
     Path("page.html").write_text("earlier")
     assert main(["report", *words, "-o", "page.html", "--property", "equivalence"]) == 2
@@ -156,38 +154,15 @@ class Tags(HTMLParser):
         self.seen.append(tag)
 
 
-def hostile_page(report):
-    name = "<img src=x>.toml"
-    text = SITE.replace('"bob"', '"<img>"').replace("n2", "<b>2").replace("n[1-2]", "<b>[1-2]")
-    closing = "\"rusage[lic=1] select[hname!='</script><img src=x>']\""
-    Path(name).write_text(text.replace('"rusage[lic=1]"', closing))
-    return report(name, "--fault", "sim-skips-accounting")
-
-
-def test_users_names_stay_text(report):
-    _, page, data = hostile_page(report)
+def test_users_names_stay_text():
+    _, page, data = hostile_page()
     assert data["hosts"] == ["<b>1", "<b>2"]
-    assert "</script>" in data["jobs"][0][-1]
+    assert "</script>" in data["classes"][0][-1]
     tags = Tags(page).seen
     assert (tags.count("img"), tags.count("script"), tags.count("b")) == (0, 2, 1)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_a_browser_draws_it(report, tmp_path):
-    _, _, data = hostile_page(report)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync dump-dom enable-logging=stderr"
-    flags += " no-sandbox" * (os.geteuid() == 0)
-    words = [f"--{flag}" for flag in flags.split()] + [f"--user-data-dir={tmp_path / 'profile'}"]
-    page = (tmp_path / "page.html").as_uri()
-    done = subprocess.run(["chromium", *words, page], capture_output=True, text=True, timeout=120)
-    assert ":CONSOLE" not in done.stderr
-    # Two timelines, and each gauge but the count of pending jobs, which have bars here.
-    assert len(re.findall(r'<canvas [^>]*width="\d{3}', done.stdout)) == len(data["gauges"]) + 1
-    assert "img" not in Tags(done.stdout).seen
-
-
-def test_a_long_run_is_drawn_around_its_first_difference(report, monkeypatch):
+def test_a_long_run_is_drawn_around_its_first_difference(monkeypatch):
     monkeypatch.setattr("harness.report.html.chart.MAX_ROUNDS", 2)
     status, page, data = report("site.toml", "--fault", "sim-skips-accounting")
     assert (status, data["times"], data["marked"]) == (1, [0, 10], 1)

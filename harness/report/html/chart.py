@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import accumulate
 from typing import Any
 
 from harness.report.html.gauges import Gauges, series_row
 from harness.report.html.table import TableRow, abridged
 from harness.report.html.track import AnyReason, Bar, OneJob, Track
-from harness.report.html.usage import Capacity
-from harness.targets.seam import Field, LiveRound, ReplayRound
+from harness.report.html.usage import Capacity, UsageHistory
+from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
 from xce.model.decisions import Allocation, Reason
 from xce.model.events import Event
 from xce.model.formatting import outcome_text, printable
@@ -51,34 +52,48 @@ class Chart:
         self._mismatches: list[int] = []
 
     def first_side(self, rounds: Iterable[LiveRound]) -> Iterator[None]:
-        for number, (events, seen) in enumerate(rounds, self.before + 1):
-            if number >= self.rounds.stop:
-                self.goes_on = True
+        for events, seen in rounds:
+            self.first_round(events, seen)
+            if self.goes_on:
                 return
-            self.last_round = number
-            step = number - self.rounds.start
-            self.capacity.round(max(0, step), events)
-            self._past.append((events, self.tracks[0].round(step, events, seen)))
-            if step >= 0:
-                self.times.append(seen.time)
-            if step in self._tabled:
-                self.table[step] = TableRow(number, seen.time, events, [seen])
             yield
+
+    def first_round(self, events: Sequence[Event], seen: Seen) -> None:
+        if self.last_round + 1 >= self.rounds.stop:
+            self.goes_on = True
+            return
+        self.last_round += 1
+        step = self.last_round - self.rounds.start
+        self.capacity.round(max(0, step), events)
+        self._past.append((events, self.tracks[0].round(step, events, seen)))
+        if step >= 0:
+            self.times.append(seen.time)
+        if step in self._tabled:
+            self.table[step] = TableRow(self.last_round, seen.time, events, [seen])
+
+    def replay_alike(self) -> None:
+        """In place of `replay_side`, where the first side was given as its faithful replay."""
+        recorded, replay = self.tracks[0], copy(self.tracks[0])
+        replay.name, self.tracks[1] = self.tracks[1].name, replay
+        recorded.usage = UsageHistory()
+        recorded.usage.counts.series = replay.usage.counts.series | {"unavailable": {0: 1}}
+        for row in self.table.values():
+            row.sides *= 2
 
     def replay_side(self, rounds: Iterable[ReplayRound]) -> Iterator[None]:
         track, first = self.tracks[1], self.before + 1 - self.rounds.start
         both = zip(self._past, rounds, strict=False)
-        for step, ((events, dispatched), (seen, mismatch)) in enumerate(both, first):
-            track.round(step, events, seen)
-            if mismatch:
+        for step, ((events, dispatched), replayed) in enumerate(both, first):
+            track.round(step, events, replayed.seen)
+            if replayed.mismatch:
                 track.follow(step + 1, dispatched)
                 self._mismatches += [step] * (step >= 0)
             if step in self.table:
-                self.table[step].sides.append(seen)
+                self.table[step].sides.append(replayed.seen)
             yield
 
     def data(self, observed: Collection[Field], finding_text: str) -> dict[str, Any]:
-        """What page.js reads. Bars and reasons give places in the lists that the sides share."""
+        """What model.js reads. Bars and reasons give places in the lists that the sides share."""
         jobs = sorted({bar.job for track in self.tracks for bar in track.bars})
         places = {job: at for at, job in enumerate(jobs)}
         outcomes = _Outcomes(self.capacity.index)
@@ -102,7 +117,8 @@ class Chart:
             bars = sorted(track.bars, key=lambda bar: (bar.start, bar.job))
             return {"bars": list(map(bar_row, bars)), "reasons": reasons}
 
-        one, other = map(history, self.tracks)
+        one = history(self.tracks[0])
+        other = one if self.tracks[0].bars is self.tracks[1].bars else history(self.tracks[1])
         gauges = Gauges(self.capacity, [track.usage for track in self.tracks], self.marked)
         drawn, others = gauges.drawn(observed, finding_text)
         return {

@@ -125,10 +125,10 @@ class Panel {
 class Timeline extends Panel {
   constructor(side, index) {
     const top = 22, hosts = Math.min(340, hostCount * clamp(most(heights, 1) * 20, 30, 64));
-    const queue = waitLanes[0] > MOST_LANES ? 96 : waitLanes[0] * WAIT_LANE;
+    const queue = waitLanes[0] > MOST_LANES ? 120 : waitLanes[0] * WAIT_LANE;
     const label = `Jobs on hosts: ${side.name}. Arrow keys pick a round and a job.`;
     super(byId("timelines"), top, top + hosts + (queue && queue + 4), true, label);
-    Object.assign(this, { side, index, hosts, queue, lane: queue / waitLanes[0] });
+    Object.assign(this, { side, index, hosts, queue });
     this.canvas.tabIndex = 0;
   }
 
@@ -149,7 +149,7 @@ class Timeline extends Panel {
     const x = this.x(bar.start), width = Math.max(least, this.x(bar.end) - x), boxes = [];
     for (const [from, to] of bar.blocks) {
       if (!bar.isRun)
-        boxes.push([x, this.bottom - this.queue + from * this.lane, width, Math.max(least, this.lane)]);
+        boxes.push([x, this.bottom - this.queue + this.lanes.get(from) * this.lane, width, Math.max(least, this.lane)]);
       else if (to > view.top && from < view.bottom) {
         const y = this.y(Math.max(from, view.top));
         boxes.push([x, y, width, Math.max(least, this.y(Math.min(to, view.bottom)) - y)]);
@@ -160,6 +160,10 @@ class Timeline extends Panel {
 
   paint(colours) {
     const { top, hosts, side, span } = this, left = view.margin;
+    // Only the lanes that have a wait in view take room, so zooming in brings out their reasons.
+    const waits = this.shown(side.waits), lanes = new Set(waits.flatMap((bar) => bar.blocks[0]?.[0] ?? []));
+    this.lanes = new Map([...lanes].sort((a, b) => a - b).map((lane, place) => [lane, place]));
+    this.lane = Math.min(WAIT_LANE, this.queue / (lanes.size || 1));
     const title = sides.length > 1 ? side.name : `${side.name}, alike`;
     this.text(title, 0, top / 2 - 2, sides.length > 1 ? colours[`side${this.index}`] : colours.ink, { bold: true });
     const titleEnd = this.pen.measureText(title).width;
@@ -171,7 +175,7 @@ class Timeline extends Panel {
         if (host >= view.top && host < view.bottom)
           this.fill(`${colours.muted}55`, this.x(from), this.y(host), this.x(to ?? steps) - this.x(from), hosts / rows);
       for (const bar of this.shown(side.runs)) this.paintRun(bar, colours);
-      for (const bar of this.shown(side.waits)) this.paintWait(bar, colours);
+      for (const bar of waits) this.paintWait(bar, colours);
       this.pen.globalAlpha = 1;
       for (const bar of this.shown(view.job?.bars[this.index] ?? []))
         for (const box of this.boxes(bar, 4)) this.outline(colours.ink, 1.5, box);
@@ -225,7 +229,7 @@ class Timeline extends Panel {
     if (!box) return;
     this.pen.globalAlpha = view.matches && !found ? 0.35 : 1;
     const [, y, width, height] = box;
-    if (this.lane < WAIT_LANE || width < 6) {
+    if (this.lane < 15 || width < 6) {
       const gap = height > 4 ? height / 5 : 0;
       return this.fill(bar.differs ? colours.bad : colours.wait, box[0], y + gap, width, height - 2 * gap);
     }

@@ -56,7 +56,8 @@ function pick(job, changes = {}) {
 
 function jumpTo(job) {
   const bars = job.bars.flat(), from = -most(bars.map((bar) => -bar.start), -steps), to = most(bars.map((bar) => bar.end), 0);
-  pick(job, { ...around((from + to) / 2, Math.max(24, (to - from) * 1.5)), ...hostsOf(bars) });
+  const margin = Math.max((at(to) - at(from)) / 2, view.byTime ? 5 : 8);
+  pick(job, { from: stepOf(at(from) - margin), to: stepOf(at(to) + margin), ...hostsOf(bars) });
 }
 
 // The next job, from the top down, of those that run or wait in the cursor's round.
@@ -153,7 +154,8 @@ function writeLegends(charts) {
   };
   write("legend", [
     [true, "run", "running, as tall as its slots"],
-    [waitLanes[0], waitLanes[0] > MOST_LANES ? "queue" : "wait", "pending"],
+    [waitLanes[0], "wait", "pending, with its reason"],
+    [waitLanes[0] > MOST_LANES || (waitLanes[0] && steps > 20), "queue", "pending, too small to label"],
     [jobs.length, "picked", "the picked job"],
     [bars.some((bar) => bar.differs), "only", "not so on the other side"],
     [bars.some((bar) => bar.followed), "followed", "taken from the recording after a mismatch"],
@@ -172,7 +174,8 @@ function writeLegends(charts) {
 }
 
 function offerLongestWaits() {
-  const waits = jobs.map((job) => [waitOf(job), job]).filter(([seconds]) => seconds).sort((a, b) => b[0] - a[0]);
+  const waited = jobs.filter((job) => job.bars[0].some((bar) => !bar.isRun && bar.end > bar.start));
+  const waits = waited.map((job) => [waitOf(job), job]).sort((a, b) => b[0] - a[0]);
   if (waits.length > 1) {
     element(byId("longest"), "span", `${counted(waits.length, "job")} waited. The longest:`, "hint");
     for (const [seconds, job] of waits.slice(0, 5))

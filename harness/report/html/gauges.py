@@ -64,7 +64,8 @@ class Gauges:
         def rank(gauge: Gauge) -> tuple[object, ...]:
             fullness = gauge.fullness() if gauge.maximum else 0
             agrees = gauge.differs_at is None
-            return not is_evidence(gauge), agrees, gauge.is_limit, -fullness, gauge.name
+            group = not is_evidence(gauge), agrees, gauge.is_limit
+            return *group, -fullness * agrees, gauge.name == _PENDING, gauge.name, gauge.scope
 
         found.sort(key=rank)
         count = max(MAX_GAUGES, min(_MAX_DIFFERING, sum(map(is_evidence, found))))

@@ -60,10 +60,13 @@ function reasonsOf(bar) {
   return parts;
 }
 
+// Some recordings hold no reasons, and then only the replay can tell why a job waited.
+const explaining = sides.map((side) => Object.keys(side.reasons).length > 0);
+
 // Marks each bar that the other side lacks.
 if (sides.length > 1)
   for (const job of jobs) {
-    const keyOf = (bar) => JSON.stringify([bar.outcome, bar.start, bar.end, bar.isRun || reasonsOf(bar)]);
+    const keyOf = (bar) => JSON.stringify([bar.outcome, bar.start, bar.end, bar.isRun || !explaining.every(Boolean) || reasonsOf(bar)]);
     const keys = job.bars.map((bars) => bars.map(keyOf));
     job.bars.forEach((bars, side) =>
       bars.forEach((bar, at) => (bar.differs = !bar.followed && !keys[1 - side].includes(keys[side][at]))));

@@ -9,10 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TypeVar
 
-from attrs import asdict, evolve, frozen
+from attrs import Factory, asdict, evolve, frozen
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from harness.importers.loading import Source
 from harness.properties.trial import LIVE, SIM
 from harness.properties.verdicts import Finding
 from harness.report.html.chart import Chart
@@ -27,6 +28,7 @@ from xce.model.events import AddHost
 from xce.model.formatting import count_text, printable
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
+from xce.sim.driver import Replayed
 from xce.wire.errors import RecordingError
 from xce.wire.reader import RecordingReader, SnapshotFrame
 from xce.workload.toml_writer import workload_text
@@ -36,6 +38,7 @@ _Round = TypeVar("_Round", LiveRound, ReplayRound)
 
 _HERE = Path(__file__).parent
 _SCRIPTS = "model.js", "story.js", "charts.js", "controls.js"
+_RECORDED_SIDES = RECORDING, "replay"
 _MAX_QUOTED = 200  # jobs and events of a workload that is shown whole
 _TIMEOUT = 30  # CPU seconds for a round, unless a hang is already known
 
@@ -43,8 +46,8 @@ _TIMEOUT = 30  # CPU seconds for a round, unless a hang is already known
 @frozen
 class Caption:
     title: str
-    commands: Mapping[str, str]  # by label, such as Reproduce
-    files: Mapping[str, bytes]  # what the commands read, by name, for the page to hold
+    commands: Mapping[str, str] = Factory(dict)  # by label, such as Reproduce
+    files: Mapping[str, bytes] = Factory(dict)  # what they read, for the page to hold
     finding: Finding | None = None
     why_inconclusive: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -71,24 +74,54 @@ def workload_page(
     return _rendered(chart, targets, caption, stops, workload_text(workload) if small else "")
 
 
-def recording_page(
-    targets: Targets, path: Path, caption: Caption, rounds: range | None = None
-) -> str:
-    """What was recorded, beside what the replay target makes of it."""
-    with path.open("rb") as stream, _watchdog(caption.finding) as watchdog:
-        reader = RecordingReader(stream, str(path))
-        first = next(reader)
-        assert isinstance(first, SnapshotFrame)
-        initial = first.load()
-        chart = Chart(initial, (RECORDING, "replay"), _round_of(caption.finding), rounds)
-        with suppress(RecordingError):
-            for _ in chart.first_side(_as_recorded(reader, initial)):
-                pass
-        stream.seek(0)
-        with closing(targets.replay.replay(stream)) as replayed:
-            stop = watchdog.run(SIM, chart.replay_side(_comparable(targets, replayed))).failure
-    origin = [f"Recorded by: {reader.header.origin}"] if reader.header.origin else []
-    return _rendered(chart, targets, evolve(caption, notes=(*origin, *caption.notes)), [stop], "")
+class RecordingPage:
+    """What was recorded, beside what the replay target makes of it.
+
+    Let it `watch` the replay that checks the recording. If that one agrees, it needs no other.
+    """
+
+    def __init__(self, source: Source, rounds: range | None) -> None:
+        self._source, self._rounds = source, rounds
+        self._chart: Chart | None = None
+        self._agrees = True
+
+    def watch(self, replayed: Replayed) -> None:
+        recorded, seen = replayed.recorded, replayed.observation
+        self._agrees &= not replayed.mismatch and recorded.decisions == seen.decisions
+        if self._agrees:
+            if self._chart is None:
+                with self._source.recording() as (path, _), path.open("rb") as stream:
+                    initial = _initial(RecordingReader(stream, str(path)))
+                self._chart = Chart(initial, _RECORDED_SIDES, None, self._rounds)
+            self._chart.first_round(recorded.events, seen)
+
+    def text(self, targets: Targets, path: Path, caption: Caption) -> str:
+        """`path` is the source as a recording."""
+        chart, stop = self._chart, None
+        with path.open("rb") as stream, _watchdog(caption.finding) as watchdog:
+            reader = RecordingReader(stream, str(path))
+            initial = _initial(reader)
+            if chart and self._agrees and not (caption.finding or targets.not_compared()):
+                chart.replay_alike()
+            else:
+                chart = Chart(initial, _RECORDED_SIDES, _round_of(caption.finding), self._rounds)
+                with suppress(RecordingError):
+                    for _ in chart.first_side(_as_recorded(reader, initial)):
+                        pass
+                stream.seek(0)
+                with closing(targets.replay.replay(stream)) as replayed:
+                    rounds = chart.replay_side(_comparable(targets, replayed))
+                    stop = watchdog.run(SIM, rounds).failure
+        origin = [f"Recorded by: {reader.header.origin}"] if reader.header.origin else []
+        return _rendered(
+            chart, targets, evolve(caption, notes=(*origin, *caption.notes)), [stop], ""
+        )
+
+
+def _initial(reader: RecordingReader) -> Snapshot:
+    first = next(reader)
+    assert isinstance(first, SnapshotFrame)
+    return first.load()
 
 
 def _as_recorded(reader: RecordingReader, initial: Snapshot) -> Iterator[LiveRound]:
@@ -140,7 +173,10 @@ def _rendered(
     finding = caption.finding
     named = " ".join([finding.summary, *(row[0] for row in finding.rows)]) if finding else ""
     data = chart.data(targets.observed, named)
-    size = [count_text(len(chart.tracks[0].submitted), "job"), count_text(len(data["hosts"]), "host")]
+    size = [
+        count_text(len(chart.tracks[0].submitted), "job"),
+        count_text(len(data["hosts"]), "host"),
+    ]
     size.append("the first " * chart.goes_on + count_text(total, "round"))
     return environment.from_string((_HERE / "page.html").read_text("utf-8")).render(
         asdict(caption, recurse=False),

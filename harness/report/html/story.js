@@ -14,21 +14,23 @@ const waitOf = (job) => job.bars[0].reduce((sum, bar) => sum + (bar.isRun ? 0 : 
 const hostsText = (bar) => data.outcomes[bar.outcome][0] || "on hosts that were not recorded";
 
 function spanText({ start, end }) {
-  const edge = (step) => `round ${data.first + step} (time ${data.times[step]})`;
-  const from = start < 0 ? `before round ${data.first}` : start < steps ? edge(start) : "after the last round";
-  return `from ${from} to ${end < steps ? edge(end) : "the end"}`;
+  const [from, to] = [start, end].map((step) => data.first + clamp(step, 0, steps - 1));
+  if (start < 0) return `from before round ${from}${end < steps ? ` to round ${to} (time ${timeAt(end)})` : ""}`;
+  if (end >= steps) return `from round ${from} (time ${timeAt(start)})`;
+  return `rounds ${from} to ${to} · time ${timeAt(start)} to ${timeAt(end)}`;
 }
 
 function barTitle(bar) {
-  const length = `${bar.start < 0 || bar.end >= steps ? "at least " : ""}${duration(secondsOf(bar))}`;
-  const title = bar.isRun ? `Attempt ${bar.attempt} ran ${length}` : `Waited ${length}`;
-  return `${title}${bar.followed ? ", as recorded" : ""}${bar.ending && `, then ${bar.ending}`}`;
+  const length = `${bar.start < 0 ? "at least " : ""}${duration(secondsOf(bar))}`, goesOn = bar.end >= steps;
+  const attempt = `Attempt ${bar.attempt}${bar.followed ? ", as recorded," : ""}`;
+  if (goesOn) return `${bar.isRun ? `${attempt} still runs` : "Still pending"} in the last round, after ${length}`;
+  return `${bar.isRun ? `${attempt} ran` : "Waited"} ${length}${bar.ending && `, then ${bar.ending}`}`;
 }
 
 function classLines(jobClass) {
   if (!jobClass) return ["It was never submitted."];
   const [user, queue, project, tasks, request] = jobClass;
-  return [`user ${user} · queue ${queue} · project ${project}`, `${counted(+tasks, "task")}  ${request}`.trim()];
+  return [`user ${user} · queue ${queue} · project ${project}`, `${counted(+tasks, "task")}${request && ` · ${request}`}`];
 }
 
 function tellReasons(item, bar) {
@@ -53,8 +55,10 @@ function tell(job) {
   element(story, "h3", `Job ${job.label}`);
   for (const line of classLines(classOf(job))) element(story, "p", line, "muted");
   if (job.submit !== null) element(story, "p", `Submitted at time ${job.submit}`);
-  job.bars.slice(0, job.differs ? 2 : 1).forEach((bars, side) => {
-    if (job.differs) element(story, "h4", data.names[side], `side${side}`);
+  const teller = Math.max(0, explaining.indexOf(true));
+  job.bars.forEach((bars, side) => {
+    if (!job.differs && side !== teller) return;
+    if (job.differs || teller) element(story, "h4", data.names[side], `side${side}`);
     const list = element(story, "ol");
     if (!bars.length) element(list, "li", "It is not there.", "only");
     for (const bar of bars) {

@@ -177,7 +177,10 @@ class Track:
                     for job in self._named(event.job):
                         if job in self._waiting or states.get(job) is JobState.PEND:
                             self._describe([job], event.applied_to(self._specs[job]))
-                        if job in self._waiting and self._waiting[job].job_class != self._class[job]:
+                        if (
+                            job in self._waiting
+                            and self._waiting[job].job_class != self._class[job]
+                        ):
                             self._close(job, step, "modified")
                             self._wait(job, step)
                 case Kill():
@@ -207,10 +210,11 @@ class Track:
             known = spans[-1].reason if spans else None
             if known is None or _causes(known) != _causes(reason):
                 spans.append(ReasonSpan(step, reason))
-            elif step in self._exact and (known != reason or spans[-1].hosts_vary):
-                spans.append(ReasonSpan(step, reason))
-            elif known != reason:
-                spans[-1].hosts_vary = True
+            elif known != reason or spans[-1].hosts_vary:
+                if step in self._exact:
+                    spans.append(ReasonSpan(step, reason))
+                else:
+                    spans[-1].hosts_vary = True
 
 
 def _causes(reason: AnyReason) -> list[object]:
