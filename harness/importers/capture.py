@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from attrs import evolve
+
 from harness.jsonl import FORMAT, fields
 from harness.jsonl.fields import Fields, parse_line, refuse_misspelt
 from harness.jsonl.following import Follower
@@ -207,7 +209,7 @@ class _Importer:
         stated = line.get("round", fields.count, None)
         digest = line.get("digest", fields.count, None)
         if self._first and stated and not self._numbered:
-            self._first = self._first._replace(round=stated - 1)
+            self._first = evolve(self._first, round=stated - 1)
         self._write_first()
         self._last_round += 1
         if stated not in (None, self._last_round):
@@ -289,10 +291,10 @@ class _Importer:
             self._lose("skipped {} of type snapshot that omits hosts")
             return
         hosts = tuple(sorted(snapshot.hosts, key=lambda host: order[host.name]))
-        snapshot = snapshot._replace(hosts=hosts)
+        snapshot = evolve(snapshot, hosts=hosts)
         submitted = follower.core.table.submitted.ranges()
         self._recorder.snapshot(
-            snapshot._replace(round=self._last_round, time=follower.core.time, submitted=submitted)
+            evolve(snapshot, round=self._last_round, time=follower.core.time, submitted=submitted)
         )
 
     def _note_unless_pending(self, job: JobId, follower: Follower) -> None:

@@ -5,10 +5,10 @@ and may say what it is: `tasks: Annotated[int, whole(1), About(Kind.TASKS)]`. `f
 these as a table, which the codecs, the shrinker, the anonymiser and the displays follow.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache
-from typing import Any, NamedTuple, ParamSpec, Self, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import attrs
 
@@ -109,25 +109,3 @@ def amended(value: _Value, **changes: Any) -> _Value:
     """`attrs.evolve` without the checks: a recording may hold names that a workload cannot."""
     old = {name: getattr(value, name) for name in value.__match_args__}  # type: ignore[attr-defined]
     return unchecked(type(value))(**old | changes)
-
-
-class Tuplish:
-    """Goes once no caller treats these values as tuples."""
-
-    __slots__ = ()
-
-    @property
-    def _fields(self) -> tuple[str, ...]:
-        return tuple(self._asdict())
-
-    def _replace(self, **changes: Any) -> Self:
-        return amended(self, **changes)  # type: ignore[type-var]
-
-    def _asdict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__match_args__}  # type: ignore[attr-defined]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._asdict().values())
-
-    def __getitem__(self, at: Any) -> Any:
-        return tuple(self)[at]

@@ -18,7 +18,7 @@ from xce.model.checks import (
     whole,
 )
 from xce.model.errors import InputError
-from xce.model.fields import About, Kind, Tuplish, checked, fields_of
+from xce.model.fields import About, Kind, checked, fields_of
 from xce.model.resources import DEFAULT_QUEUE
 from xce.model.resreq import NO_REQUEST, Request
 
@@ -74,7 +74,7 @@ def check_array(key: str, value: object) -> tuple[int, ...]:
 
 
 @frozen(field_transformer=checked)
-class JobSpec(Tuplish):
+class JobSpec:
     """A job as submitted. It is also the event that submits it.
 
     These declarations are the table of job fields. docs/developing.md says how to add one.

@@ -8,7 +8,7 @@ from attrs import frozen
 from xce.model.checks import Count, check_list, instances
 from xce.model.decisions import Allocation, Decision
 from xce.model.events import Event
-from xce.model.fields import Tuplish, checked
+from xce.model.fields import checked
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
 
@@ -27,7 +27,7 @@ class JobSnapshot(NamedTuple):
 
 
 @frozen(field_transformer=checked)
-class Snapshot(Tuplish):
+class Snapshot:
     """Everything that a core knows between two rounds."""
 
     hosts: Annotated[tuple[Host, ...], instances(Host)]

@@ -18,7 +18,7 @@ from xce.model.checks import (
     wrong,
 )
 from xce.model.errors import InputError, quoted
-from xce.model.fields import About, Kind, Tuplish, checked
+from xce.model.fields import About, Kind, checked
 
 SLOTS = "slots"
 JOBS = "jobs"
@@ -96,21 +96,21 @@ def check_attributes(attributes: Attributes) -> None:
 
 
 @frozen(field_transformer=checked)
-class Host(Tuplish):
+class Host:
     name: Name
     attributes: Annotated[Attributes, check_pairs]
     closed: Flag = False
 
 
 @frozen(field_transformer=checked)
-class Queue(Tuplish):
+class Queue:
     name: Name
     priority: Annotated[int, check_integer, About(Kind.PRIORITY)] = 0
     closed: Annotated[bool, check_flag, About(Kind.FLAG, feature="close-queue")] = False
 
 
 @frozen(field_transformer=checked)
-class Limit(Tuplish):
+class Limit:
     """Lists hold names, `all` and `~name`. An empty one was not given, and restricts nothing."""
 
     name: Name

@@ -50,7 +50,7 @@ def _differences(recorded: Snapshot, own: Snapshot) -> Iterator[Difference]:
     yield "the hosts", _names_text(recorded), _names_text(own)
     for kind in "host", "queue", "limit":
         theirs, ours = (
-            {part.name: part._asdict() for part in getattr(each, f"{kind}s")}
+            {part.name: asdict(part, recurse=False) for part in getattr(each, f"{kind}s")}
             for each in (recorded, own)
         )
         yield from _by_name(kind, theirs, ours)

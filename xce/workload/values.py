@@ -20,7 +20,7 @@ from xce.model.checks import (
     optional,
 )
 from xce.model.events import AnyJob, ClusterEvent, Finish, Kill, Modify, Requeue, Tick
-from xce.model.fields import About, Kind, Tuplish, checked
+from xce.model.fields import About, Kind, checked
 from xce.model.jobs import JobSpec
 from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
 
@@ -31,7 +31,7 @@ _Amounts: TypeAlias = Annotated[Amounts, check_amounts]
 
 
 @frozen(field_transformer=checked)
-class Quirks(Tuplish):
+class Quirks:
     """How the controller is imperfect about one job, or each element of an array."""
 
     # Seconds from a dispatch to its acknowledgement or refusal.
@@ -48,7 +48,7 @@ PROMPT = Quirks()
 
 
 @frozen(field_transformer=checked)
-class Job(Tuplish):
+class Job:
     spec: Annotated[JobSpec, instance(JobSpec, "a JobSpec")]
     # From each dispatch. Without one it runs until an event ends it.
     runtime: Annotated[_Delay, About(Kind.DURATION)] = None
@@ -56,7 +56,7 @@ class Job(Tuplish):
 
 
 @frozen(field_transformer=checked)
-class Placement(Tuplish):
+class Placement:
     host: Annotated[str, check_host_name]
     tasks: Annotated[int, check_positive]
     resources: _Amounts = ()
@@ -75,7 +75,7 @@ Action: TypeAlias = Modify | Kill | Tick | Finish | Requeue | Force | ClusterEve
 
 
 @frozen(field_transformer=checked)
-class Timed(Tuplish):
+class Timed:
     at: Annotated[int, check_time, About(Kind.INSTANT)]
     action: Annotated[Action, instance(Action, "an event that a workload can hold")]
     repeat: _Repeat = None  # the same message comes again this many seconds later
@@ -105,7 +105,7 @@ class Dialect(StrEnum):
 
 
 @frozen(field_transformer=checked)
-class Probes(Tuplish):
+class Probes:
     """The choices that properties make, kept here so that they are saved and shrink."""
 
     snapshots: Annotated[tuple[int, ...], each(check_count)] = ()  # the rounds that one follows
@@ -126,7 +126,7 @@ class Probes(Tuplish):
 
 
 @frozen(field_transformer=checked)
-class Workload(Tuplish):
+class Workload:
     hosts: Annotated[tuple[Host, ...], instances(Host)] = ()
     jobs: Annotated[tuple[Job, ...], instances(Job)] = ()
     queues: Annotated[tuple[Queue, ...], instances(Queue)] = ()  # the default one need not be here
