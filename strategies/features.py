@@ -37,8 +37,15 @@ class Feature(StrEnum):
     ZERO_RUNTIME = "zero-runtime"
     NO_RUNTIME = "no-runtime"
     LARGE_NUMBERS = "large-numbers"  # amounts, times, priorities and job numbers past 31 bits
+    RUN_LIMIT = "run-limit"
+    EXCLUSIVE = "exclusive"
+    THROTTLES = "throttles"  # of arrays
+    AFTER = "after"
+    PREEMPTION = "preemption"
 
     SELECT = "select"  # and facts on hosts
+    SELECT_SHARED = "select-shared"  # it reads a shared resource's total
+    SELECT_SYNONYMS = "select-synonyms"  # type==local, model==any and swap
     RUSAGE = "rusage"  # of host resources
     RUSAGE_PER = "rusage-per"  # /task, /host and /job
     SHARED = "shared"
@@ -57,6 +64,7 @@ class Feature(StrEnum):
     REQUEUE = "requeue"
     FORCE = "force"
     ADD_HOST = "add-host"
+    REMOVE_HOST = "remove-host"
     UPDATE_HOST = "update-host"
     CLOSE_HOST = "close-host"
     CLOSE_QUEUE = "close-queue"
@@ -73,6 +81,12 @@ class Feature(StrEnum):
 Features: TypeAlias = frozenset[Feature]
 
 ALL_FEATURES: Features = frozenset(Feature)
+
+UNDRAWN: Features = frozenset(
+    {Feature.RUN_LIMIT, Feature.EXCLUSIVE, Feature.THROTTLES, Feature.AFTER, Feature.PREEMPTION}
+    | {Feature.REMOVE_HOST, Feature.SELECT_SHARED, Feature.SELECT_SYNONYMS}
+)
+"""Not generated until the core and the ledger take them."""
 
 _Uses: TypeAlias = Iterator[tuple[Feature, object]]
 """Features, each with a value that is true if it is used."""
