@@ -43,7 +43,7 @@ class Fields:
 
     def __init__(self, value: object) -> None:
         if not isinstance(value, dict):
-            raise expected("an object", value)
+            raise wrong("", "an object", value)
         self.unread: Message = dict(value)
         self.absent: tuple[str, ...] = ()  # the optional keys that it turned out not to have
 
@@ -89,10 +89,6 @@ def line_bytes(message: Message) -> bytes:
     return f"{_ENCODER.encode(message)}\n".encode()
 
 
-def expected(what: str, value: object) -> InputError:
-    return wrong("", what, value)
-
-
 def number(value: object) -> float:
     """A whole number comes back as an `int`, however it was written."""
     if type(value) is float and isfinite(value):
@@ -100,7 +96,7 @@ def number(value: object) -> float:
             return value
         value = int(value)
     if type(value) is not int or not -MAX_INTEGER - 1 <= value <= MAX_INTEGER:
-        raise expected("a number within 64 bits", value)
+        raise wrong("", "a number within 64 bits", value)
     return value
 
 
@@ -125,7 +121,7 @@ def known_format(value: object) -> int:
 def text(value: object) -> str:
     """Any string, even one that is not valid Unicode."""
     if not isinstance(value, str):
-        raise expected("a string", value)
+        raise wrong("", "a string", value)
     return value
 
 
@@ -147,7 +143,7 @@ def list_of(item: Convert[T]) -> Convert[tuple[T, ...]]:
 def table_of(item: Convert[T], key_of: Convert[Any] = name) -> Convert[dict[Any, T]]:
     def convert(value: object) -> dict[Any, T]:
         if not isinstance(value, dict):
-            raise expected("an object", value)
+            raise wrong("", "an object", value)
         table = {}
         for key, entry in value.items():
             ours = key_of(key)

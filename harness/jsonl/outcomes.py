@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
-from xce.model.checks import MAX_INTEGER, whole
+from xce.model.checks import MAX_INTEGER, whole, wrong
 from xce.model.decisions import CauseKind
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -85,7 +85,7 @@ def _taken(value: object) -> Held:
     held = _held(value)
     for name, amount in held.items():
         if amount < 0:
-            raise fields.expected("at least 0", amount).within(name)
+            raise wrong(name, "at least 0", amount)
     return held
 
 

@@ -11,7 +11,7 @@ from harness.jsonl.fields import Fields, list_of, table_of
 from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.writing import ATTEMPT_TYPES
 from xce.model import events
-from xce.model.checks import MAX_HOSTS, check_host_name, whole
+from xce.model.checks import MAX_HOSTS, check_host_name, whole, wrong
 from xce.model.decisions import Allocation, Cause, Reason, Share
 from xce.model.errors import InputError, placed, quoted
 from xce.model.fields import Kind, unchecked
@@ -142,7 +142,7 @@ class Translator:
 
     def _whole(self, amount: float, rounding: Callable[[float], int], note: str) -> int:
         if amount < 0:
-            raise fields.expected("at least 0", amount)
+            raise wrong("", "at least 0", amount)
         if type(amount) is int:
             return amount
         self.rounded[note] += 1

@@ -26,7 +26,7 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.fields import Kind
-from xce.model.jobs import JOB_FIELDS, JobId, JobSpec, index_of, job_label, number_of
+from xce.model.jobs import JOB_FIELDS, JobSpec, job_label
 from xce.model.plain import (
     PlainAllocation,
     PlainCause,
@@ -38,6 +38,7 @@ from xce.model.plain import (
 )
 from xce.model.recordings import Snapshot
 from xce.model.resources import LIMIT_LISTS, Host, Limit, Value
+from xce.workload.notation import job_value
 from xce.workload.request_text import request_text
 
 ATTEMPT_TYPES: dict[type[AttemptEvent], str] = {
@@ -66,7 +67,7 @@ def snapshot_messages(snapshot: Snapshot) -> Iterator[Message]:
     hosts = [host.name for host in snapshot.hosts]
     for job, spec, state, attempt, allocation in snapshot.jobs:
         held = {} if allocation is None else _allocation(allocation, hosts)
-        head = {"type": "job", "job": _job(job), "state": state.value, "attempt": attempt}
+        head = {"type": "job", "job": job_value(job), "state": state.value, "attempt": attempt}
         yield head | _spec(spec) | held
 
 
@@ -74,18 +75,18 @@ def event_message(event: Event, hosts: Sequence[str]) -> Message:
     """`hosts` are the names that the masks of a forced start stand for."""
     match event:
         case AttemptEvent(job, attempt):
-            return {"type": ATTEMPT_TYPES[type(event)], "job": _job(job), "attempt": attempt}
+            return {"type": ATTEMPT_TYPES[type(event)], "job": job_value(job), "attempt": attempt}
         case JobSpec():
             return {"type": "submit", "job": event.number, **_spec(event)}
         case Tick(job, used):
-            return {"type": "tick", "job": _job(job), "used": dict(used)}
+            return {"type": "tick", "job": job_value(job), "used": dict(used)}
         case Kill(job):
-            return {"type": "kill", "job": _job(job)}
+            return {"type": "kill", "job": job_value(job)}
         case Modify(job, priority, queue, project, tasks, request):
             changes = {"priority": priority, "queue": queue, "project": project, "tasks": tasks}
             changes["resreq"] = None if request is None else request_text(request)
             given = {key: value for key, value in changes.items() if value is not None}
-            return {"type": "modify", "job": _job(job), **given}
+            return {"type": "modify", "job": job_value(job), **given}
         case ForceStart(job, attempt, allocation):
             return event_message(Forced(job, attempt), hosts) | _allocation(allocation, hosts)
         case AddHost(host):
@@ -112,7 +113,7 @@ def round_message(number: int, time: int) -> Message:
 def decision_message(decision: PlainDecision, reconstructed: bool = False) -> Message:
     job, outcome = decision
     kind, details = _outcome(outcome)
-    message = {"type": kind, "job": _job(job), **details}
+    message = {"type": kind, "job": job_value(job), **details}
     return message | {"reconstructed": True} if reconstructed else message
 
 
@@ -131,10 +132,6 @@ def observation_messages(seen: PlainObservation) -> Iterator[Message]:
         "states": None if seen.states is None else states,
         "errors": list(seen.errors),
     }
-
-
-def _job(job: JobId) -> int | str:
-    return number_of(job) if index_of(job) is None else job_label(job)
 
 
 def _spec(spec: JobSpec) -> Message:

@@ -8,7 +8,7 @@ from math import prod
 from xce.model.checks import MAX_ARRAY, MAX_EXPANSION, MAX_HOSTS, MAX_INTEGER, MAX_NAME
 from xce.model.errors import InputError, placed, quoted
 from xce.model.fields import unchecked
-from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, job_id
+from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobId, index_of, job_id, job_label, number_of
 from xce.model.resources import MEM, SLOTS, Host, Value
 
 _UNITS = "KMGT"
@@ -99,6 +99,11 @@ def indexes_text(indexes: Sequence[int]) -> str:
             parts.append(f"{indexes[start]}-{indexes[end - 1]}" + f":{step}" * (step > 1))
             start = end
     return ",".join(parts)
+
+
+def job_value(job: JobId) -> int | str:
+    """A job as files name it: `12`, or `"12[3]"`."""
+    return number_of(job) if index_of(job) is None else job_label(job)
 
 
 def parse_job(label: str) -> JobId:

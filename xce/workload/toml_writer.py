@@ -24,10 +24,10 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.fields import amended, given
-from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_label, number_of
+from xce.model.jobs import JOB_FIELDS
 from xce.model.resources import SLOTS, Host, Limit, Value
 from xce.model.resreq import NO_REQUEST, counted_tasks
-from xce.workload.notation import indexes_text, short_amount
+from xce.workload.notation import indexes_text, job_value, short_amount
 from xce.workload.request_text import request_text
 from xce.workload.values import Action, Force, Job, Quirks, Timed, Workload
 
@@ -126,19 +126,15 @@ def _event(event: Timed) -> _Table:
     return {"at": event.at} | _action(event.action) | quirks
 
 
-def _job_value(job: JobId) -> int | str:
-    return number_of(job) if index_of(job) is None else job_label(job)
-
-
 def _action(action: Action) -> _Table:
     match action:
         case Kill() | Finish() | Requeue():
-            return {type(action).__name__.lower(): _job_value(action.job)}
+            return {type(action).__name__.lower(): job_value(action.job)}
         case Tick(job, used):
-            return {"tick": _job_value(job), "used": _amounts(used) or None}
+            return {"tick": job_value(job), "used": _amounts(used) or None}
         case Modify(job, priority, queue, project, tasks, request):
             return {
-                "modify": _job_value(job),
+                "modify": job_value(job),
                 "queue": queue,
                 "project": project,
                 "priority": priority,
@@ -150,7 +146,7 @@ def _action(action: Action) -> _Table:
                 p.host: _amounts(((SLOTS, p.tasks), *p.resources)) if p.resources else p.tasks
                 for p in placements
             }
-            return {"force": _job_value(job), "hosts": hosts, "shared": _amounts(shared) or None}
+            return {"force": job_value(job), "hosts": hosts, "shared": _amounts(shared) or None}
         case AddHost(host):
             return {"add_host": _host(host)}
         case UpdateHost(name, attributes):

@@ -39,10 +39,10 @@ from xce.model.resources import (
     JOBS,
     SLOTS,
     Amounts,
+    Attributes,
     Host,
     Limit,
     Queue,
-    Value,
     check_attributes,
     check_spelling,
 )
@@ -149,11 +149,11 @@ class _Validator:
             _check_slots_spelling(host.attributes)
             self.good_attributes = host.attributes
 
-    def _attributes(self, attributes: tuple[tuple[str, Value], ...]) -> None:
+    def _attributes(self, attributes: Attributes) -> None:
         check_attributes(attributes)
         self._not_shared(attributes, "a host cannot have it too")
 
-    def _not_shared(self, pairs: tuple[tuple[str, Value], ...], consequence: str) -> None:
+    def _not_shared(self, pairs: Attributes, consequence: str) -> None:
         for name, _ in pairs:
             if name in self.shared:
                 raise InputError(f"this is a shared resource, so {consequence}", name)
@@ -281,7 +281,7 @@ def _check_amounts(key: str, amounts: Amounts, forbidden: tuple[str, ...] = ()) 
                     raise InputError(f"{name} cannot be given here")
 
 
-def _check_slots_spelling(attributes: tuple[tuple[str, Value], ...]) -> None:
+def _check_slots_spelling(attributes: Attributes) -> None:
     """A host takes any key, so only a missing `slots` gives away that it is misspelt."""
     if all(name != SLOTS for name, _ in attributes):
         for name, _ in attributes:
