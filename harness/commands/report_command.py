@@ -61,6 +61,9 @@ def run(args: argparse.Namespace) -> int:
             why_inconclusive=tuple(result.why_inconclusive),
             notes=tuple(notes),
             status=result.status,
+            sides_agree=result.status is Exit.AGREE
+            and "equivalence" in checker.properties
+            and not (unseen or checker.subject.replay),
         )
         if page := _page(checker, source, result, caption, recorded, args.rounds):
             with replacing(args.output, Content.PAGE, args.force) as output:

@@ -2,13 +2,18 @@
 
 from io import BytesIO
 from itertools import zip_longest
+from typing import Any
 
 from harness.properties.trial import Frame, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Row, Verdict
 from harness.targets.builtin import BuiltinLive
+from xce.model.events import AddHost
 from xce.model.fields import amended
+from xce.model.formatting import decision_text, event_text
+from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.sim.replay import OUTPUT_HEADER
+from xce.sim.snapshot_check import value_text
 from xce.wire.frames import HEAD_BYTES
 
 _HEADER_BYTES = len(encoded([], OUTPUT_HEADER)) - HEAD_BYTES  # less the end record
@@ -59,16 +64,36 @@ def _meaning(frame: Frame) -> Frame:
 def _finding(what: str, side: str, output: bytes, again: bytes) -> Finding:
     summary = f"the sim's output and {side} differ"
     finding = Finding(what, summary, sides=("output", side), recording=output)
+    hosts: list[str] = []
     for one, other in zip_longest(decoded(output), decoded(again)):
+        if isinstance(one, RecordedRound):
+            hosts += [event.host.name for event in one.events if isinstance(event, AddHost)]
+        elif one:
+            hosts = [host.name for host in one.hosts]
         if one != other:
             frame = one or other
-            kind = "round" if isinstance(frame, RecordedRound) else "snapshot"
-            rows: list[Row] = [("frame", type(one).__name__, type(other).__name__)]
+            rows: list[Row] = [("frame", _kind(one), _kind(other))]
             if type(one) is type(other):
                 rows = [
-                    (f"{kind} {field}", str(ours), str(theirs))
+                    (
+                        f"{_kind(one)} {field}",
+                        _field_text(field, ours, hosts),
+                        _field_text(field, theirs, hosts),
+                    )
                     for field in one.__match_args__
                     if (ours := getattr(one, field)) != (theirs := getattr(other, field))
                 ]
             return finding._replace(round=frame.round, time=frame.time, rows=tuple(rows))
     return finding._replace(detail="They hold the same values, encoded differently.")
+
+
+def _kind(frame: Frame | None) -> str:
+    return "-" if frame is None else "round" if isinstance(frame, RecordedRound) else "snapshot"
+
+
+def _field_text(field: str, value: Any, hosts: list[str]) -> str:
+    if field == "decisions":
+        return "; ".join(decision_text((job, plain_outcome(made, hosts))) for job, made in value)
+    if field == "events":
+        return "; ".join(f"{event_text(event)} {value_text(event, hosts)}" for event in value)
+    return value_text(value, hosts)

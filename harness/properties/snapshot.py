@@ -19,7 +19,7 @@ from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import Host
 from xce.model.resreq import NO_REQUEST
 from xce.sim.replay import Replay
-from xce.sim.snapshot_check import WrongSnapshot
+from xce.sim.snapshot_check import WrongSnapshot, value_text
 from xce.wire.reader import RecordingReader
 from xce.workload.request_text import request_text
 
@@ -77,7 +77,9 @@ def _alteration_missed(trial: Trial, honest: Snapshot) -> Finding | None:
         yield from replay
 
     trial.watchdog.run(SIM, replayed()).whole()
-    expected = WrongSnapshot(honest.round, honest.time, what, str(recorded), str(own))
+    expected = WrongSnapshot(
+        honest.round, honest.time, what, value_text(recorded, ()), value_text(own, ())
+    )
     if reports == [expected]:
         return None
     reported = "; ".join(" ".join(report.lines()) for report in reports) or "nothing"

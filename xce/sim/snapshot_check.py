@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from attrs import asdict
+from attrs import asdict, has
 
-from xce.model.decisions import Allocation
+from xce.model.decisions import Allocation, Reason
+from xce.model.fields import given
 from xce.model.formatting import outcome_text, printable
 from xce.model.jobs import job_label
 from xce.model.plain import plain_outcome
@@ -41,7 +42,7 @@ def wrong_snapshot(recorded: Snapshot, own: Snapshot) -> WrongSnapshot | None:
         for what, theirs, ours in _differences(recorded, own):
             if theirs != ours:
                 return WrongSnapshot(
-                    own.round, own.time, what, _text(theirs, hosts), _text(ours, hosts)
+                    own.round, own.time, what, value_text(theirs, hosts), value_text(ours, hosts)
                 )
     return None
 
@@ -88,11 +89,27 @@ def _numbers_text(snapshot: Snapshot) -> str:
     return " ".join(f"{first}-{end - 1}" for first, end in snapshot.submitted)
 
 
-def _text(value: Any, hosts: Sequence[str]) -> str:
-    if isinstance(value, Allocation):
-        return outcome_text(plain_outcome(value, hosts))
-    if isinstance(value, Request):
-        from xce.workload.request_text import request_text  # a replay needs it for nothing else
+def value_text(value: Any, hosts: Sequence[str]) -> str:
+    """Any part of a recording in words, and never as Python would print it."""
+    match value:
+        case Allocation() | Reason():
+            return outcome_text(plain_outcome(value, hosts))
+        case _ if isinstance(value, Request):
+            from xce.workload.request_text import request_text  # a replay needs it for nothing else
 
-        value = request_text(value)
-    return str(value) or "none"
+            return request_text(value) or "none"
+        case bool():
+            return str(value).lower()
+        case JobSnapshot():
+            return f"job {job_label(value.id)}: {value_text(_job_fields(value, False), hosts)}"
+        case Mapping():
+            text = " ".join(f"{key}={value_text(held, hosts)}" for key, held in value.items())
+        case (str(name), held) if not isinstance(held, str):
+            text = f"{name}:{value_text(held, hosts)}"
+        case tuple() | list():
+            text = ", ".join(value_text(item, hosts) for item in value)
+        case _ if has(type(value)):
+            text = f"({value_text(given(value), hosts)})"
+        case _:
+            text = "" if value is None else str(value)
+    return text or "none"

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.report.html.gauges import Gauges, series_row
 from harness.report.html.table import TableRow, abridged
-from harness.report.html.track import AnyReason, Bar, OneJob, Track
+from harness.report.html.track import RECORDING, AnyReason, Bar, OneJob, Track
 from harness.report.html.usage import Capacity, UsageHistory
 from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
 from xce.model.decisions import Allocation, Reason
@@ -72,11 +72,12 @@ class Chart:
             self.table[step] = TableRow(self.last_round, seen.time, events, [seen])
 
     def replay_alike(self) -> None:
-        """In place of `replay_side`, where the first side was given as its faithful replay."""
+        """In place of `replay_side`, where a check has shown that it would be the same."""
         recorded, replay = self.tracks[0], copy(self.tracks[0])
         replay.name, self.tracks[1] = self.tracks[1].name, replay
-        recorded.usage = UsageHistory()
-        recorded.usage.counts.series = replay.usage.counts.series | {"unavailable": {0: 1}}
+        if recorded.name == RECORDING:  # it was given the replay's usage, and holds none itself
+            recorded.usage = UsageHistory()
+            recorded.usage.counts.series = replay.usage.counts.series | {"unavailable": {0: 1}}
         for row in self.table.values():
             row.sides *= 2
 

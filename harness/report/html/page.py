@@ -52,6 +52,7 @@ class Caption:
     why_inconclusive: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     status: Exit = Exit.FINDING
+    sides_agree: bool = False  # in every round and field, so that one run can stand for both
 
 
 def workload_page(
@@ -65,7 +66,9 @@ def workload_page(
             if not targets.live.streams:
                 watchdog.run(LIVE, (None for _ in played))  # until then, there is no recording
         recording.seek(0)
-        if targets.live.streams or not stops[0]:
+        if caption.sides_agree and not stops[0]:
+            chart.replay_alike()
+        elif targets.live.streams or not stops[0]:
             with closing(targets.replay.replay(recording)) as replayed:
                 stops.append(
                     watchdog.run(SIM, chart.replay_side(_comparable(targets, replayed))).failure
@@ -182,6 +185,7 @@ def _rendered(
         asdict(caption, recurse=False),
         notes=notes,
         size=size,
+        equivalence=len(data["sides"]) == 1 or caption.sides_agree,
         bar_shares=_bar_shares,
         table=chart.table.values(),
         data=data,
