@@ -61,7 +61,15 @@ def draw_workload(
     )
     workload = evolve(workload, events=tuple(timed))
     commands = script(workload) if script else draw_script(context.source, workload.jobs)
+    if Feature.RESTART in context.features:
+        probes = with_restarts(context.source, probes)
     return evolve(workload, probes=evolve(probes, script=tuple(commands)))
+
+
+def with_restarts(source: ByteSource, probes: Probes) -> Probes:
+    """No points stand for nearly every round. A few show what one restart does and two undo."""
+    rounds = source.some(range(1, source.pick((6, 6, 12, 24))), source.pick((0, 1, 1, 2, 3, 5)))
+    return evolve(probes, restarts=tuple(sorted(rounds)), restart_way=source.below(12))
 
 
 def draw_probes(context: Context) -> Probes:

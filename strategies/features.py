@@ -76,6 +76,7 @@ class Feature(StrEnum):
     REPEATS = "repeats"
     MID_ROUND = "mid-round"
     SNAPSHOTS = "snapshots"
+    RESTART = "restart"
 
 
 Features: TypeAlias = frozenset[Feature]
@@ -118,6 +119,7 @@ def _workload_uses(workload: Workload) -> _Uses:
             shared.update(name for name, _ in event.action.shared or ())
     yield Feature.SHARED, shared
     yield Feature.SNAPSHOTS, workload.probes.snapshots
+    yield Feature.RESTART, workload.probes.restarts
     yield _amounts_use(workload.shared)
     yield from _limits_uses(workload.limits)
     for host in workload.hosts:

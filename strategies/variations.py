@@ -239,6 +239,9 @@ def within(workload: Workload, features: Features) -> Workload:
         limits=tuple(limit for limit in workload.limits if suits(limits=(limit,))),
         shared=shared,
         events=tuple(event for event in workload.events if suits(events=(event,))),
-        probes=workload.probes if Feature.SNAPSHOTS in features else Probes(),
+        probes=evolve(
+            workload.probes if Feature.SNAPSHOTS in features else Probes(),
+            restarts=workload.probes.restarts if Feature.RESTART in features else (),
+        ),
     )
     return kept if features_of(kept) <= features else Workload()

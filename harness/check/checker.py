@@ -79,6 +79,8 @@ class Checker:
         """A given workload without the probes that the targets lack. Any other lack is an error."""
         if Feature.SNAPSHOTS not in self.targets.features:
             workload = amended(workload, probes=amended(workload.probes, snapshots=()))
+        if Feature.RESTART not in self.targets.features:
+            workload = amended(workload, probes=amended(workload.probes, restarts=()))
         if lacking := self.lacks(workload):
             cause = f"it needs features that the target does not declare: {', '.join(lacking)}"
             raise InputError(cause, name)

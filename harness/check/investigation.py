@@ -72,7 +72,7 @@ class _Case:
         if shrunk.interrupted:
             return Standing.INTERRUPTED
         # The command in the report checks every property, on fresh targets, with a full time-out.
-        self.checker.targets.restart()
+        self.checker.targets.reset()
         last = self.checker.check(self.best[0], may_wait=self.like.property_name == "fixed-point")
         if last.finding and last.finding.kind == self.like.kind:
             self.best = self.best[0], last
@@ -86,7 +86,7 @@ class _Case:
     def _confirm(self, short_timeout: bool) -> int:
         """How many chances the best workload needed to fail again, on fresh targets."""
         for misses in range(_CHANCES):
-            self.checker.targets.restart()
+            self.checker.targets.reset()
             if result := self.checker.like(self.best[0], self.like, short_timeout):
                 self.best = self.best[0], result
                 return misses

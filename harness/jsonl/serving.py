@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,7 +11,10 @@ from typing import Any, TextIO
 from harness.jsonl import FORMAT
 from xce_entry.names import ROOT, give_way
 
-_DECLARATIONS = ("features", "observations", "policy", "recording")
+_DECLARATIONS = (
+    *("features", "observations", "policy", "recording"),
+    *("waives", "placement", "resources", "requests", "restarts"),
+)
 
 
 def serve_named(name: str) -> None:
@@ -40,9 +43,12 @@ def serve_named(name: str) -> None:
     _serve(getattr(module, class_name), *streams)
 
 
-def serve(scheduler: type) -> None:
-    """Answer on standard output until standard input ends. Each run has a new instance."""
-    _serve(scheduler, *_take_streams())
+def serve(scheduler: Callable[[], Any], hello: Mapping[str, Any] | None = None) -> None:
+    """Answer on standard output until standard input ends. Each run has a new instance.
+
+    `hello` has keys to put over the class's. Anything but a class must give `drivers` there.
+    """
+    _serve(scheduler, *_take_streams(), hello)
 
 
 def _take_streams() -> tuple[TextIO, TextIO]:
@@ -54,18 +60,20 @@ def _take_streams() -> tuple[TextIO, TextIO]:
     return open(requests, encoding="utf-8"), open(answers, "w", encoding="utf-8")
 
 
-def _serve(scheduler: type, requests: TextIO, answers: TextIO) -> None:
+def _serve(
+    scheduler: Callable[[], Any],
+    requests: TextIO,
+    answers: TextIO,
+    given: Mapping[str, Any] | None = None,
+) -> None:
     encode = json.JSONEncoder(separators=(",", ":"), default=_listed).encode
 
     def say(message: dict[str, Any]) -> None:
         answers.write(encode(message) + "\n")
-        if message.get("type") not in ("dispatch", "pend"):
+        if message.get("type") not in ("dispatch", "pend", "reserve"):
             answers.flush()
 
-    hello = {key: getattr(scheduler, key) for key in _DECLARATIONS if hasattr(scheduler, key)}
-    hello["drivers"] = [driver for driver in ("live", "replay") if hasattr(scheduler, driver)]
-    hello["reusable"] = getattr(scheduler, "reusable", True)
-    say({"type": "hello", "format": FORMAT, **hello})
+    say({"type": "hello", "format": FORMAT, **_declared(scheduler), **(given or {})})
     messages = map(json.loads, requests)
     for opening in messages:
         recording = Path(opening["recording"])
@@ -79,6 +87,15 @@ def _serve(scheduler: type, requests: TextIO, answers: TextIO) -> None:
             if any(message["type"] == "round" for message in run):
                 sys.exit("live() returned before the end line")
         say({"type": "end"})
+
+
+def _declared(scheduler: object) -> dict[str, Any]:
+    """A method or property that happens to have a key's name declares nothing."""
+    values = {key: getattr(scheduler, key, None) for key in _DECLARATIONS}
+    hello = {key: value for key, value in values.items() if isinstance(value, str | Collection)}
+    drivers = [driver for driver in ("live", "replay") if getattr(scheduler, driver, None)]
+    hello["drivers"] = getattr(scheduler, "drivers", drivers)
+    return hello | {"reusable": getattr(scheduler, "reusable", True)}
 
 
 def _through_end(messages: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:

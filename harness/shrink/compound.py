@@ -146,6 +146,8 @@ def _drop_and_probe_elsewhere(workload: Workload) -> Iterator[Workload]:
         amended(probes, snapshots=tuple(range(1, max(probes.snapshots, default=0) + 1))),
         amended(probes, alter_decision=max(0, probes.alter_decision - 1)),
         amended(probes, alter_decision=0),
+        amended(probes, restarts=tuple(after - 1 for after in probes.restarts if after > 1)),
+        amended(probes, restarts=tuple(after - 2 for after in probes.restarts if after > 2)),
     ]
     for other in dict.fromkeys(moved):
         if other != probes:

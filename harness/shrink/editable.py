@@ -347,6 +347,8 @@ class _Walk:
     def probes(self, old: Probes) -> Probes:
         rounds = [self.visit(Role.NUMBER, "round", after, 1) for after in old.snapshots]
         new: dict[str, Any] = {"snapshots": sorted({at for at in rounds if self.keeps("snapshot")})}
+        rounds = [self.visit(Role.NUMBER, "round", after, 1) for after in old.restarts]
+        new["restarts"] = sorted({at for at in rounds if self.keeps("restart")})
         for name, value in given(old).items():
             if type(value) is int:
                 new[name] = self.visit(Role.NUMBER, name, value, 0)

@@ -4,17 +4,44 @@ from collections.abc import Generator
 from typing import BinaryIO
 
 from harness.faults.planting import Build
+from harness.targets.restarts import Restarts
 from harness.targets.seam import LiveRound, LiveTarget, ReplayRound, ReplayTarget
 from xce.controller.controller import Controller, play
 from xce.model.decisions import Published
-from xce.model.recordings import Header
-from xce.normal.memory import EncodedTransport, MemoryScheduler
+from xce.model.events import Event
+from xce.model.recordings import Header, Snapshot
+from xce.normal.memory import EncodedTransport, MemoryScheduler, MemoryTransport
 from xce.sim.replay import Replay
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
+from xce.wire.snapshots import decode_snapshot, encode_snapshot
 from xce.workload.values import Workload
 
 _HEADER = Header(origin="xce check")
+
+
+class Restartable(MemoryScheduler):
+    """Our scheduler, which recovers from nothing but the bytes of its own snapshot."""
+
+    def __init__(
+        self,
+        build: Build,
+        initial: Snapshot,
+        transport: MemoryTransport,
+        restarts: Restarts | None = None,
+    ) -> None:
+        super().__init__(build.live_core, initial, transport, build.normal_driver)
+        self._build, self._restarts = build, restarts
+
+    def round(self, now: int, before: list[Event], during: list[Event]) -> Published:
+        if self._restarts and self._restarts.is_due(during):
+            self.restart()
+        return super().round(now, before, during)
+
+    def restart(self) -> None:
+        build, old = self._build, self.driver
+        saved = decode_snapshot(encode_snapshot(old.core.snapshot()), old.core.round)
+        self.driver = build.normal_driver(build.live_core, saved, old.transport, old.clock)
 
 
 class BuiltinLive(LiveTarget):
@@ -23,21 +50,22 @@ class BuiltinLive(LiveTarget):
     def __init__(self, build: Build) -> None:
         self.build = build
 
-    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+    def play(
+        self, workload: Workload, recording: BinaryIO, restarts: Restarts | None = None
+    ) -> Generator[LiveRound, None, None]:
         """Decisions are as the controller heard them, and usage is as the core has it."""
         controller, transport = Controller(workload), EncodedTransport()
-        scheduler = MemoryScheduler(
-            self.build.live_core, controller.initial, transport, self.build.normal_driver
-        )
-        recorder = Recorder(recording, _HEADER)
-        scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
-        observe = scheduler.driver.observe
+        scheduler = Restartable(self.build, controller.initial, transport, restarts)
+        recorder = None if restarts else Recorder(recording, _HEADER)
+        if recorder:
+            scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
         for events in play(controller, scheduler):
-            seen = observe()
+            seen = scheduler.driver.observe()
             if transport.result != seen[: len(Published._fields)]:
                 seen = seen._replace(**transport.result._asdict())
             yield LiveRound(events, seen)
-        recorder.close()
+        if recorder:
+            recorder.close()
 
 
 class BuiltinReplay(ReplayTarget):

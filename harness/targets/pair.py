@@ -6,7 +6,7 @@ from importlib import import_module
 from harness.faults.catalogue import fault_named
 from harness.faults.planting import Build
 from harness.targets.builtin import BuiltinLive, BuiltinReplay
-from harness.targets.seam import Field, LiveTarget, ReplayTarget, Seen
+from harness.targets.seam import ALL_FIELDS, Field, LiveTarget, ReplayTarget, Seen
 from harness.targets.second_process import SecondProcess
 from harness.targets.subject import Subject
 from xce.model.errors import InputError
@@ -42,9 +42,9 @@ class Targets:
     def comparable(self, seen: Seen) -> Seen:
         return self.replay.comparable(self.live.comparable(seen))
 
-    def restart(self) -> bool:
-        return self.live.restart() | self.replay.restart()
+    def reset(self) -> bool:
+        return self.live.reset() | self.replay.reset()
 
     def not_compared(self) -> list[str]:
-        fields = [str(field) for field in Field if field not in self.observed]
+        fields = [str(field) for field in Field if field in ALL_FIELDS - self.observed]
         return list(dict.fromkeys([*fields, *self.live.not_compared, *self.replay.not_compared]))

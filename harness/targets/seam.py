@@ -6,6 +6,8 @@ from collections.abc import Generator, Sequence
 from enum import Enum, StrEnum, auto
 from typing import BinaryIO, NamedTuple, TypeAlias
 
+from harness.targets.restarts import Restarts
+from harness.targets.subject import OUR_NAME
 from strategies.features import ALL_FEATURES, Features
 from xce.model.events import Event
 from xce.model.observations import Observation
@@ -25,9 +27,12 @@ class Field(StrEnum):
     SHARED_IN_USE = "sharedInUse"
     LIMITS = "limits"
     STATES = "states"
+    STATE = "state"
+    RESERVES = "reserves"
 
 
-ALL_FIELDS = frozenset(Field)
+FREE_FORM_FIELDS = frozenset({Field.STATE, Field.RESERVES})  # which our scheduler does not have
+ALL_FIELDS = frozenset(Field) - FREE_FORM_FIELDS
 
 CRASH_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
 
@@ -41,6 +46,9 @@ class Timeout(Enum):
 
 
 LONG_TIMEOUT_FACTOR = 10
+
+INCONCLUSIVE = "inconclusive"
+"""The `what` of a `TargetFailure` by which a target disowns its run. That is no finding."""
 
 
 class LiveRound(NamedTuple):
@@ -70,8 +78,14 @@ class TargetKilled(Exception):
 
 
 class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
+    name: str = OUR_NAME  # as the user gave it
     features: Features = ALL_FEATURES  # generation keeps to these
-    observed: frozenset[Field] = ALL_FIELDS  # and comparison to these
+    resources: frozenset[str] | None = None  # and to these on hosts, besides slots; none: any
+    observed: frozenset[Field] = ALL_FIELDS  # comparison keeps to these
+    waives: frozenset[str] = frozenset()  # the rules that it is not held to
+    work_conserving: bool = False  # it claims to end no round with a pending job that fits
+    places_freely: bool = False  # two live runs may choose other hosts
+    restart_ways: tuple[str, ...] = ()  # its own words, if it has several ways to restart
     native: bool = True  # its recordings are in our format, and not opaque
     streams: bool = False  # it writes, or reads, its recording exactly a round at a time
     not_compared: tuple[str, ...] = ()  # what `comparable` takes away, in words for the report
@@ -81,7 +95,7 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
         """Either side's observation, without the parts of a field that this target lacks."""
         return seen
 
-    def restart(self) -> bool:
+    def reset(self) -> bool:
         """Drop what earlier runs left behind, and say whether the last one could have met any."""
         return False
 
@@ -90,11 +104,16 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
 
 
 class LiveTarget(Target):
+    is_replayed: bool = True  # or else it need write no recording
+
     @abstractmethod
-    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+    def play(
+        self, workload: Workload, recording: BinaryIO, restarts: Restarts | None = None
+    ) -> Generator[LiveRound, None, None]:
         """Run a round for each item. The recording is whole once they are exhausted.
 
         A native recording has a snapshot after each round in `workload.probes.snapshots`.
+        A run with `restarts` need write none.
         """
 
 

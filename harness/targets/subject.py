@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+OUR_NAME = "xce"
+"""Our own scheduler, to `--against` and in reports."""
+
 
 class Subject(NamedTuple):
     fault: str | None = None
@@ -11,6 +14,7 @@ class Subject(NamedTuple):
     repeat: int = 1
     timeout: float | None = None  # seconds that one round may take
     thorough: bool = False
+    against: str | None = None  # a second scheduler, whose live run is compared with the first's
 
     def words(self) -> list[str]:
         """The options that describe it."""
@@ -19,6 +23,7 @@ class Subject(NamedTuple):
             options.append(("--target", self.live))
         else:
             options += [("--live", self.live), ("--replay", self.replay)]
+        options.append(("--against", self.against))
         options += [("--property", name) for name in self.properties]
         options += [("--repeat", self.repeat > 1 and self.repeat), ("--timeout", self.timeout)]
         words = [word for option, value in options if value for word in (option, str(value))]

@@ -47,6 +47,9 @@ class PlainObservation(NamedTuple):
     limits: Mapping[str, Held] | None  # by instance name, of both scopes
     states: Mapping[JobId, JobState] | None
     errors: Sequence[str] = ()
+    # Another scheduler's own values, as JSON with sorted keys. They are compared, and never read.
+    state: str | None = None
+    reserves: Sequence[tuple[JobId, str]] = ()
 
 
 def plain_outcome(outcome: Outcome, names: Sequence[str]) -> PlainOutcome:

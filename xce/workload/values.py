@@ -115,6 +115,8 @@ class Probes:
     alter_recording: Annotated[Dialect, one_of({d.value: d for d in Dialect})] = Dialect.OURS
     alter_way: Count = 0  # which of the alterations that `alter_how` allows, modulo their count
     alter_other: Count = 0  # what `snapshot` alters, and the hook in which `containment` fails
+    restarts: Annotated[tuple[int, ...], each(check_count)] = ()  # the rounds that one follows
+    restart_way: Count = 0  # which of a target's ways to restart, modulo their count
 
     @classmethod
     def unpacking(cls, alter_how: int, **others: Any) -> "Probes":

@@ -1,4 +1,9 @@
-"""A user's own class or program behind either driver. docs/targets.md has the protocol."""
+"""A user's own class or program behind either driver. docs/protocol.md has the protocol.
+
+`drivers` has the targets. Each holds a `program.Program`, which reads a `declaration` and then
+`answers` from a `process.Process` that the `supervisor` starts. `requests` writes parsed requests
+for a target that asks for them, and `ours` is our own scheduler behind the protocol.
+"""
 
 from harness.targets.outside.drivers import OutsideLive, OutsideReplay
 from harness.targets.subject import Subject
@@ -6,9 +11,21 @@ from harness.targets.subject import Subject
 
 def live_target(subject: Subject) -> OutsideLive:
     assert subject.live
-    return OutsideLive(subject.live, subject.timeout, alone=not subject.replay)
+    live = OutsideLive(subject.live, subject.timeout, alone=not subject.replay)
+    live.is_replayed = (
+        subject.live != subject.replay or "replay" in live.program.declaration.drivers
+    )
+    return live
 
 
 def replay_target(subject: Subject) -> OutsideReplay:
     assert subject.replay
     return OutsideReplay(subject.replay, subject.timeout, alone=not subject.live)
+
+
+def other_target(subject: Subject) -> OutsideLive:
+    """The one that `--against` names."""
+    assert subject.against
+    other = OutsideLive(subject.against, subject.timeout, alone=False)
+    other.is_replayed = False
+    return other

@@ -9,6 +9,7 @@ from harness.jsonl.fields import Message, line_bytes
 from harness.jsonl.writing import event_message, round_message, snapshot_messages
 from harness.targets.outside.declaration import CAUSES, OPTIONAL_FIELDS, PENDS, Recording
 from harness.targets.outside.program import Program
+from harness.targets.restarts import Restarts
 from harness.targets.seam import (
     Field,
     LiveRound,
@@ -19,6 +20,7 @@ from harness.targets.seam import (
     Target,
     TargetFailure,
 )
+from strategies.features import Feature
 from xce.controller.controller import Controller, play
 from xce.model.decisions import Allocation, CauseKind, Decision, Published
 from xce.model.errors import InputError
@@ -38,7 +40,9 @@ class _Outside(Target):
         """`alone`: the other driver is ours."""
         self.program = Program(target, timeout)
         declared = self.program.declaration
-        self.features = declared.features
+        self.name, self.features, self.resources = target, declared.features, declared.resources
+        self.waives, self.work_conserving = declared.waives, declared.work_conserving
+        self.places_freely, self.restart_ways = declared.places_freely, declared.restart_ways
         self.observed = frozenset(
             [
                 Field.DECISIONS,
@@ -70,8 +74,8 @@ class _Outside(Target):
         ]
         return seen._replace(decisions=decisions)
 
-    def restart(self) -> bool:
-        return self.program.restart()
+    def reset(self) -> bool:
+        return self.program.reset()
 
     def close(self) -> None:
         self.program.close()
@@ -95,9 +99,12 @@ class _Outside(Target):
 class OutsideLive(_Outside, LiveTarget):
     driver = "live"
 
-    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+    def play(
+        self, workload: Workload, recording: BinaryIO, restarts: Restarts | None = None
+    ) -> Generator[LiveRound, None, None]:
         controller = Controller(workload)
-        scheduler = _Lockstep(self.program, controller, workload.probes.snapshots)
+        snapshots = workload.probes.snapshots if Feature.SNAPSHOTS in self.features else ()
+        scheduler = _Lockstep(self.program, controller, snapshots, restarts)
         with self.program.run(self.timeout) as path:
             self.program.send(_lines([self.opening(path), *snapshot_messages(controller.initial)]))
             for events in play(controller, scheduler):
@@ -105,7 +112,8 @@ class OutsideLive(_Outside, LiveTarget):
             self.program.send(line_bytes({"type": "end"}))
             if self.program.next_round():
                 raise TargetFailure("wrong round", "it answered the end line with a round")
-        self._collect(path, recording)
+        if not restarts and (self.is_replayed or path.is_file()):
+            self._collect(path, recording)
 
     def _collect(self, path: Path, recording: BinaryIO) -> None:
         if not path.is_file():
@@ -156,7 +164,14 @@ class _Lockstep:
 
     seen: PlainObservation
 
-    def __init__(self, program: Program, controller: Controller, snapshots: Iterable[int]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        controller: Controller,
+        snapshots: Iterable[int],
+        restarts: Restarts | None,
+    ) -> None:
+        self._restarts = restarts
         self._program = program
         self._controller = controller
         self._snapshots = frozenset(snapshots)
@@ -164,6 +179,9 @@ class _Lockstep:
         self._round = 0
 
     def round(self, now: int, before: list[Event], during: list[Event]) -> Published:
+        if self._restarts and self._restarts.is_due(during):
+            how = {"how": self._restarts.way} if self._restarts.way else {}
+            self._program.send_alone(line_bytes({"type": "restart", **how}))
         self._round += 1
         if len(self._hosts) < len(self._controller.hosts):
             self._hosts = list(self._controller.hosts)

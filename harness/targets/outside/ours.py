@@ -9,19 +9,19 @@ from harness.jsonl.reading import Translator
 from harness.jsonl.serving import serve
 from harness.jsonl.snapshots import SnapshotDraft
 from harness.jsonl.writing import observation_messages
-from harness.targets.builtin import BuiltinReplay
-from harness.targets.outside.declaration import OBSERVATIONS
+from harness.targets.builtin import BuiltinReplay, Restartable
+from harness.targets.outside.declaration import OUR_OBSERVATIONS
 from strategies.features import Feature
 from xce.model.events import Event
 from xce.model.plain import plain
 from xce.model.recordings import Header
-from xce.normal.memory import MemoryScheduler, MemoryTransport
+from xce.normal.memory import MemoryTransport
 from xce.wire.recorder import Recorder
 
 
 class Scheduler:
     features = tuple(Feature)
-    observations = OBSERVATIONS
+    observations = OUR_OBSERVATIONS
     policy = recording = "xce"
     build = Build()
 
@@ -32,9 +32,7 @@ class Scheduler:
         while message["type"] in draft.parts:
             draft.parts[message["type"]](Fields(message))
             message = next(messages)
-        scheduler = MemoryScheduler(
-            self.build.live_core, draft.snapshot(), MemoryTransport(), self.build.normal_driver
-        )
+        scheduler = Restartable(self.build, draft.snapshot(), MemoryTransport())
         before: list[Event] = []
         during: list[Event] = []
         snapshots: set[int] = set()
@@ -48,6 +46,9 @@ class Scheduler:
                     scheduler.round(message["time"], before, during)
                     before, during = [], []
                     yield from observation_messages(plain(scheduler.driver.observe()))
+                elif message["type"] == "restart":
+                    scheduler.restart()
+                    scheduler.driver.record_to(recorder, snapshots)
                 else:
                     event = translator.events[message["type"]](Fields(message))
                     (during if message.get("mid_round") else before).append(event)

@@ -1,5 +1,6 @@
 """Starting a target's processes, and exchanging lines with one without ever blocking on it."""
 
+import fcntl
 import os
 import select
 import signal
@@ -7,11 +8,12 @@ import socket
 import subprocess
 import sys
 import tempfile
+import termios
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 
 from harness.targets.outside.stderr import Stderr
 from harness.targets.seam import TargetFailure
@@ -20,6 +22,7 @@ MAX_ANSWER = 1 << 27  # bytes in one round's lines
 
 _CHUNK = 1 << 16
 _LONGEST_LOOK = 0.1  # seconds; time in which we were suspended counts for no more than this
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.00005, 0.01  # seconds
 
 
 class Supervisor:
@@ -78,6 +81,15 @@ class Process:
         if self._unsent:
             self._poll.register(self._in, select.POLLOUT)
 
+    def await_reading(self) -> None:
+        """Until it has taken all that was sent from the pipe, or has ended."""
+        pause = _FIRST_PAUSE
+        while self.ending is None and self._in in self._open and self._unread_bytes():
+            sleep(pause)  # no event tells of an empty pipe
+            self.waited += pause
+            pause = min(2 * pause, _LONGEST_PAUSE)
+            self._look(0)
+
     def close_input(self) -> None:
         self._close(self._in)
 
@@ -113,12 +125,16 @@ class Process:
             return f"could not be run ({ending})"
         return f"was ended by signal {ending[1:]} ({signal.strsignal(int(ending[1:]))})"
 
-    def _look(self) -> None:
+    def _unread_bytes(self) -> int:
+        count = fcntl.ioctl(self._in, termios.FIONREAD, bytes(4))
+        return len(self._unsent) + int.from_bytes(count, sys.byteorder)
+
+    def _look(self, seconds: float = _LONGEST_LOOK) -> None:
         if self.waited > self._allowed:
             hint = "If it is not stuck, flush its stdout after each answer, or raise --timeout."
             raise TargetFailure("hang", f"it gave no whole answer in {self._allowed:.3g} s", hint)
         began = monotonic()
-        for descriptor, _ in self._poll.poll(_LONGEST_LOOK * 1000):
+        for descriptor, _ in self._poll.poll(seconds * 1000):
             if descriptor == self._out:
                 self._read_lines()
             elif descriptor == self._err:

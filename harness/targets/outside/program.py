@@ -3,12 +3,13 @@
 import os
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.targets.outside.answers import Decided, read_answer
+from harness.targets.outside.answers import Decided, Reserved, read_answer
 from harness.targets.outside.declaration import Declaration, read_declaration
 from harness.targets.outside.process import Process, Supervisor
 from harness.targets.seam import LONG_TIMEOUT_FACTOR, TargetFailure, Timeout
@@ -46,6 +47,7 @@ def command_of(target: str) -> list[str]:
 class Program:
     def __init__(self, target: str, timeout: float | None) -> None:
         self._command = command_of(target)
+        self._is_class = _SERVE in self._command
         self._seconds = timeout or ROUND_SECONDS
         self._timeout = Timeout.USUAL
         self._last_round: int | None = None  # that this run has reported
@@ -69,7 +71,7 @@ class Program:
         try:
             supervisor = self._supervised()
             try:
-                yield from self._run(supervisor.folder / "recording")
+                yield from self._run(supervisor.folder / "run" / "recording")
             except TargetFailure as error:
                 failure = self._stopped_for(error)
                 self._start(supervisor)
@@ -86,30 +88,42 @@ class Program:
     def send(self, lines: bytes) -> None:
         self._process.send(lines)
 
+    def send_alone(self, line: bytes) -> None:
+        """Wait until it is read, so that no later line is lost in a buffer if the process execs."""
+        self._allow()
+        self._process.send(line)
+        if not self._is_class:
+            self._process.await_reading()
+
     def next_round(self) -> PlainObservation | None:
         """The next answer, with forced starts put first. `None` is the end line."""
         self._allow()
         forced: list[PlainDecision] = []
         decided: list[PlainDecision] = []
+        reserves: list[Reserved] = []
         while True:
             text = self._line("the run was over")
             try:
                 answer = read_answer(text, self.declaration.observations)
             except InputError as error:
                 raise _malformed(text, str(error)) from None
-            if not isinstance(answer, Decided):
+            if isinstance(answer, Reserved):
+                reserves.append(answer)
+            elif not isinstance(answer, Decided):
                 break
-            if answer.decision:
+            elif answer.decision:
                 (forced if answer.reconstructed else decided).append(answer.decision)
         self._slowest = max(self._slowest, self._process.waited)
         if answer:
             self._last_round = answer.round
-            return answer._replace(decisions=forced + decided, reconstructed=len(forced))
-        if forced or decided:
+            return answer._replace(
+                decisions=forced + decided, reconstructed=len(forced), reserves=tuple(reserves)
+            )
+        if forced or decided or reserves:
             raise _malformed(text, "decisions need an observation line after them")
         return None
 
-    def restart(self) -> bool:
+    def reset(self) -> bool:
         was_used, self._was_used = self._was_used, False
         if self._is_used:
             self.close()
@@ -137,7 +151,8 @@ class Program:
         self._was_used, self._is_used = self._is_used, True
         if not self._is_greeted and self._hello() != self.declaration:
             raise TargetFailure("hello", "its hello line is not what it was")
-        recording.unlink(missing_ok=True)
+        shutil.rmtree(recording.parent, ignore_errors=True)  # a target may keep its state there
+        recording.parent.mkdir(exist_ok=True)
         yield recording
         if not self.declaration.reusable:
             self._await_exit()

@@ -115,8 +115,8 @@ def test_only_a_reusable_target_does_two_runs_in_one_process(target, shared):
     with closing(OutsideLive(target, None, alone=False)) as live:
         for _ in range(2):
             assert len(list(live.play(workload(CONTENDED), BytesIO()))) == 2
-        assert live.restart() is shared
-        assert not live.restart()
+        assert live.reset() is shared
+        assert not live.reset()
 
 
 def test_a_run_that_was_abandoned_does_not_disturb_the_next():
@@ -127,7 +127,7 @@ def test_a_run_that_was_abandoned_does_not_disturb_the_next():
 
 
 def test_the_manual_shows_what_is_really_sent_and_answered(tmp_path):
-    (shown,) = (block.text for block in blocks("docs/targets.md") if block.title == "live.txt")
+    (shown,) = (block.text for block in blocks("docs/protocol.md") if block.title == "live.txt")
     sent, answered = ([n[2:] for n in shown.splitlines() if n[0] == way] for way in "><")
     tapped = shlex.join(["sh", "-c", f"tee sent | {shlex.join(command_of(FIFO))}"])
     with closing(OutsideLive(tapped, None, alone=False)) as live:
@@ -140,7 +140,7 @@ def test_the_manual_shows_what_is_really_sent_and_answered(tmp_path):
 
 
 def test_the_manual_names_every_feature_and_observation():
-    page = (ROOT / "docs/targets.md").read_text()
+    page = (ROOT / "docs/protocol.md").read_text()
     assert [word for word in (*Feature, *OBSERVATIONS) if f"`{word}`" not in page] == []
 
 
