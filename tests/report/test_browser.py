@@ -157,6 +157,19 @@ def test_a_history_has_each_wait_and_attempt(visit):
     assert re.search("Waited 7 s, then killed\n.*short of shared lic", history_of(page, "2"), re.S)
 
 
+def test_a_long_wait_is_summed_up_by_cause(visit):
+    events = [
+        f'{{ at = {10 * n}, {("open", "close")[n % 2]}_queue = "normal" }}' for n in range(1, 7)
+    ]
+    jobs = "{ id = 1, runtime = 100 }, { id = 2 }"
+    hosts = '{ name = "n1", slots = 1 }'
+    text = f"format = 1\nhosts = [{hosts}]\njobs = [{jobs}]\nevents = [{', '.join(events)}]"
+    Path("site.toml").write_text(text)
+    report("site.toml")
+    history = re.sub("\n+", "|", history_of(visit(), "2"))
+    assert "|short of slots|1 min 10 s in all|queue normal is closed|30 s in all|all 7 " in history
+
+
 def test_search_counts_and_steps_through_its_matches(visit):
     report("site.toml")
     page = visit()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import accumulate
-from typing import Any
+from typing import Any, assert_never
 
 from harness.report.html.gauges import Gauges, series_row
 from harness.report.html.table import TableRow, abridged
@@ -16,7 +16,7 @@ from xce.model.events import Event
 from xce.model.formatting import outcome_text, printable
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import job_label
-from xce.model.plain import PlainAllocation, PlainOutcome, plain_outcome
+from xce.model.plain import PlainAllocation, PlainReason, plain_outcome
 from xce.model.recordings import Snapshot
 from xce.model.resources import SLOTS
 from xce.model.resreq import Request
@@ -144,7 +144,7 @@ class Chart:
 class _Outcomes:
     """Each allocation and reason once, whichever side made it and in whichever form.
 
-    A row is its text and, for an allocation, the slots that it takes on each run of hosts.
+    A row is its text, then an allocation's slots on each run of hosts, or a reason's causes alone.
     """
 
     def __init__(self, index: dict[str, int]) -> None:
@@ -160,20 +160,34 @@ class _Outcomes:
             self._by_outcome[outcome] = self._place_plain(plain_outcome(outcome, self._names))
         return self._by_outcome[outcome]
 
-    def _place_plain(self, outcome: PlainOutcome) -> int:
-        alike: dict[float, list[int]] = {}
-        if isinstance(outcome, PlainAllocation):
-            index, hosts = self._index, outcome.hosts
-            ordered = sorted(hosts, key=lambda host: index.get(host, len(index)))
-            outcome = PlainAllocation({host: hosts[host] for host in ordered}, outcome.shared)
-            for host in filter(index.__contains__, ordered):
-                alike.setdefault(hosts[host].get(SLOTS, 0), []).append(index[host])
-        text = abridged(outcome_text(outcome).partition(" ")[2])
-        row = text, *((slots, *_edges(host_set(members))) for slots, members in alike.items())
+    def _place_plain(self, outcome: PlainAllocation | PlainReason) -> int:
+        match outcome:
+            case PlainAllocation():
+                row = self._allocation_row(outcome)
+            case PlainReason(causes):
+                anywhere = PlainReason(tuple(cause._replace(hosts=()) for cause in causes))
+                row = _text(outcome), _text(anywhere)
+            case _:
+                assert_never(outcome)
         if row not in self._by_row:
             self._by_row[row] = len(self.rows)
             self.rows.append(row)
         return self._by_row[row]
+
+    def _allocation_row(self, allocation: PlainAllocation) -> tuple[Any, ...]:
+        """Hosts come in the cluster's order. One that does not exist is named and not drawn."""
+        index, (hosts, shared) = self._index, allocation
+        ordered = sorted(hosts, key=lambda host: index.get(host, len(index)))
+        alike: dict[float, list[int]] = {}
+        for host in filter(index.__contains__, ordered):
+            alike.setdefault(hosts[host].get(SLOTS, 0), []).append(index[host])
+        text = _text(PlainAllocation({host: hosts[host] for host in ordered}, shared))
+        return text, *((slots, *_edges(host_set(members))) for slots, members in alike.items())
+
+
+def _text(outcome: PlainAllocation | PlainReason) -> str:
+    """Without its DISPATCH or PEND."""
+    return abridged(outcome_text(outcome).partition(" ")[2])
 
 
 def _class_row(user: str, queue: str, project: str, tasks: int, request: Request) -> list[str]:

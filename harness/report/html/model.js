@@ -50,11 +50,11 @@ function reasonsOf(bar) {
   for (const start of new Set([from, ...changes.map(([step]) => step).sort((a, b) => a - b)])) {
     const spans = lists.map((list) => list[placeAt(list, start)]);
     const [since, outcome, hostsVary] = spans.find((span) => span && span[1] !== null) ?? [];
-    const text = outcome === undefined ? "" : data.outcomes[outcome][0], last = parts.at(-1);
+    const [text, causes] = data.outcomes[outcome] ?? ["", ""], last = parts.at(-1);
     if (last?.text === text) last.hostsVary ||= hostsVary;
     else {
       if (last) last.end = start;
-      parts.push({ start, end: bar.end, text, since, hostsVary });
+      parts.push({ start, end: bar.end, text, causes, since, hostsVary });
     }
   }
   return parts;

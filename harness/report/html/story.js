@@ -1,6 +1,6 @@
 // A job's history in words, and the search for jobs.
 
-const NO_REASON = "no reason was given", MOST_REASONS = 6;
+const NO_REASON = "no reason was given", MOST_REASONS = 5;
 
 function duration(seconds) {
   const [days, hours, minutes] = [86400, 3600, 60].map((unit) => Math.floor(seconds / unit));
@@ -41,11 +41,17 @@ function tellReasons(item, bar) {
     const when = parts.length > 1 ? `${duration(secondsOf(part))} from round ${data.first + part.start}` : "";
     if (when || hosts) element(parent, "p", [when, hosts].filter(Boolean).join(" · "), "muted");
   };
-  for (const part of parts.slice(0, MOST_REASONS)) tell(item, part);
-  if (parts.length <= MOST_REASONS) return;
-  const rest = element(item, "details");
-  element(rest, "summary", counted(parts.length - MOST_REASONS, "later reason"));
-  rest.addEventListener("toggle", () => parts.slice(MOST_REASONS).forEach((part) => tell(rest, part)), { once: true });
+  if (parts.length <= MOST_REASONS) return parts.forEach((part) => tell(item, part));
+  // A long wait is summed up by its causes, longest first.
+  const totals = new Map();
+  for (const part of parts) totals.set(part.causes, (totals.get(part.causes) ?? 0) + secondsOf(part));
+  for (const [causes, seconds] of [...totals].sort((a, b) => b[1] - a[1]).slice(0, MOST_REASONS)) {
+    element(item, "p", causes || NO_REASON, "mono reason");
+    element(item, "p", `${duration(seconds)} in all`, "muted");
+  }
+  const all = element(item, "details");
+  element(all, "summary", `all ${number(parts.length)} reasons in order, with their hosts`);
+  all.addEventListener("toggle", () => parts.forEach((part) => tell(all, part)), { once: true });
 }
 
 function tell(job) {
