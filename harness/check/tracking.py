@@ -7,7 +7,7 @@ from harness.reference.effort import SearchMark
 from harness.reference.jobs import Jobs
 from harness.targets.seam import Seen
 from xce.controller.controller import initial_snapshot
-from xce.model.decisions import Allocation, CauseKind, Reason
+from xce.model.decisions import Allocation, CauseKind, Preemption, Reason
 from xce.model.events import (
     Acknowledge,
     AddHost,
@@ -186,6 +186,8 @@ class _Tracker:
             if isinstance(outcome, Reason | PlainReason):
                 pended = True
                 self.reason(outcome)
+                continue
+            if isinstance(outcome, Preemption):
                 continue
             self.attempts[job] = self.attempts.get(job, 0) + 1
             if position < seen.reconstructed:

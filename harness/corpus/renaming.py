@@ -6,7 +6,7 @@ from typing import Any, TypeVar, assert_never
 from harness.corpus.pseudonyms import Named, Pseudonyms
 from xce.core.selection import HNAME
 from xce.model import events, resreq
-from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Outcome, Reason
+from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Outcome, Preemption, Reason
 from xce.model.fields import Field, Kind, amended
 from xce.model.jobs import JOB_FIELDS, JobSpec
 from xce.model.recordings import RecordedRound, Snapshot
@@ -91,7 +91,8 @@ class Renaming:
         )
 
     def _queue(self, old: Queue) -> Queue:
-        return amended(old, name=self._name(Named.QUEUE, old.name))
+        preempts = tuple(self._name(Named.QUEUE, name) for name in old.preempts)
+        return amended(old, name=self._name(Named.QUEUE, old.name), preempts=preempts)
 
     def _amounts(self, old: Amounts) -> Amounts:
         return tuple(sorted((self._name(Named.RESOURCE, name), amount) for name, amount in old))
@@ -172,6 +173,8 @@ class Renaming:
                 new = events.Tick(job, self._amounts(used))
             case events.AddHost(host):
                 new = events.AddHost(self._host(host))
+            case events.RemoveHost(name):
+                new = events.RemoveHost(self._name(Named.HOST, name))
             case events.UpdateHost(name, attributes):
                 new = events.UpdateHost(self._name(Named.HOST, name), self._facts(attributes))
             case events.SetHostClosed(name, closed):
@@ -195,6 +198,8 @@ class Renaming:
                 return self._allocation(old)
             case Reason():
                 return self._reason(old)
+            case Preemption():
+                return old
             case _:
                 assert_never(old)
 

@@ -12,7 +12,7 @@ from attrs import evolve
 from harness.jsonl import FORMAT, fields
 from harness.jsonl.fields import Fields, parse_line, refuse_misspelt
 from harness.jsonl.following import Follower
-from harness.jsonl.outcomes import read_allocation, read_reason
+from harness.jsonl.outcomes import read_allocation, read_preemption, read_reason
 from harness.jsonl.reading import Translator
 from harness.jsonl.snapshots import PARTS, SnapshotDraft, check_queue
 from xce.model.decisions import Decision
@@ -80,7 +80,6 @@ class _Importer:
         self._arriving = 0  # jobs that those events submit
         self._round: RecordedRound | None = None
         self._last_round = 0
-        self._known_hosts = 0  # when a later snapshot began
         self._ended = False
         self._notes: Counter[str] = Counter()
         self._round_notes: Counter[str] = Counter()
@@ -93,6 +92,7 @@ class _Importer:
             "round": self._begin_round,
             "dispatch": self._dispatch,
             "pend": self._pend,
+            "preempt": self._preempt,
             "observation": self._observation,
             "end": self._end,
         }
@@ -179,7 +179,6 @@ class _Importer:
             self._write_first()
         if self._events:
             raise InputError("a snapshot cannot come between events and their round")
-        self._known_hosts = len(self._translator.hosts)
         self._draft = SnapshotDraft(
             line, self._translator, self._follower.core if self._follower else None
         )
@@ -188,8 +187,6 @@ class _Importer:
         if self._draft is None:
             raise InputError(f"a {kind} line belongs in a snapshot, before any event or round")
         self._draft.parts[kind](line)
-        if self._follower and len(self._translator.hosts) > self._known_hosts:
-            raise InputError("a host that the first snapshot lacks needs an add_host line")
 
     def _event(self, read: Callable[[Fields], Event], line: Fields) -> None:
         follower = self._settle()
@@ -239,6 +236,13 @@ class _Importer:
             decisions.append((job, reason))
             self._note_unless_pending(job, follower)
 
+    def _preempt(self, line: Fields) -> None:
+        decisions, follower = self._decisions()
+        job = line.need("job", fields.job)
+        line.get("reconstructed", fields.flag, False)
+        decisions.append((job, read_preemption(line)))
+        follower.note_victim(job)
+
     def _observation(self, line: Fields) -> None:
         self._settle()
         self._note("skipped {} of type observation, since a recording holds no usage")
@@ -286,12 +290,9 @@ class _Importer:
             self._first, self._last_round = None, first.round
 
     def _write_later(self, snapshot: Snapshot, follower: Follower) -> None:
-        order = self._translator.hosts
-        if len(snapshot.hosts) < len(order):
+        if len(snapshot.present_hosts()) < len(self._translator.hosts.present):
             self._lose("skipped {} of type snapshot that omits hosts")
             return
-        hosts = tuple(sorted(snapshot.hosts, key=lambda host: order[host.name]))
-        snapshot = evolve(snapshot, hosts=hosts)
         submitted = follower.core.table.submitted.ranges()
         self._recorder.snapshot(
             evolve(snapshot, round=self._last_round, time=follower.core.time, submitted=submitted)

@@ -7,3 +7,4 @@ what its lines leave unstated. `serving` runs a Python class as a program that s
 """
 
 FORMAT = 1
+"""Of the protocol, where features are declared. A capture's is in `xce.workload.formats`."""

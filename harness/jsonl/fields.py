@@ -9,7 +9,6 @@ from math import isfinite
 from typing import Any, TypeAlias, TypeVar
 from unicodedata import normalize
 
-from harness.jsonl import FORMAT
 from xce.model import checks
 from xce.model.checks import (
     MAX_INTEGER,
@@ -24,6 +23,7 @@ from xce.model.checks import (
 )
 from xce.model.errors import InputError, quoted
 from xce.model.jobs import MAX_NUMBER, JobId, job_id
+from xce.workload.formats import FORMAT
 from xce.workload.notation import parse_job
 
 T = TypeVar("T")

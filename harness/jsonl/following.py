@@ -20,6 +20,7 @@ class Follower:
     def __init__(self, snapshot: Snapshot) -> None:
         self.core = make_core(snapshot)
         self._pended: set[JobClass] = set()
+        self._victims: set[JobId] = set()  # of this round
 
     def begin(self, time: int, arrived: Iterable[Event]) -> list[Event]:
         """Apply the events, and give them as a recording has them."""
@@ -31,6 +32,7 @@ class Follower:
                 recorded.append(bare)
         self.core.begin_round(time)
         self._pended.clear()
+        self._victims.clear()
         return recorded
 
     def is_covered(self, name: JobId) -> bool:
@@ -41,6 +43,10 @@ class Follower:
         covered = job_class in self._pended
         self._pended.add(job_class)
         return covered
+
+    def note_victim(self, name: JobId) -> None:
+        """Take note of a PREEMPT. Its job counts as pending for the rest of the round."""
+        self._victims.add(name)
 
     def end(self, decisions: Sequence[Decision]) -> list[Decision]:
         """Start what was dispatched. A forced start that has no dispatch is given a leading one."""
@@ -60,11 +66,14 @@ class Follower:
 
     def is_pending(self, name: JobId) -> bool:
         job = self.core.table.jobs.get(name)
-        return job is not None and job.state is JobState.PEND
+        return job is not None and (job.state is JobState.PEND or name in self._victims)
 
     def all_covered(self) -> bool:
         """After a round, whether every job that still pends had a PEND to stand for it."""
-        return self._pended.issuperset(self.core.picker.classes())
+        return all(
+            job_class in self._pended or all(job.id in self._victims for job in job_class.pending)
+            for job_class in self.core.picker.classes()
+        )
 
     def _completed(self, event: Event, time: int) -> Sequence[Event]:
         """The event, with what it left unstated filled in."""

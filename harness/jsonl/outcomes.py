@@ -7,7 +7,7 @@ from typing import Any
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
 from xce.model.checks import MAX_INTEGER, whole, wrong
-from xce.model.decisions import CauseKind
+from xce.model.decisions import CauseKind, Preemption
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.model.jobs import JobState
@@ -41,6 +41,10 @@ def read_reason(line: Fields) -> PlainReason:
     if not causes:
         return foreign_reason(line.get("reason", _words, ""))
     return PlainReason(tuple(sorted(causes, key=lambda c: (c.choice, c.kind, c.name))))
+
+
+def read_preemption(line: Fields) -> Preemption:
+    return Preemption(line.get("for", fields.job, None))
 
 
 def foreign_reason(words: str) -> PlainReason:

@@ -14,9 +14,9 @@ from xce.model import events
 from xce.model.checks import MAX_HOSTS, check_host_name, whole, wrong
 from xce.model.decisions import Allocation, Cause, Reason, Share
 from xce.model.errors import InputError, placed, quoted
-from xce.model.fields import Kind, unchecked
+from xce.model.fields import Kind, amended, unchecked
 from xce.model.formatting import count_text
-from xce.model.hostsets import HostSet, host_set
+from xce.model.hostsets import HostOrder, HostSet, host_set
 from xce.model.jobs import (
     JOB_FIELDS,
     JobSpec,
@@ -36,7 +36,7 @@ from xce.model.resources import (
 )
 from xce.model.resreq import NO_REQUEST, Request, check_tasks, counted_tasks
 from xce.workload.foreign_requests import parse_foreign_request
-from xce.workload.notation import expand_indexes
+from xce.workload.notation import expand_indexes, split_throttle
 
 _MOST_PARTS_NAMED = 30
 UNSTATED = -1
@@ -50,7 +50,8 @@ class Translator:
     """Reads one capture, or one run. It knows the hosts so far, and counts what it rounds."""
 
     def __init__(self) -> None:
-        self.hosts: dict[str, int] = {}
+        self.hosts = HostOrder()
+        self._places: dict[str, int] = {}  # the latest of each name, removed or not
         self.rounded: Counter[str] = Counter()
         self._unmodelled: Counter[str] = Counter()  # parts of requests
         self._mask = lru_cache(maxsize=64)(self._mask_of)  # a round's reasons share their hosts
@@ -68,6 +69,7 @@ class Translator:
             "kill": lambda line: events.Kill(line.need("job", fields.job)),
             "tick": self._tick,
             "add_host": self._add_host,
+            "remove_host": self._remove_host,
             "update_host": lambda line: events.UpdateHost(_name(line), self._attributes(line)),
             "close_host": lambda line: events.SetHostClosed(_name(line), True),
             "open_host": lambda line: events.SetHostClosed(_name(line), False),
@@ -91,8 +93,10 @@ class Translator:
         return Host(name, self._attributes(line), line.get("closed", fields.flag, False))
 
     def learn_host(self, name: str) -> None:
-        self.hosts.setdefault(name, len(self.hosts))
-        if len(self.hosts) > MAX_HOSTS:
+        if self.hosts.add(name):
+            self._places[name] = self.hosts.present[name]
+            self._mask.cache_clear()
+        if len(self.hosts.names) > MAX_HOSTS:
             raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
 
     def limit(self, line: Fields) -> Limit:
@@ -135,7 +139,7 @@ class Translator:
 
     def _mask_of(self, hosts: tuple[str, ...]) -> HostSet:
         try:
-            return host_set(map(self.hosts.__getitem__, hosts))
+            return host_set(map(self._places.__getitem__, hosts))
         except KeyError as error:
             cause = f"unknown host {quoted(error.args[0])}; it needs a host or add_host line first"
             raise InputError(cause, "hosts") from None
@@ -178,7 +182,13 @@ class Translator:
         job = line.need("job", fields.job)
         if index_of(job) is not None:
             raise InputError('submit an array whole, as in "job": 12, "array": [1, 2, 3]', "job")
-        return self.spec(line, number_of(job), line.get("array", _array, ()))
+        array, throttle = line.get("array", _array, ((), None))
+        spec = self.spec(line, number_of(job), array)
+        if throttle and spec.throttle not in (None, throttle):
+            raise InputError("the array gives another throttle", "throttle")
+        if spec.throttle and not array:
+            raise InputError("only an array can have a throttle", "throttle")
+        return amended(spec, throttle=throttle) if throttle else spec
 
     def _attempt_event(self, kind: type[events.AttemptEvent], line: Fields) -> events.AttemptEvent:
         return kind(line.need("job", fields.job), line.get("attempt", fields.count, UNSTATED))
@@ -197,6 +207,11 @@ class Translator:
         host = self.host(line)
         self.learn_host(host.name)
         return events.AddHost(host)
+
+    def _remove_host(self, line: Fields) -> events.RemoveHost:
+        event = events.RemoveHost(_name(line))
+        self.hosts.remove(event.name)
+        return event
 
     def _reconfigure(self, line: Fields) -> events.Reconfigure:
         limits = line.get("limits", list_of(self._listed_limit), None)
@@ -222,9 +237,12 @@ def _fact(value: object) -> Value:
     return float(fields.number(value))
 
 
-def _array(value: object) -> tuple[int, ...]:
-    listed = expand_indexes(value) if isinstance(value, str) else list_of(fields.count)(value)
-    return check_array("", sorted(listed))
+def _array(value: object) -> tuple[tuple[int, ...], int | None]:
+    """The indexes, and the throttle that text such as `1-9%2` gives."""
+    if not isinstance(value, str):
+        return check_array("", sorted(list_of(fields.count)(value))), None
+    indexes, throttle = split_throttle(value)
+    return check_array("", expand_indexes(indexes)), throttle
 
 
 def _modify(line: Fields, request: fields.Convert[Request]) -> events.Modify:

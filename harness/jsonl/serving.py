@@ -70,7 +70,7 @@ def _serve(
 
     def say(message: dict[str, Any]) -> None:
         answers.write(encode(message) + "\n")
-        if message.get("type") not in ("dispatch", "pend", "reserve"):
+        if message.get("type") not in ("dispatch", "pend", "preempt", "reserve"):
             answers.flush()
 
     say({"type": "hello", "format": FORMAT, **_declared(scheduler), **(given or {})})

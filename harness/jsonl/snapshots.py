@@ -8,11 +8,11 @@ from harness.jsonl.fields import Fields, checked_by, list_of, one_of
 from harness.jsonl.outcomes import read_allocation
 from harness.jsonl.reading import UNSTATED, Translator
 from xce.core.core import Core
-from xce.model.errors import InputError, quoted
+from xce.model.errors import InputError, placed, quoted
 from xce.model.fields import amended, fields_of
 from xce.model.jobs import MAX_NUMBER, JobId, JobState, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
-from xce.model.resources import DEFAULT_QUEUE, Host, Limit, Queue
+from xce.model.resources import DEFAULT_QUEUE, Host, Limit, Queue, check_preempts
 
 Named = TypeVar("Named", Host, Queue, Limit)
 
@@ -31,6 +31,7 @@ class SnapshotDraft:
         self._shared = line.get("shared", translator.totals, ())
         self._submitted = line.get("submitted", list_of(_range), ())
         self._translator = translator
+        self._is_first = known is None
         self._hosts: dict[str, Host] = {}
         self._queues: dict[str, Queue] = {}
         self._limits: dict[str, Limit] = {}
@@ -42,21 +43,38 @@ class SnapshotDraft:
     def snapshot(self) -> Snapshot:
         default = () if DEFAULT_QUEUE in self._queues else (Queue(DEFAULT_QUEUE),)
         numbers = [(number_of(job), number_of(job) + 1) for job in self._jobs]
+        queues = {queue.name: queue for queue in (*default, *self._queues.values())}
+        for queue in queues.values():
+            with placed(f"queue {quoted(queue.name)}"):
+                check_preempts(queue, queues)
+        order = self._translator.hosts
+        hosts = {order.present[name]: host for name, host in self._hosts.items()}
         return Snapshot(
-            tuple(self._hosts.values()),
-            (*default, *self._queues.values()),
+            tuple(hosts.get(at) or Host(name, (), True) for at, name in enumerate(order.names)),
+            tuple(queues.values()),
             tuple(self._limits.values()),
             self._shared,
             tuple(self._jobs[job] for job in sorted(self._jobs)),
             _merged([*self._submitted, *numbers]),
             self.round or 0,
             self._time,
+            tuple(at for at in range(len(order.names)) if at not in hosts),
         )
 
     def _host(self, line: Fields) -> None:
         host = self._translator.host(line)
-        _add(self._hosts, host)
-        self._translator.learn_host(host.name)
+        order = self._translator.hosts
+        if not line.get("removed", fields.flag, False):
+            _add(self._hosts, host)
+            if self._is_first:
+                self._translator.learn_host(host.name)
+            elif host.name not in order.present:
+                raise InputError("a host that the first snapshot lacks needs an add_host line")
+        elif self._is_first:  # a later one knows the empty places from the events
+            if host.name in order.present:
+                raise InputError("a removed host must come before a present one of its name")
+            self._translator.learn_host(host.name)
+            order.remove(host.name)
 
     def _queue(self, line: Fields) -> None:
         given = {f.name: line.get(f.key, checked_by(f.check), f.default) for f in fields_of(Queue)}

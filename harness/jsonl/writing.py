@@ -6,7 +6,7 @@ from typing import assert_never
 from attrs import asdict
 
 from harness.jsonl.fields import Message
-from xce.model.decisions import Allocation, CauseKind
+from xce.model.decisions import Allocation, CauseKind, Preemption
 from xce.model.events import (
     Acknowledge,
     AddHost,
@@ -19,6 +19,7 @@ from xce.model.events import (
     Modify,
     Reconfigure,
     Refuse,
+    RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
@@ -58,10 +59,12 @@ def snapshot_messages(snapshot: Snapshot) -> Iterator[Message]:
         "shared": dict(snapshot.shared),
         "submitted": [[first, end - 1] for first, end in snapshot.submitted],
     }
-    for host in snapshot.hosts:
-        yield {"type": "host", **_host(host)}
+    removed = set(snapshot.removed)
+    for at, host in enumerate(snapshot.hosts):
+        yield {"type": "host", **_host(host)} | ({"removed": True} if at in removed else {})
     for queue in snapshot.queues:
-        yield {"type": "queue", **asdict(queue)}
+        message = {"type": "queue", **asdict(queue), "preempts": list(queue.preempts)}
+        yield {key: value for key, value in message.items() if value != []}
     for limit in snapshot.limits:
         yield {"type": "limit", **_limit(limit)}
     hosts = [host.name for host in snapshot.hosts]
@@ -91,6 +94,8 @@ def event_message(event: Event, hosts: Sequence[str]) -> Message:
             return event_message(Forced(job, attempt), hosts) | _allocation(allocation, hosts)
         case AddHost(host):
             return {"type": "add_host", **_host(host)}
+        case RemoveHost(name):
+            return {"type": "remove_host", "name": name}
         case UpdateHost(name, attributes):
             return {"type": "update_host", "name": name, **_attributes(attributes)}
         case SetHostClosed(name, closed):
@@ -175,6 +180,8 @@ def _outcome(outcome: PlainOutcome) -> tuple[str, Message]:
             return "pend", {"reason": words}
         case PlainReason():
             return "pend", {"causes": [_cause(cause) for cause in outcome.causes]}
+        case Preemption(job):
+            return "preempt", {} if job is None else {"for": job_value(job)}
         case _:
             assert_never(outcome)
 

@@ -8,7 +8,16 @@ from typing import assert_never
 from harness.properties.comparison import false_mismatch, mismatch_text
 from harness.properties.trial import SIM, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Verdict
-from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Outcome, Reason, Share
+from xce.model.decisions import (
+    Allocation,
+    Cause,
+    CauseKind,
+    Decision,
+    Outcome,
+    Preemption,
+    Reason,
+    Share,
+)
 from xce.model.formatting import decision_text
 from xce.model.jobs import JobId, JobState, job_id, number_of
 from xce.model.observations import Observation
@@ -179,6 +188,8 @@ def _altered_lists(
         case Reason():
             if host_count:
                 yield Alteration.KIND, [*before, (job, _ON_FIRST_HOST), *after]
+        case Preemption():
+            yield Alteration.KIND, [*before, (job, _CLOSED), *after]
         case _:
             assert_never(outcome)
     stranger = _stranger(decisions)
@@ -200,6 +211,8 @@ def _with_other_outcomes(
             others = _other_allocations(outcome, host_count)
         case Reason():
             others = _other_reasons(outcome, host_count)
+        case Preemption():
+            others = iter([Preemption(_stranger(decisions))])
         case _:
             assert_never(outcome)
     for other in others:

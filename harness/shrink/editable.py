@@ -140,6 +140,12 @@ class _Walk:
                 return self.tasks(value)
             case Kind.REQUEST:
                 return self.request(value)
+            case Kind.JOBS:
+                numbers = [self.visit(Role.ID, JOB, number, 1) for number in value]
+                return tuple(sorted({number for number in numbers if self.keeps(field.name)}))
+            case Kind.QUEUES:
+                names = [self.name(QUEUE, name) for name in value]
+                return tuple(name for name in names if self.keeps(field.name))
             case _:
                 assert_never(field.kind)
 
@@ -305,6 +311,9 @@ class _Walk:
             case events.AddHost(host):
                 host = self.host(host)
                 return events.AddHost(host) if host.name else None
+            case events.RemoveHost(name):
+                name = self.name(HOST, name)
+                return events.RemoveHost(name) if name else None
             case events.UpdateHost(name, attributes):
                 name, attributes = self.name(HOST, name), self.attributes(attributes)
                 return events.UpdateHost(name, attributes) if name and attributes else None

@@ -53,6 +53,7 @@ BY_KIND = {
     Kind.COUNT: 2,
     Kind.PRIORITY: -6,
     Kind.FLAG: True,
+    Kind.JOBS: (6,),
     Kind.NAME: "secret",
     Kind.REQUEST: parse_request("select[secret_os==secret] rusage[secret_gpu=2]"),
 }
@@ -61,7 +62,7 @@ SPEC = JobSpec(**{field.name: BY_KIND[field.kind] for field in JOB_FIELDS} | {"m
 SAMPLE = workload("""
     shared = { secret_lic = 3 }
     hosts = [{ name = "secret1", slots = 8, secret_gpu = 4, secret_os = "secret", closed = true }]
-    queues = [{ name = "secret", priority = 5, closed = true }]
+    queues = [{ name = "secret", priority = 5, closed = true, preempts = ["secret_low"] }, { name = "secret_low" }]
     limits = [
       { name = "secret_a", max = { secret_gpu = 2 }, users = ["secret"], queues = ["secret"], projects = ["secret"] },
       { name = "secret_b", max = { jobs = 2 }, per_user = ["secret"], per_queue = ["secret"], per_project = ["secret"], per_host = ["secret1"] },
@@ -76,6 +77,7 @@ SAMPLE = workload("""
       { at = 4, add_host = { name = "secret2", slots = 2 } },
       { at = 4, update_host = { name = "secret1", secret_gpu = 2 } },
       { at = 4, close_host = "secret2" },
+      { at = 4, remove_host = "secret2" },
       { at = 4, close_queue = "secret" },
       { at = 4, reconfigure = { shared = { secret_lic = 2 }, limits = [{ name = "secret", max = { jobs = 3 } }] } },
     ]
@@ -89,11 +91,11 @@ SAMPLE = workload("""
     alter_recording = "no-pends"
     alter_other = 4
 """)  # noqa: E501
-SAMPLE = evolve(SAMPLE, jobs=(Job(SPEC, 9, Quirks(2, 3, 4, 5, True)),))
+SAMPLE = evolve(SAMPLE, jobs=(Job(SPEC, 9, Quirks(2, 3, 4, 5, True)), Job(JobSpec(6))))
 
 HELD = Allocation((Share(4, (("secret_gpu", 2),), 1),), (("secret_lic", 1),))
 SNAPSHOT = Snapshot(
-    SAMPLE.hosts,
+    (*SAMPLE.hosts, Host("secret0", (), True)),
     (Queue("normal"), *SAMPLE.queues),
     SAMPLE.limits,
     SAMPLE.shared,
@@ -101,6 +103,7 @@ SNAPSHOT = Snapshot(
     ((5, 7),),
     round=2,
     time=3,
+    removed=(1,),
 )
 EVENTS = [
     SPEC,
@@ -230,7 +233,7 @@ def test_a_job_field_is_declared_shown_and_documented(field):
 
 @pytest.mark.parametrize("package", ["xce/core", "harness/reference"])
 def test_the_core_and_the_reference_model_read_every_job_field(package):
-    decide_nothing = {"min_tasks"}
+    decide_nothing = {"min_tasks", "run_limit"}
     source = "".join(path.read_text() for path in (ROOT / package).glob("*.py"))
     with known_to(f"{package}/, or in this test's list of the fields that decide nothing"):
         read = set(re.findall(r"\.(\w+)", source)) | {"array"}  # through `ids()`

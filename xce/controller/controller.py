@@ -7,7 +7,7 @@ from itertools import count
 from operator import attrgetter
 from typing import Protocol, TypeAlias, assert_never
 
-from xce.model.decisions import Allocation, Published, Reason, Share
+from xce.model.decisions import Allocation, Preemption, Published, Reason, Share
 from xce.model.events import (
     Acknowledge,
     AddHost,
@@ -166,7 +166,7 @@ class Controller:
                 if run := self.runs.get(name):
                     self._start(run, outcome, now, forced > 0)
                 forced -= 1
-            elif not isinstance(outcome, Reason):
+            elif not isinstance(outcome, Reason | Preemption):
                 assert_never(outcome)
 
     def _submit(self, job: Job, now: int, out: list[Event]) -> None:

@@ -7,7 +7,7 @@ from xce.core.gauges import Gauge, HostGauge
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import ClusterInstance, HostInstances
 from xce.core.parts import Part
-from xce.model.decisions import Allocation, Outcome
+from xce.model.decisions import Allocation, Attempted
 from xce.model.hostsets import HostSet, Planes, groups_of
 from xce.model.jobs import JobId
 from xce.model.resreq import SpanKind
@@ -81,7 +81,7 @@ class JobTracer:
     def rollback(self, hosts: HostSet) -> None:
         self.plans[-1] = self.plans[-1]._replace(rolled_back=hosts)
 
-    def leave(self, outcome: Outcome) -> None:
+    def leave(self, outcome: Attempted) -> None:
         search, plans = self.parts[-1], self.plans
         if plans and plans[-1].rolled_back is None:
             claims = tuple(map(_filled, plans[-1].claims))
@@ -98,7 +98,7 @@ class JobTracer:
     def abandon(self, earlier: Allocation) -> None:
         self.parts[-1] = self.parts[-1]._replace(abandoned=earlier.hosts)
 
-    def decided(self, outcome: Outcome | str) -> None:
+    def decided(self, outcome: Attempted | str) -> None:
         if self.parts and self.parts[-1].outcome is None:
             self.parts[-1] = self.parts[-1]._replace(plans=tuple(self.plans))
         matches = self.job.job_class.matches

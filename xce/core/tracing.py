@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from xce.core.jobs import Job
     from xce.core.parts import Part
-    from xce.model.decisions import Allocation, Outcome
+    from xce.model.decisions import Allocation, Attempted
     from xce.model.hostsets import HostSet
 
 
@@ -27,13 +27,13 @@ class SearchTrace(Protocol):
     def rollback(self, hosts: HostSet) -> None:
         """The plan failed, and gives up what it had claimed."""
 
-    def leave(self, outcome: Outcome) -> None:
+    def leave(self, outcome: Attempted) -> None:
         """The part that was entered last is placed, or has failed."""
 
     def abandon(self, earlier: Allocation) -> None:
         """A member failed, so the compound gives up what the earlier members had claimed."""
 
-    def decided(self, outcome: Outcome | str) -> None:
+    def decided(self, outcome: Attempted | str) -> None:
         """The attempt's outcome, or the plugin error that left the job without one."""
 
 

@@ -1,4 +1,4 @@
-"""What a round decides: an allocation for a dispatch, a reason for a PEND."""
+"""What a round decides: an allocation for a dispatch, a reason for a PEND, or a preemption."""
 
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
@@ -57,6 +57,9 @@ class CauseKind(IntEnum):
     HOST_LIMIT = 6  # name: the limit instance without its `/h=`, and hosts
     TOO_FEW_HOSTS = 7
     FOREIGN = 8  # name: another scheduler's reason, which we compare but do not read
+    WAITING = 9  # name: the lowest job number in `after` that is not yet gone
+    THROTTLED = 10
+    EXCLUSIVE = 11  # hosts
 
 
 class Cause(NamedTuple):
@@ -73,10 +76,19 @@ class Reason(NamedTuple):
     causes: tuple[Cause, ...]
 
 
-Outcome: TypeAlias = Allocation | Reason
+class Preemption(NamedTuple):
+    """The decision's job, a victim, returns to PEND. With no hosts, it is its own plain form."""
+
+    for_job: JobId | None  # whose place it makes; another scheduler need not say
+
+
+Attempted: TypeAlias = Allocation | Reason
+"""What comes of trying to place a job."""
+
+Outcome: TypeAlias = Allocation | Reason | Preemption
 
 Decision: TypeAlias = tuple[JobId, Outcome]
-"""A dispatch, or a PEND that stands for every job of this job's class that stays pending.
+"""A dispatch, a preemption, or a PEND that stands for every job of its class that stays pending.
 
 A bare pair, because a round makes one for every pending class.
 """
@@ -88,4 +100,4 @@ class Published(NamedTuple):
     round: int  # from 1
     time: int
     decisions: list[Decision]
-    reconstructed: int  # this many leading dispatches were adopted, not decided
+    reconstructed: int  # this many leading decisions were adopted, not decided

@@ -131,6 +131,13 @@ class AddHost:
 
 
 @frozen(field_transformer=checked)
+class RemoveHost:
+    """The host is gone, and each job that runs on it returns to PEND."""
+
+    name: _Known
+
+
+@frozen(field_transformer=checked)
 class UpdateHost:
     """Set these attributes and keep the others."""
 
@@ -158,6 +165,8 @@ class Reconfigure:
     shared: Annotated[Amounts | None, optional(check_amounts)] = None
 
 
-ClusterEvent: TypeAlias = AddHost | UpdateHost | SetHostClosed | SetQueueClosed | Reconfigure
+ClusterEvent: TypeAlias = (
+    AddHost | RemoveHost | UpdateHost | SetHostClosed | SetQueueClosed | Reconfigure
+)
 
 Event: TypeAlias = JobSpec | Modify | Kill | Tick | AttemptEvent | ForceStart | ClusterEvent

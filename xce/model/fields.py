@@ -32,6 +32,8 @@ class Kind(Enum):
     FLAG = auto()
     NAME = auto()  # of a user, queue or project, as the field is named
     REQUEST = auto()
+    JOBS = auto()  # the numbers of other jobs
+    QUEUES = auto()  # the names of other queues
 
 
 class About(NamedTuple):
@@ -51,7 +53,7 @@ class Field(NamedTuple):
     @property
     def private(self) -> bool:
         """Whether it can hold a name, which the anonymiser must replace."""
-        return self.kind in (Kind.NAME, Kind.REQUEST)
+        return self.kind in (Kind.NAME, Kind.REQUEST, Kind.QUEUES)
 
 
 def checked(_: type, fields: "list[attrs.Attribute[Any]]") -> "list[attrs.Attribute[Any]]":

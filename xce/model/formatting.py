@@ -8,9 +8,16 @@ from itertools import groupby, islice
 from typing import assert_never
 
 from xce.model import events
-from xce.model.decisions import CauseKind
+from xce.model.decisions import CauseKind, Preemption
 from xce.model.jobs import JobId, JobSpec, index_of, job_label, number_of
-from xce.model.plain import Held, PlainAllocation, PlainCause, PlainDecision, PlainReason
+from xce.model.plain import (
+    Held,
+    PlainAllocation,
+    PlainCause,
+    PlainDecision,
+    PlainOutcome,
+    PlainReason,
+)
 
 _CAUSES = {
     CauseKind.QUEUE_CLOSED: "queue {} is closed",
@@ -22,6 +29,9 @@ _CAUSES = {
     CauseKind.HOST_LIMIT: "short of {}",
     CauseKind.TOO_FEW_HOSTS: "too few hosts",
     CauseKind.FOREIGN: "{}",
+    CauseKind.WAITING: "waiting for job {}",
+    CauseKind.THROTTLED: "its array is throttled",
+    CauseKind.EXCLUSIVE: "exclusive",
 }
 
 
@@ -87,11 +97,11 @@ def cause_text(cause: PlainCause) -> str:
 
 
 def outcome_text(
-    outcome: PlainAllocation | PlainReason,
+    outcome: PlainOutcome,
     amounts_text: Callable[[Held], str] = held_text,
     most: int | None = None,
 ) -> str:
-    """`DISPATCH n[1-2](slots=4) shared(lic=1)` or `PEND n1 short of mem; too few hosts`.
+    """`DISPATCH n[1-2](slots=4) shared(lic=1)`, `PEND n1 short of mem` or `PREEMPT for job 7`.
 
     Past `most` groups of hosts, or causes, the rest are counted.
     """
@@ -106,6 +116,8 @@ def outcome_text(
         case PlainReason(causes):
             texts = first_of(map(cause_text, causes), len(causes), most or len(causes))
             return "PEND " + "; ".join(texts)
+        case Preemption(job):
+            return "PREEMPT" if job is None else f"PREEMPT for job {job_label(job)}"
         case _:
             assert_never(outcome)
 
@@ -123,6 +135,8 @@ def event_verb(event: events.Event) -> str:
             return "force"
         case events.AddHost():
             return "add"
+        case events.RemoveHost():
+            return "remove"
         case events.UpdateHost():
             return "update"
         case events.SetHostClosed() | events.SetQueueClosed():
@@ -137,7 +151,7 @@ def event_text(event: events.Event) -> str:
             subject = f"job {event.number}"
         case events.AddHost(host):
             subject = f"host {host.name}"
-        case events.UpdateHost(name) | events.SetHostClosed(name):
+        case events.RemoveHost(name) | events.UpdateHost(name) | events.SetHostClosed(name):
             subject = f"host {name}"
         case events.SetQueueClosed(name):
             subject = f"queue {name}"

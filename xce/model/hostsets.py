@@ -1,7 +1,7 @@
 """Sets of hosts as bitmasks, and per-host amounts as one mask for each bit.
 
-Bit i stands for host i in the configured order. Hosts are never removed, so a mask keeps its
-meaning. Python refuses to print a mask of more than about 14,000 hosts in decimal.
+Bit i stands for host i in the configured order. A removed host's place stays empty, so a mask keeps
+its meaning. Python refuses to print a mask of more than about 14,000 hosts in decimal.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,27 @@ HostSet: TypeAlias = int
 
 Planes: TypeAlias = tuple[HostSet, ...]
 """An amount on each host: plane b holds the hosts whose amount has bit b. The last is not 0."""
+
+
+class HostOrder:
+    """The place of each host in the configured order, for those who follow a cluster's events."""
+
+    def __init__(self, names: Iterable[str] = (), removed: Iterable[int] = ()) -> None:
+        self.names = list(names)  # for masks: a removed name stays, and so may be there twice
+        empty = set(removed)
+        self.present = {name: at for at, name in enumerate(self.names) if at not in empty}
+
+    def add(self, name: str) -> bool:
+        """Whether it was absent."""
+        if name in self.present:
+            return False
+        self.present[name] = len(self.names)
+        self.names.append(name)
+        return True
+
+    def remove(self, name: str) -> HostSet:
+        """The host, or none if it was absent."""
+        return 1 << self.present.pop(name) if name in self.present else 0
 
 
 def host_set(indexes: Iterable[int]) -> HostSet:

@@ -8,7 +8,9 @@ from attrs import frozen
 
 from xce.model.checks import (
     MAX_ARRAY,
+    MAX_TIME,
     check_count,
+    check_flag,
     check_integer,
     check_name,
     check_positive,
@@ -73,6 +75,11 @@ def check_array(key: str, value: object) -> tuple[int, ...]:
     return indexes
 
 
+def check_after(key: str, value: object) -> tuple[int, ...]:
+    """Job numbers, ascending and each once."""
+    return () if value == () else tuple(sorted(set(each(check_number)(key, value))))
+
+
 @frozen(field_transformer=checked)
 class JobSpec:
     """A job as submitted. It is also the event that submits it.
@@ -92,6 +99,14 @@ class JobSpec:
     min_tasks: Annotated[  # shown, but no decision depends on it
         int | None, optional(check_positive), About(Kind.TASKS, feature="task-range")
     ] = None
+    run_limit: Annotated[  # in seconds; it is the controller that ends the attempt
+        int | None, optional(whole(1, MAX_TIME)), About(Kind.DURATION, feature="run-limit")
+    ] = None
+    exclusive: Annotated[bool, check_flag, About(Kind.FLAG, feature="exclusive")] = False
+    throttle: Annotated[  # the most elements of its array that run at a time
+        int | None, optional(check_positive), About(Kind.COUNT, feature="throttle")
+    ] = None
+    after: Annotated[tuple[int, ...], check_after, About(Kind.JOBS, feature="dependencies")] = ()
 
     def ids(self) -> list[JobId]:
         if self.array:

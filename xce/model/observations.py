@@ -27,8 +27,8 @@ class Observation(NamedTuple):
     round: int
     time: int
     decisions: list[Decision]
-    reconstructed: int  # this many leading dispatches were adopted, not decided
+    reconstructed: int  # this many leading decisions were adopted, not decided
     usage: Usage | None  # unavailable while a job runs on an unknown allocation
     states: Mapping[JobId, JobState]  # each job that changed state, and where it ended up
     errors: Sequence[str]  # plugin errors, and events that could not be applied
-    hosts: tuple[str, ...]  # names for the masks; one object until a host is added
+    hosts: tuple[str, ...]  # for the masks, removed hosts too; one object until one is added

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias, assert_never
 
-from xce.model.decisions import Allocation, CauseKind, Outcome, Reason
+from xce.model.decisions import Allocation, CauseKind, Outcome, Preemption, Reason
 from xce.model.hostsets import Planes, groups_of, names_of
 from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation, Usage
@@ -30,7 +30,7 @@ class PlainReason(NamedTuple):
     causes: tuple[PlainCause, ...]  # by choice, kind and name
 
 
-PlainOutcome: TypeAlias = PlainAllocation | PlainReason
+PlainOutcome: TypeAlias = PlainAllocation | PlainReason | Preemption
 
 PlainDecision: TypeAlias = tuple[JobId, PlainOutcome]
 
@@ -66,6 +66,8 @@ def plain_outcome(outcome: Outcome, names: Sequence[str]) -> PlainOutcome:
                 for kind, name, members, choice, member in outcome.causes
             )
             return PlainReason(tuple(causes))
+        case Preemption():
+            return outcome
         case _:
             assert_never(outcome)
 

@@ -5,10 +5,11 @@ from typing import Annotated, NamedTuple
 
 from attrs import frozen
 
-from xce.model.checks import Count, check_list, instances
+from xce.model.checks import Count, check_count, check_list, each, instances
 from xce.model.decisions import Allocation, Decision
 from xce.model.events import Event
 from xce.model.fields import checked
+from xce.model.hostsets import HostOrder
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
 
@@ -16,6 +17,8 @@ from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
 class Header(NamedTuple):
     origin: str = ""  # what made the recording, in words
     has_pends: bool = True  # false where the source kept only its dispatches
+    skipped: tuple[str, ...] = ()  # notes on what its import left out that may change state
+    skipped_from: int = 0  # the first round that this may have affected
 
 
 class JobSnapshot(NamedTuple):
@@ -39,6 +42,15 @@ class Snapshot:
     submitted: Annotated[tuple[tuple[int, int], ...], check_list] = ()
     round: Count = 0  # the last round that ran
     time: Count = 0
+    # The places in `hosts` of removed hosts, ascending. Each is there as closed and empty.
+    removed: Annotated[tuple[int, ...], each(check_count)] = ()
+
+    def host_order(self) -> HostOrder:
+        return HostOrder((host.name for host in self.hosts), self.removed)
+
+    def present_hosts(self) -> tuple[Host, ...]:
+        removed = set(self.removed)
+        return tuple(host for at, host in enumerate(self.hosts) if at not in removed)
 
 
 class RecordedRound(NamedTuple):

@@ -1,6 +1,7 @@
 """Hosts, queues, limits and amounts of resources."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, TypeAlias
 
 from attrs import frozen
@@ -17,7 +18,7 @@ from xce.model.checks import (
     check_text,
     wrong,
 )
-from xce.model.errors import InputError, quoted
+from xce.model.errors import InputError, quoted, suggestion
 from xce.model.fields import About, Kind, checked
 
 SLOTS = "slots"
@@ -107,6 +108,17 @@ class Queue:
     name: Name
     priority: Annotated[int, check_integer, About(Kind.PRIORITY)] = 0
     closed: Annotated[bool, check_flag, About(Kind.FLAG, feature="close-queue")] = False
+    preempts: Annotated[Texts, About(Kind.QUEUES, feature="preemption")] = ()
+
+
+def check_preempts(queue: Queue, queues: Mapping[str, Queue]) -> None:
+    """Victims rank below the job that takes their place, or two queues could preempt for ever."""
+    for name in queue.preempts:
+        if name not in queues:
+            raise InputError(f"unknown queue {quoted(name)}{suggestion(name, queues)}", "preempts")
+        if (theirs := queues[name].priority) >= queue.priority:
+            cause = f"queue {quoted(name)} has priority {theirs}, which must be lower than"
+            raise InputError(f"{cause} this queue's {queue.priority}", "preempts")
 
 
 @frozen(field_transformer=checked)

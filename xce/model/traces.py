@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from xce.model.decisions import CauseKind, Outcome
+from xce.model.decisions import Attempted, CauseKind, Outcome, Reason
 from xce.model.hostsets import HostSet, Planes
 from xce.model.jobs import JobId, JobSpec
 from xce.model.resreq import Primary
@@ -55,6 +55,7 @@ class Claim(NamedTuple):
     unselected: HostSet
     taken: HostSet  # by the plan's larger buckets
     short: tuple[HostSet, ...]  # of each of the part's host checks
+    exclusive: HostSet = 0  # which comes before `short`
 
 
 class Plan(NamedTuple):
@@ -76,8 +77,22 @@ class PartSearch(NamedTuple):
     plans: tuple[Plan, ...] = ()  # those that were tried, in order
     rechecks: tuple[SharedCheck, ...] = ()  # where the filled plan's real total is more
     room: tuple[tuple[int, HostSet], ...] = ()  # tasks that hosts could take, if no split fitted
-    outcome: Outcome | None = None  # none if an error cut the search short
+    outcome: Attempted | None = None  # none if an error cut the search short
     abandoned: HostSet = 0  # what the earlier members gave up when this one failed
+
+
+class Victim(NamedTuple):
+    job: JobId
+    why: Reason  # why the preempting job did not fit once this one was put back
+
+
+class PreemptionSearch(NamedTuple):
+    """The search for victims. If it found some, the job's parts show the placement without them."""
+
+    unaided: Reason  # why the job did not fit as things stood
+    candidates: int
+    victims: tuple[Victim, ...]  # in the policy's order
+    hopeless: Reason | None  # why it would not fit with every candidate released, if so
 
 
 class JobSearch(NamedTuple):
@@ -86,8 +101,9 @@ class JobSearch(NamedTuple):
     job: JobId
     limits: tuple[str, ...]  # the cluster-wide instances matched
     host_limits: tuple[str, ...]  # the host-scoped ones, without their `/h=`
-    parts: tuple[PartSearch, ...]  # none if the queue is closed
-    outcome: Outcome | str  # or the plugin error
+    parts: tuple[PartSearch, ...]  # none if it waits, is throttled or its queue is closed
+    outcome: Attempted | str  # or the plugin error
+    preemption: PreemptionSearch | None = None  # if it did not fit, and had candidates
 
 
 class Trace(NamedTuple):

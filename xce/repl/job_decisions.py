@@ -8,7 +8,7 @@ from typing import NamedTuple, assert_never
 from xce.core.core import Core
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import HostInstances
-from xce.model.decisions import Allocation, Outcome, Reason
+from xce.model.decisions import Allocation, Outcome, Preemption, Reason
 from xce.model.jobs import JobId, job_label
 from xce.model.observations import Observation
 from xce.model.traces import JobSearch, Trace
@@ -42,6 +42,8 @@ class JobDecisions:
                     self._dispatches[name] = outcome
                 case Reason():
                     self._pends[jobs[name].job_class] = jobs[name], outcome
+                case Preemption():
+                    pass
                 case _:
                     assert_never(outcome)
         self.dispatched = [jobs[name] for name in self._dispatches]

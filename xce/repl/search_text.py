@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import assert_never
 
-from xce.model.decisions import Allocation, Outcome, Reason
+from xce.model.decisions import Allocation, Attempted, Reason
 from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, amount_on
 from xce.model.resreq import SpanKind
@@ -157,7 +157,7 @@ def _shape(plan: Plan, part: PartSearch) -> str:
     )
 
 
-def _part_outcome(outcome: Outcome | None, style: Style) -> str:
+def _part_outcome(outcome: Attempted | None, style: Style) -> str:
     match outcome:
         case None:
             return "cut short by the error"

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import assert_never
 
-from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share
+from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Preemption, Reason, Share
 from xce.model.events import ClusterEvent, Event
 from xce.model.fields import Kind
 from xce.model.formatting import (
@@ -97,6 +97,8 @@ class Style:
             case Reason(causes):
                 plain = tuple(_plain_cause(cause, self.hosts(cause.hosts)) for cause in causes)
                 return outcome_text(PlainReason(plain), most=_CAUSES_SHOWN)
+            case Preemption():
+                return outcome_text(outcome)
             case _:
                 assert_never(outcome)
 

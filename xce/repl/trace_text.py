@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from xce.core.planes import first_hosts
-from xce.model.decisions import Allocation, CauseKind, Reason
+from xce.model.decisions import Allocation, CauseKind, Preemption, Reason
 from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet
 from xce.model.jobs import job_label
@@ -79,6 +79,8 @@ def _outcome(trace: Trace, style: Style) -> Iterator[str]:
             yield from _dispatch(outcome, style)
             if trace.charged:
                 yield f"    charged to {', '.join(trace.charged)}"
+        case Preemption():
+            yield f"  outcome: {style.outcome(outcome)}"
         case _:
             assert_never(outcome)
 

@@ -1,12 +1,10 @@
 """Hosts, queues and limits."""
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import TypeAlias
 
-from attrs import asdict
-
-from xce.model.errors import InputError
+from xce.model.errors import InputError, placed
 from xce.model.fields import unchecked
 from xce.model.recordings import Snapshot
 from xce.model.resources import (
@@ -17,6 +15,7 @@ from xce.model.resources import (
     Host,
     Limit,
     Queue,
+    check_preempts,
 )
 from xce.wire.basics import (
     amounts_fields,
@@ -29,7 +28,9 @@ from xce.wire.basics import (
 from xce.wire.interning import Memo, decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
-Cluster: TypeAlias = tuple[tuple[Host, ...], tuple[Queue, ...], tuple[Limit, ...], Amounts]
+Cluster: TypeAlias = tuple[
+    tuple[Host, ...], tuple[Queue, ...], tuple[Limit, ...], Amounts, tuple[int, ...]
+]
 
 _CLUSTER = Struct("Cluster")
 _HOSTS = Struct("Hosts")
@@ -99,28 +100,47 @@ def read_limits(readers: Reader) -> tuple[Limit, ...]:
 
 def encode_cluster(snapshot: Snapshot) -> bytes:
     # 1, 1.0 and true are equal in Python and differ on a host, so only the very same hosts may hit.
-    cluster = snapshot.hosts, snapshot.queues, snapshot.limits, snapshot.shared
+    cluster = snapshot.hosts, snapshot.queues, snapshot.limits, snapshot.shared, snapshot.removed
     return _encoded_clusters[tuple(map(id, snapshot.hosts)), cluster]
 
 
 def _encode_cluster(cluster: Cluster) -> bytes:
-    hosts, queues, limits, shared = cluster
+    hosts, queues, limits, shared, removed = cluster
     groups = groupby(hosts, lambda host: (repr(host.attributes), host.closed))
     return _CLUSTER.encode(
         hosts=[hosts_fields(list(alike)) for _, alike in groups],
-        queues=[asdict(queue) for queue in queues],
+        queues=[
+            {"name": q.name, "priority": q.priority, "closed": q.closed, "preempts": [*q.preempts]}
+            for q in queues
+        ],
         limits=limits_fields(limits),
         shared=amounts_fields(shared),
+        removed=[*removed],
     )
 
 
 def _read_cluster(reader: Reader) -> Cluster:
-    groups, queue_readers, limits, shared = _CLUSTER.values(reader)
-    hosts = distinct((host for group in groups for host in read_hosts(group)), "host")
-    queues = distinct((unchecked(Queue)(*values) for values in _QUEUE.each(queue_readers)), "queue")
-    if all(queue.name != DEFAULT_QUEUE for queue in queues):
+    groups, queue_readers, limits, shared, places = _CLUSTER.values(reader)
+    hosts = tuple(host for group in groups for host in read_hosts(group))
+    removed = tuple(places)
+    if any(a >= b for a, b in pairwise((*removed, len(hosts)))):
+        raise InputError("the places of removed hosts must ascend, and be among the hosts")
+    empty = set(removed)
+    distinct((host for at, host in enumerate(hosts) if at not in empty), "host")
+    queues = distinct(
+        (
+            unchecked(Queue)(name, priority, closed, tuple(preempts))
+            for name, priority, closed, preempts in _QUEUE.each(queue_readers)
+        ),
+        "queue",
+    )
+    by_name = {queue.name: queue for queue in queues}
+    for queue in queues:
+        with placed(f"queue {queue.name!r}"):
+            check_preempts(queue, by_name)
+    if DEFAULT_QUEUE not in by_name:
         raise InputError(f"the queue {DEFAULT_QUEUE!r} is missing")
-    return hosts, queues, read_limits(limits), read_amounts(shared)
+    return hosts, queues, read_limits(limits), read_amounts(shared), removed
 
 
 _encoded_clusters: Memo[tuple[tuple[int, ...], Cluster], bytes] = encodings(

@@ -17,6 +17,7 @@ from xce.model.events import (
     Modify,
     Reconfigure,
     Refuse,
+    RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
@@ -115,6 +116,8 @@ def _other_fields(event: Event) -> Fields:
             }
         case AddHost(host):
             return {"addHost": hosts_fields([host])}
+        case RemoveHost(name):
+            return {"removeHost": name}
         case UpdateHost(name, attributes):
             return {"updateHost": {"name": name, "attributes": attributes_fields(attributes)}}
         case SetHostClosed(name, closed):
@@ -152,6 +155,8 @@ def _read_other(reader: Reader) -> Event:
         case "addHost":
             (host,) = read_hosts(body)
             return AddHost(host)
+        case "removeHost":
+            return RemoveHost(body)
         case "updateHost":
             return UpdateHost(body.name, read_attributes(body.attributes))
         case "setHostClosed":

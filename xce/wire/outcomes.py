@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from xce.model.checks import MAX_HOSTS
-from xce.model.decisions import Allocation, Cause, CauseKind, Outcome, Reason, Share, quickly
+from xce.model.decisions import (
+    Allocation,
+    Cause,
+    CauseKind,
+    Outcome,
+    Preemption,
+    Reason,
+    Share,
+    quickly,
+)
 from xce.model.errors import InputError
 from xce.model.hostsets import HostSet
 from xce.model.resources import SLOTS, Amounts
@@ -25,13 +34,13 @@ _CAUSE = Struct("Cause")
 _AS_RANGES = 1 << 31  # in the length of a host set
 _SHORT_BITMAP_BYTES = 128
 _KINDS = tuple(CauseKind)
-_PEND, _DISPATCH = 0, 1  # the schema's DecisionKind
+_PEND, _DISPATCH, _PREEMPT = range(3)  # the schema's DecisionKind
 
 
 def decode_allocation(shape: bytes, host_sets: bytes) -> Allocation:
     outcome = decoded_outcomes[shape, host_sets]
     if not isinstance(outcome, Allocation):
-        raise InputError("a pend reason stands where an allocation should")
+        raise InputError("another decision stands where an allocation should")
     return outcome
 
 
@@ -42,6 +51,9 @@ def check_hosts(allocation: Allocation, host_count: int) -> None:
 
 
 def _encode_outcome(outcome: Outcome) -> Encoded:
+    if isinstance(outcome, Preemption):
+        job = outcome.for_job
+        return _SHAPE.encode(kind=_PREEMPT, forJob=-1 if job is None else job), b""
     items: list[tuple[Any, ...]] = []
     host_sets = []
     shared = outcome.shared if isinstance(outcome, Allocation) else None
@@ -53,7 +65,10 @@ def _encode_outcome(outcome: Outcome) -> Encoded:
 
 def _decode_outcome(encoded: Encoded) -> Outcome:
     shape, data = encoded
-    shared, items = _decoded_shapes[shape]
+    decoded = _decoded_shapes[shape]
+    if isinstance(decoded, Preemption):
+        return decoded
+    shared, items = decoded
     kind = Cause if shared is None else Share
     filled: list[Any] = []
     end = 0
@@ -102,7 +117,7 @@ def _decode_ranges(data: bytes) -> HostSet:
 
 def _weight(outcome: Outcome, encoded: Encoded) -> int:
     weight = len(encoded[0])
-    for item in outcome[0]:
+    for item in () if isinstance(outcome, Preemption) else outcome[0]:
         weight += item[2].bit_length() >> 3
     return weight
 
@@ -127,9 +142,11 @@ def _encode_shape(shape: Shape) -> bytes:
     return _SHAPE.encode(kind=_DISPATCH, shares=shares, shared=amounts_fields(shared))
 
 
-def _read_shape(reader: Reader) -> Shape:
+def _read_shape(reader: Reader) -> Shape | Preemption:
     """Each item is a pair: the fields before its hosts, and those after."""
-    decision, shares, shared, causes = _SHAPE.values(reader)
+    decision, shares, shared, causes, job = _SHAPE.values(reader)
+    if decision.raw == _PREEMPT:
+        return Preemption(None if job < 0 else job)
     if decision.raw not in (_PEND, _DISPATCH):
         raise InputError(f"unknown kind of decision {decision.raw}")
     if decision.raw == _DISPATCH:

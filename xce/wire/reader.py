@@ -19,7 +19,7 @@ from xce.wire.errors import (
 )
 from xce.wire.frames import FORMAT_VERSION, HEAD_BYTES, MAGIC, Tag, check_payload, parse_head
 from xce.wire.rounds import RoundDecoder
-from xce.wire.schema import Struct
+from xce.wire.schema import Reader, Struct
 from xce.wire.snapshots import decode_host_count, decode_snapshot
 
 E = TypeVar("E", bound=RecordingError)
@@ -130,7 +130,7 @@ class RecordingReader:
                     f"format version {version} is newer than {FORMAT_VERSION}; upgrade to read it"
                 )
                 raise RecordingTooNew(cause, self.name)
-            header = _HEADER.decode(payload, lambda reader: Header(*_HEADER.values(reader)))
+            header = _HEADER.decode(payload, _header_from)
         except RecordingError:
             raise
         except InputError as error:
@@ -211,6 +211,11 @@ class RecordingReader:
 
     def _error(self, kind: type[E], detail: str) -> E:
         return _placed(kind, detail, self.name, self._offset, self._last_round)
+
+
+def _header_from(reader: Reader) -> Header:
+    origin, has_pends, skipped, skipped_from = _HEADER.values(reader)
+    return Header(origin, has_pends, tuple(skipped), skipped_from)
 
 
 def _advice(start: bytes, name: str) -> str:

@@ -24,7 +24,12 @@ class Recorder:
         self._last_round = 0
         self._offset = len(MAGIC)
         stream.write(MAGIC)
-        payload = _HEADER.encode(origin=header.origin, hasPends=header.has_pends)
+        payload = _HEADER.encode(
+            origin=header.origin,
+            hasPends=header.has_pends,
+            skipped=[*header.skipped],
+            skippedFrom=header.skipped_from,
+        )
         self._write(Tag.HEADER, FORMAT_VERSION, payload)
 
     def snapshot(self, snapshot: Snapshot) -> None:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, TypeAlias
 
 from xce.model.errors import InputError
-from xce.model.jobs import MAX_INDEX, JobSpec
+from xce.model.jobs import MAX_INDEX, JobSpec, check_after
 from xce.model.resources import SLOTS
 from xce.model.resreq import (
     Alternative,
@@ -63,7 +63,8 @@ def encode_description(spec: JobSpec) -> bytes:
 
 
 def _encode_description(description: Description) -> bytes:
-    tasks, request, user, queue, project, priority, array, min_tasks = description
+    tasks, request, user, queue, project, priority, array, min_tasks = description[:8]
+    run_limit, exclusive, throttle, after = description[8:]
     return _DESCRIPTION.encode(
         tasks=tasks,
         request=encoded_requests[request],
@@ -73,17 +74,30 @@ def _encode_description(description: Description) -> bytes:
         priority=priority,
         array=struct.pack(f"<{len(array)}I", *array),
         minTasks=-1 if min_tasks is None else min_tasks,
+        runLimit=run_limit or 0,
+        exclusive=exclusive,
+        throttle=throttle or 0,
+        **{"after": struct.pack(f"<{len(after)}q", *after)} if after else {},
     )
 
 
 def _read_description(reader: Reader) -> Description:
-    tasks, encoded, user, queue, project, priority, indexes, fewest = _DESCRIPTION.values(reader)
+    tasks, encoded, user, queue, project, priority, indexes, fewest, *more = _DESCRIPTION.values(
+        reader
+    )
+    run_limit, exclusive, throttle, numbers = more
     request = decoded_requests[encoded]
     check_tasks(request, tasks)
     array = struct.unpack(f"<{len(indexes) // 4}I", indexes)
     if array and (array[-1] > MAX_INDEX or any(a >= b for a, b in pairwise(array))):
         raise InputError(f"array indexes must ascend, to at most {MAX_INDEX}")
-    return tasks, request, user, queue, project, priority, array, None if fewest < 0 else fewest
+    return (
+        *(tasks, request, user, queue, project, priority, array, None if fewest < 0 else fewest),
+        at_least(0, run_limit, "a run limit") or None,
+        exclusive,
+        at_least(0, throttle, "a throttle") or None,
+        check_after("after", struct.unpack(f"<{len(numbers) // 8}q", numbers)),
+    )
 
 
 def _encode_request(request: Request) -> bytes:

@@ -59,7 +59,7 @@ def decode_host_count(payload: bytes) -> int:
 
 def _read_snapshot(reader: Reader, last_round: int) -> Snapshot:
     time, host_count, parts, cluster, rows, ranges = _SNAPSHOT.values(reader)
-    hosts, queues, limits, shared = decoded_clusters[cluster]
+    hosts, queues, limits, shared, removed = decoded_clusters[cluster]
     if host_count != len(hosts):
         raise InputError(f"a snapshot counts {host_count} hosts and lists {len(hosts)}")
     jobs = _read_jobs(rows, split_parts(parts), host_count, {queue.name for queue in queues})
@@ -67,7 +67,7 @@ def _read_snapshot(reader: Reader, last_round: int) -> Snapshot:
     if any(a > b for a, b in pairwise(chain([0], *submitted))):
         raise InputError("the ranges of submitted job numbers must ascend")
     at_least(0, time, "a time")
-    return Snapshot(hosts, queues, limits, shared, jobs, submitted, last_round, time)
+    return Snapshot(hosts, queues, limits, shared, jobs, submitted, last_round, time, removed)
 
 
 def _read_jobs(

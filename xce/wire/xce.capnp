@@ -19,6 +19,8 @@
 struct Header {
   origin @0 :Text;
   hasPends @1 :Bool;  # false where the source kept only its dispatches
+  skipped @2 :List(Text);  # from version 2: what its import left out that may change state
+  skippedFrom @3 :Int64;   # the first round that this may have affected
 }
 
 struct Snapshot {
@@ -54,7 +56,7 @@ struct Events {
 struct Published {
   # The frame's number is the round.
   time @0 :Int64;
-  reconstructed @1 :UInt32;  # this many leading dispatches were adopted, not decided
+  reconstructed @1 :UInt32;  # this many leading decisions were adopted, not decided
   parts @2 :Data;
   jobs @3 :Data;       # rows { int64 job; }, one for each decision, in order
   outcomes @4 :Data;
@@ -98,7 +100,7 @@ enum EventKind {
 enum DecisionKind {
   pend @0;
   dispatch @1;
-  preempt @2;  # reserved
+  preempt @2;  # from version 2
 }
 
 enum JobState {
@@ -118,6 +120,11 @@ struct Description {
   priority @5 :Int64;
   array @6 :Data;    # rows { uint32 index; }, ascending; empty for a plain job
   minTasks @7 :Int64 = -1;  # -1 if not given
+  # From version 2:
+  runLimit @8 :Int64;  # 0 for none
+  exclusive @9 :Bool;
+  throttle @10 :Int64;  # 0 for none
+  after @11 :Data;      # rows { int64 number; }, ascending
 }
 
 struct Shape {
@@ -129,6 +136,7 @@ struct Shape {
   shares @1 :List(Share);   # of a dispatch
   shared @2 :List(Amount);  # of a dispatch
   causes @3 :List(Cause);   # of a PEND
+  forJob @4 :Int64 = -1;    # of a preemption, which has no host sets; -1 if not said
 }
 
 struct Measured {
@@ -144,6 +152,7 @@ struct OtherEvent {
     setHostClosed @4 :SetClosed;
     setQueueClosed @5 :SetClosed;
     reconfigure @6 :Reconfigure;
+    removeHost @7 :Text;        # from version 2
   }
 }
 
@@ -176,6 +185,9 @@ struct Cause {
     hostLimit @6;
     tooFewHosts @7;
     foreign @8;
+    waiting @9;
+    throttled @10;
+    exclusive @11;
   }
 }
 
@@ -238,6 +250,7 @@ struct Cluster {
   queues @1 :List(Queue);
   limits @2 :List(Limit);
   shared @3 :List(Amount);
+  removed @4 :List(UInt32);  # from version 2: the places of removed hosts, ascending
 }
 
 struct Hosts {
@@ -261,6 +274,7 @@ struct Queue {
   name @0 :Text;
   priority @1 :Int64;
   closed @2 :Bool;
+  preempts @3 :List(Text);  # from version 2
 }
 
 struct Limit {

@@ -84,6 +84,14 @@ def expand_indexes(text: str) -> tuple[int, ...]:
     return tuple(sorted(index for numbers in ranges for index in numbers))
 
 
+def split_throttle(text: str) -> tuple[str, int | None]:
+    """`1-9%2` as `1-9` and 2."""
+    indexes, sign, most = text.partition("%")
+    if sign and not re.fullmatch(r"(?a)\s*0*[1-9]\d{0,17}\s*", most):
+        raise InputError(f"the throttle after % must be a number from 1 up, not {quoted(most)}")
+    return indexes, int(most) if sign else None
+
+
 def indexes_text(indexes: Sequence[int]) -> str:
     parts = []
     start = 0

@@ -24,6 +24,7 @@ from xce.model.events import (
     Kill,
     Modify,
     Reconfigure,
+    RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
@@ -35,17 +36,18 @@ from xce.model.jobs import (
     JOB_FIELDS,
     JobId,
     JobSpec,
+    check_after,
     check_indexes,
     check_number,
     job_id,
 )
 from xce.model.resources import MEM, SLOTS, Host, Limit, Queue, check_amounts, check_attributes
 from xce.model.resreq import Request, counted_tasks
-from xce.workload.notation import expand_hosts, expand_indexes, megabytes, parse_job
+from xce.workload.formats import FORMAT
+from xce.workload.notation import expand_hosts, expand_indexes, megabytes, parse_job, split_throttle
 from xce.workload.request_text import parse_request
 from xce.workload.textfiles import collector_paused
 from xce.workload.toml_errors import line_of, syntax_error
-from xce.workload.toml_writer import FORMAT
 from xce.workload.validation import EntryError, entry_error, validate
 from xce.workload.values import (
     PROMPT,
@@ -62,7 +64,9 @@ from xce.workload.values import (
 _Table: TypeAlias = dict[str, Any]
 _Entry = TypeVar("_Entry")
 
-_SPEC_FIELDS = {field.key: field.name for field in JOB_FIELDS if field.name != "min_tasks"}
+_SPEC_FIELDS = {
+    field.key: field.name for field in JOB_FIELDS if field.name not in ("min_tasks", "throttle")
+}
 _QUIRKS = Quirks.__match_args__
 _JOB_KEYS = dict.fromkeys((*_SPEC_FIELDS, "runtime", *_QUIRKS))
 _EVENT_KEYS = ("at", "repeat", "mid_round")
@@ -74,6 +78,7 @@ _ACTIONS = {
     "modify": ("priority", "queue", "project", "tasks", "resreq"),
     "force": ("hosts", "shared"),
     "add_host": (),
+    "remove_host": (),
     "update_host": (),
     "close_host": (),
     "open_host": (),
@@ -278,7 +283,11 @@ class _Reader:
                 raise InputError("expected a number, or [min, max]", "tasks")
             spec["min_tasks"], spec["tasks"] = tasks
         if "array" in spec:
-            spec["array"] = self._array(table["array"])
+            if isinstance(array := table["array"], str):
+                array, spec["throttle"] = _parsed("array", array, split_throttle)
+            spec["array"] = self._array(array)
+        if "after" in spec:
+            spec["after"] = check_after("after", spec["after"])
         quirks = {key: table[key] for key in _QUIRKS if key in table}
         # `validate` checks the spec's fields, and names them by their keys.
         yield Job(
@@ -338,6 +347,8 @@ class _Reader:
                         if kind == "add_host"
                         else UpdateHost(host.name, host.attributes)
                     )
+            case "remove_host":
+                yield from map(RemoveHost, self._names(kind, value))
             case "close_host" | "open_host":
                 for name in self._names(kind, value):
                     yield SetHostClosed(name, kind == "close_host")

@@ -17,6 +17,7 @@ from xce.model.events import (
     Kill,
     Modify,
     Reconfigure,
+    RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
@@ -27,21 +28,22 @@ from xce.model.fields import amended, given
 from xce.model.jobs import JOB_FIELDS
 from xce.model.resources import SLOTS, Host, Limit, Value
 from xce.model.resreq import NO_REQUEST, counted_tasks
+from xce.workload.formats import format_of
 from xce.workload.notation import indexes_text, job_value, short_amount
 from xce.workload.request_text import request_text
 from xce.workload.values import Action, Force, Job, Quirks, Timed, Workload
 
-FORMAT = 1
-
 _Table: TypeAlias = dict[str, Any]
-_COMMON = [field for field in JOB_FIELDS if field.name not in ("number", "array", "submit")]
+_COMMON = [
+    field for field in JOB_FIELDS if field.name not in ("number", "array", "throttle", "submit")
+]
 _common_values = attrgetter(*(field.name for field in _COMMON))
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 
 
 def workload_text(workload: Workload) -> str:
     """The text that `parse_workload` reads as this workload, if it is valid."""
-    blocks = [_lines({"format": FORMAT, "shared": _amounts(workload.shared) or None})]
+    blocks = [_lines({"format": format_of(workload), "shared": _amounts(workload.shared) or None})]
     tables = {
         "hosts": map(_lines, _folded_hosts(workload.hosts)),
         "queues": map(_lines, map(given, workload.queues)),
@@ -99,10 +101,11 @@ def _limit(limit: Limit) -> _Table:
 def _job_lines(job: Job) -> str:
     """A log has few kinds of job, so only what tells two of a kind apart is formatted for each."""
     spec, runtime = job.spec, job.runtime
+    throttle = f"%{spec.throttle}" if spec.throttle else ""
     return "".join(
         (
             f"id = {spec.number}\n",
-            f'array = "{indexes_text(spec.array)}"\n' if spec.array else "",
+            f'array = "{indexes_text(spec.array)}{throttle}"\n' if spec.array else "",
             f"submit = {spec.submit}\n" if spec.submit else "",
             "" if runtime is None else f"runtime = {runtime}\n",
             _common_lines(_common_values(spec), job.quirks),
@@ -149,6 +152,8 @@ def _action(action: Action) -> _Table:
             return {"force": job_value(job), "hosts": hosts, "shared": _amounts(shared) or None}
         case AddHost(host):
             return {"add_host": _host(host)}
+        case RemoveHost(name):
+            return {"remove_host": name}
         case UpdateHost(name, attributes):
             return {"update_host": _host(Host(name, attributes))}
         case SetHostClosed(name, closed):

@@ -4,7 +4,7 @@ Each value checks its own fields when it is built. These are the rules between f
 Hosts, queues, limits and jobs are checked again, since a recording gives them unchecked.
 """
 
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import Any, TypeVar
 
 from attrs import evolve
@@ -26,13 +26,14 @@ from xce.model.events import (
     Kill,
     Modify,
     Reconfigure,
+    RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
     Tick,
     UpdateHost,
 )
-from xce.model.fields import given
+from xce.model.fields import amended, given
 from xce.model.jobs import JOB_FIELDS
 from xce.model.resources import (
     DEFAULT_QUEUE,
@@ -44,6 +45,7 @@ from xce.model.resources import (
     Limit,
     Queue,
     check_attributes,
+    check_preempts,
     check_spelling,
 )
 from xce.model.resreq import Per, Request, check_tasks, choices_of, members_of
@@ -118,7 +120,8 @@ class _Validator:
         self.workload = workload
         self.shared = {name for name, _ in workload.shared}
         self.hosts: dict[str, Host] = {}
-        self.queues = {DEFAULT_QUEUE}
+        self.removed: set[str] = set()
+        self.queues = {queue.name: queue for queue in (Queue(DEFAULT_QUEUE), *workload.queues)}
         self.elements = 0
         self.good_requests: set[tuple[Request, int | None]] = set()
         self.good_attributes: object = None
@@ -131,6 +134,8 @@ class _Validator:
                 self.shared.update(name for name, _ in action.shared or ())
             elif isinstance(action, AddHost):
                 added.append(action.host)
+            elif isinstance(action, RemoveHost):
+                self.removed.add(action.name)
         if len(workload.hosts) + len(added) > MAX_HOSTS:
             raise InputError(f"a cluster can have at most {MAX_HOSTS:,} hosts")
         _check_amounts("shared", workload.shared, (SLOTS, JOBS))
@@ -139,6 +144,7 @@ class _Validator:
         _each("queues", workload.queues, self._queue, _name_of)
         _each("limits", workload.limits, self._limit, _name_of)
         _each("jobs", workload.jobs, self._job, lambda job: job.spec.number)
+        _check_dependencies(workload.jobs)
         _each("events", workload.events, self._event, None)
 
     def _host(self, host: Host) -> None:
@@ -160,7 +166,7 @@ class _Validator:
 
     def _queue(self, queue: Queue) -> None:
         check_name("name", queue.name)
-        self.queues.add(queue.name)
+        check_preempts(queue, self.queues)
 
     def _known(self, key: str, noun: str, name: str) -> None:
         check_name(key, name)
@@ -204,6 +210,8 @@ class _Validator:
                 check(key, value)
         if spec.min_tasks is not None:
             whole(1, spec.tasks)("tasks: min", spec.min_tasks)
+        if spec.throttle and not spec.array:
+            raise InputError("only an array can have a throttle", "array")
         self._known("queue", "queue", spec.queue)
         self._request(spec.request, spec.tasks)
         self.elements += len(spec.array) or 1
@@ -237,8 +245,10 @@ class _Validator:
             case AddHost(host):
                 with placed("add_host"):
                     self._host(host)
-                    if self.hosts[host.name] != host:
+                    if self.hosts[host.name] != host and host.name not in self.removed:
                         raise InputError(f"there is another host named {quoted(host.name)}")
+            case RemoveHost(name):
+                self._known("remove_host", "host", name)
             case UpdateHost(name, attributes):
                 self._known("update_host", "host", name)
                 with placed("update_host"):
@@ -272,6 +282,37 @@ class _Validator:
         _check_amounts("shared", force.shared, (SLOTS, JOBS))
 
 
+def _check_dependencies(jobs: Sequence[Job]) -> None:
+    waits = {job.spec.number: job.spec.after for job in jobs if job.spec.after}
+    if not waits:
+        return
+    places = {job.spec.number: index for index, job in enumerate(jobs)}
+
+    def refusal(number: int, cause: str) -> EntryError:
+        return entry_error(InputError(cause, "after"), "jobs", places[number], number)
+
+    for number, others in waits.items():
+        for other in others:
+            if other not in places:
+                raise refusal(number, f"there is no job {other}")
+    if cycle := _cycle(waits):
+        steps = [*map(str, cycle)]
+        if len(steps) > 10:
+            steps[5:-4] = ["..."]
+        raise refusal(cycle[0], f"these jobs wait for each other: {' -> '.join(steps)}")
+
+
+def _cycle(waits: Mapping[int, tuple[int, ...]]) -> list[int]:
+    """Jobs of which each waits for the next, and the last is the first."""
+    from graphlib import CycleError, TopologicalSorter  # few workloads need it
+
+    try:
+        TopologicalSorter(waits).prepare()
+    except CycleError as error:
+        return [*reversed(error.args[1])]
+    return []
+
+
 def _check_amounts(key: str, amounts: Amounts, forbidden: tuple[str, ...] = ()) -> None:
     if amounts:
         with placed(key):
@@ -290,14 +331,14 @@ def _check_slots_spelling(attributes: Attributes) -> None:
 
 
 def without_unknown_names(workload: Workload) -> Workload:
-    """Without what speaks of hosts or queues that it lacks, which could have had no effect."""
+    """Without what speaks of hosts, queues or jobs that it lacks. No job waits for those."""
     hosts = {host.name for host in workload.hosts}
     hosts.update(e.action.host.name for e in workload.events if isinstance(e.action, AddHost))
     queues = {DEFAULT_QUEUE, *(queue.name for queue in workload.queues)}
     events: list[Timed] = []
     for event in workload.events:
         match event.action:
-            case UpdateHost(name) | SetHostClosed(name) if name not in hosts:
+            case RemoveHost(name) | UpdateHost(name) | SetHostClosed(name) if name not in hosts:
                 pass
             case SetQueueClosed(name) | Modify(queue=str(name)) if name not in queues:
                 pass
@@ -309,7 +350,24 @@ def without_unknown_names(workload: Workload) -> Workload:
             case _:
                 events.append(event)
     limits = _known_limits(workload.limits, hosts, queues)
-    return evolve(workload, limits=limits, events=tuple(events))
+    known_queues = tuple(
+        amended(queue, preempts=tuple(name for name in queue.preempts if name in queues))
+        for queue in workload.queues
+    )
+    jobs = _waiting_for_known(workload.jobs)
+    return evolve(workload, jobs=jobs, queues=known_queues, limits=limits, events=tuple(events))
+
+
+def _waiting_for_known(jobs: tuple[Job, ...]) -> tuple[Job, ...]:
+    numbers = {job.spec.number for job in jobs}
+    return tuple(
+        job
+        if numbers.issuperset(job.spec.after)
+        else amended(
+            job, spec=amended(job.spec, after=tuple(n for n in job.spec.after if n in numbers))
+        )
+        for job in jobs
+    )
 
 
 def _known_limits(

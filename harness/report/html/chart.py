@@ -11,12 +11,12 @@ from harness.report.html.table import TableRow, abridged
 from harness.report.html.track import RECORDING, AnyReason, Bar, OneJob, Track
 from harness.report.html.usage import Capacity, UsageHistory
 from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
-from xce.model.decisions import Allocation, Reason
+from xce.model.decisions import Allocation, Preemption, Reason
 from xce.model.events import Event
 from xce.model.formatting import outcome_text, printable
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import job_label
-from xce.model.plain import PlainAllocation, PlainReason, plain_outcome
+from xce.model.plain import PlainAllocation, PlainOutcome, PlainReason, plain_outcome
 from xce.model.recordings import Snapshot
 from xce.model.resources import SLOTS
 from xce.model.resreq import Request
@@ -160,13 +160,15 @@ class _Outcomes:
             self._by_outcome[outcome] = self._place_plain(plain_outcome(outcome, self._names))
         return self._by_outcome[outcome]
 
-    def _place_plain(self, outcome: PlainAllocation | PlainReason) -> int:
+    def _place_plain(self, outcome: PlainOutcome) -> int:
         match outcome:
             case PlainAllocation():
                 row = self._allocation_row(outcome)
             case PlainReason(causes):
                 anywhere = PlainReason(tuple(cause._replace(hosts=()) for cause in causes))
                 row = _text(outcome), _text(anywhere)
+            case Preemption():
+                row = (_text(outcome),)
             case _:
                 assert_never(outcome)
         if row not in self._by_row:
@@ -185,7 +187,7 @@ class _Outcomes:
         return text, *((slots, *_edges(host_set(members))) for slots, members in alike.items())
 
 
-def _text(outcome: PlainAllocation | PlainReason) -> str:
+def _text(outcome: PlainOutcome) -> str:
     """Without its DISPATCH or PEND."""
     return abridged(outcome_text(outcome).partition(" ")[2])
 

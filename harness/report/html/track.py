@@ -12,7 +12,7 @@ from attrs import define, evolve, frozen
 
 from harness.report.html.usage import UsageHistory
 from harness.targets.seam import Seen
-from xce.model.decisions import Allocation, Reason
+from xce.model.decisions import Allocation, Preemption, Reason
 from xce.model.events import Event, Finish, Kill, Modify, Refuse, Requeue
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, number_of
 from xce.model.plain import PlainAllocation, PlainReason
@@ -119,6 +119,8 @@ class Track:
                         reasons[job_class] = outcome
                 case Allocation() | PlainAllocation():
                     self._started.append(self._start(Bar(job, self._class.get(job), step, outcome)))
+                case Preemption():
+                    pass  # its state has told of it
                 case _:
                     assert_never(outcome)
         if step >= 0:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, one_of, parse_line
-from harness.jsonl.outcomes import read_allocation, read_observation, read_reason
+from harness.jsonl.outcomes import read_allocation, read_observation, read_preemption, read_reason
 from harness.targets.outside.declaration import CAUSES, OPTIONAL_FIELDS, PENDS, RESERVES
 from harness.targets.seam import INCONCLUSIVE, TargetFailure
 from xce.model.errors import InputError
@@ -16,7 +16,7 @@ from xce.model.plain import PlainDecision, PlainObservation
 
 _LONGEST_REMEMBERED = 2048  # bytes
 _OBSERVATION_KEYS = [key for key in OPTIONAL_FIELDS if key != RESERVES]
-_TYPES = "dispatch", "pend", "reserve", "observation", "inconclusive", "end"
+_TYPES = "dispatch", "pend", "preempt", "reserve", "observation", "inconclusive", "end"
 _type = one_of({word: word for word in _TYPES})
 
 
@@ -53,6 +53,9 @@ def _read(text: bytes, observations: frozenset[str]) -> Answer:
                 _check_given(line, CAUSES)
             pend = line.need("job", fields.job), read_reason(line)
             answer = Decided(pend if PENDS in observations else None)
+        case "preempt":
+            victim = line.need("job", fields.job), read_preemption(line)
+            answer = Decided(victim, line.get("reconstructed", fields.flag, False))
         case "reserve":
             if RESERVES not in observations:
                 raise InputError(f'it needs "{RESERVES}" among the observations of the hello line')

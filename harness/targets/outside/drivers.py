@@ -26,7 +26,7 @@ from xce.model.decisions import Allocation, CauseKind, Decision, Published
 from xce.model.errors import InputError
 from xce.model.events import Event
 from xce.model.observations import Observation
-from xce.model.plain import PlainAllocation, PlainObservation, PlainReason, plain
+from xce.model.plain import PlainAllocation, PlainObservation, PlainOutcome, PlainReason, plain
 from xce.workload.values import Workload
 
 _SOMEWHERE = Allocation(())  # the controller needs to know only that a job was dispatched
@@ -217,7 +217,7 @@ class _InOurTerms(PlainReason):
         return not self == other
 
 
-def _is_in_our_terms(outcome: PlainAllocation | PlainReason) -> TypeGuard[PlainReason]:
+def _is_in_our_terms(outcome: PlainOutcome) -> TypeGuard[PlainReason]:
     return isinstance(outcome, PlainReason) and outcome.causes[0].kind is not CauseKind.FOREIGN
 
 
