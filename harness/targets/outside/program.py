@@ -28,6 +28,11 @@ _SERVE = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from harness.jsonl.serving import serve_named; serve_named(sys.argv[1])"
 )
+_ADAPTERS = Path(__file__).parents[2] / "adapters"
+_RUN_ADAPTER = (
+    "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
+    "runpy.run_module('harness.adapters.' + sys.argv.pop(1), run_name='__main__')"
+)
 
 
 def command_of(target: str) -> list[str]:
@@ -41,6 +46,8 @@ def command_of(target: str) -> list[str]:
         raise InputError(f"this is not a command: {error}".lower(), target) from None
     if not command:
         raise InputError("the target is empty")
+    if command[0].isidentifier() and (_ADAPTERS / command[0] / "__main__.py").is_file():
+        return [sys.executable, "-P", "-c", _RUN_ADAPTER, str(_ADAPTERS.parents[1]), *command]
     return command
 
 
