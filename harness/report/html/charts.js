@@ -184,7 +184,8 @@ class Timeline extends Panel {
     if (this.queue) this.label("pending", this.bottom - this.queue + WAIT_LANE / 2, colours.muted);
     if (this.index === sides.length - 1)
       this.clipped(0, top, () => {
-        for (const step of data.mismatches) this.fill(colours.bad, this.x(step) - 1, top - 5, 2, 4);
+        for (const x of new Set(data.mismatches.map((step) => Math.round(this.x(step)))))
+          this.fill(colours.bad, x - 1, top - 5, 2, 4);
       });
     if (!this.index && data.marked !== null && data.marked >= view.from && data.marked <= view.to) {
       const x = clamp(this.x(data.marked), titleEnd + 12, left + span - 100);
@@ -211,7 +212,10 @@ class Timeline extends Panel {
     for (const [x, y, width, height] of this.boxes(bar, found ? 3 : 0.7)) {
       const gap = width > 8 && height > 8 ? 1.5 : 0, box = [x + gap, y + gap, width - 2 * gap, height - 2 * gap];
       this.pen.globalAlpha = faded ? 0.22 : bar.followed ? 0.25 : 1;
-      this.fill(job.colour, ...box);
+      // Too thin for an outline, which also costs far more than a fill.
+      const thin = width < 3 || height < 2;
+      this.fill(thin && bar.differs ? colours.bad : job.colour, ...box);
+      if (thin) continue;
       this.pen.globalAlpha = faded ? 0.4 : 1;
       if (bar.differs || bar.followed) this.outline(bar.differs ? colours.bad : job.colour, gap ? 2 : 0.7, box);
       if (!named && width > 14 + 7 * job.label.length && height > 13) {

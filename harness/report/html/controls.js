@@ -157,7 +157,7 @@ function writeLegends(charts) {
     [waitLanes[0], "wait", "pending, with its reason"],
     [waitLanes[0] > MOST_LANES || (waitLanes[0] && steps > 20), "queue", "pending, too small to label"],
     [jobs.length, "picked", "the picked job"],
-    [bars.some((bar) => bar.differs), "only", "not so on the other side"],
+    [bars.some((bar) => bar.differs), "only", "red: not so on the other side"],
     [bars.some((bar) => bar.followed), "followed", "taken from the recording after a mismatch"],
     [data.outOfService.length, "out", "host closed or absent"],
     [data.slots.some((slots, host) => slots && slots < heights[host]), "maximum", "an overfull host's capacity"],
@@ -211,7 +211,10 @@ function start() {
   addEventListener("resize", () => show());
   matchMedia("(prefers-color-scheme: dark)").onchange = () => show();
   const longest = offerLongestWaits();
-  pick(suspect() ?? longest ?? jobs[0]);
+  view.job = suspect() ?? longest ?? jobs[0];
+  // In a long run, a difference is one thin line, and nearly everything after it differs too.
+  if (data.marked !== null && steps > 200) showDifference();
+  else pick(view.job);
 }
 
 for (const button of document.querySelectorAll(".copy"))

@@ -66,11 +66,14 @@ const explaining = sides.map((side) => Object.keys(side.reasons).length > 0);
 // Marks each bar that the other side lacks.
 if (sides.length > 1)
   for (const job of jobs) {
-    const keyOf = (bar) => JSON.stringify([bar.outcome, bar.start, bar.end, bar.isRun || !explaining.every(Boolean) || reasonsOf(bar)]);
-    const keys = job.bars.map((bars) => bars.map(keyOf));
-    job.bars.forEach((bars, side) =>
-      bars.forEach((bar, at) => (bar.differs = !bar.followed && !keys[1 - side].includes(keys[side][at]))));
-    job.differs = keys[0].join() !== keys[1].join();
+    const [ours, theirs] = job.bars.map((bars) => new Map(bars.map((bar) => [[bar.outcome, bar.start, bar.end].join(), bar])));
+    const why = (bar) => (bar.isRun || explaining.includes(false) ? "" : JSON.stringify(reasonsOf(bar)));
+    for (const [own, other] of [[ours, theirs], [theirs, ours]])
+      for (const [key, bar] of own) {
+        const alike = other.has(key) && why(bar) === why(other.get(key));
+        bar.differs = !alike && !bar.followed;
+        job.differs ||= !alike;
+      }
   }
 
 // Takes the lowest free stretches of a host. The last one has no end, so an overfull host grows.

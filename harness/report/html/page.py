@@ -185,7 +185,6 @@ def _rendered(
         asdict(caption, recurse=False),
         notes=notes,
         size=size,
-        equivalence=len(data["sides"]) == 1 or caption.sides_agree,
         bar_shares=_bar_shares,
         table=chart.table.values(),
         data=data,

@@ -90,9 +90,11 @@ function search(text) {
   return found.length || /^\d*$/.test(wanted) ? found : byName((name) => name.includes(wanted));
 }
 
-// The job that the first difference is about: the one that it names, or else the first to differ.
+// The job that the first difference is about: one that it names, or one that differs or changes then.
 function suspect() {
   const named = byId("difference")?.textContent.match(/job (\d+(\[\d+\])?)/)?.[1];
-  const inMarked = (bar) => bar.differs && bar.start <= data.marked && data.marked <= bar.end;
-  return jobs.find((job) => job.label === named) ?? jobs.find((job) => job.bars.flat().some(inMarked));
+  const inMarked = (bar) => data.marked !== null && bar.differs && bar.start <= data.marked && data.marked <= bar.end;
+  const changes = (bar) => data.marked !== null && (bar.end === data.marked || bar.start === data.marked);
+  const having = (test) => jobs.find((job) => job.bars.flat().some(test));
+  return jobs.find((job) => job.label === named) ?? having(inMarked) ?? having(changes);
 }
