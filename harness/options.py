@@ -49,6 +49,30 @@ def add_search_options(add: Callable[..., object], prefix: str = "") -> None:
     )
 
 
+def add_known_option(add: Callable[..., object], prefix: str = "") -> None:
+    add(
+        f"--{prefix}known",
+        action="append",
+        metavar="DIR",
+        help="go on past the failures in this folder, or those marked as known in this corpus;"
+        " may be given again",
+    )
+
+
+def marked_failures(
+    options: argparse.Namespace, prefix: str = "", within: Path = Path()
+) -> dict[str, tuple[bytes, str]]:
+    """The cases that `--known` names, and those marked in a corpus that `--corpus` names."""
+    folders = getattr(options, prefix.replace("-", "_") + "known") or []
+    corpus = getattr(options, prefix.replace("-", "_") + "corpus", None)
+    if not (folders or corpus):
+        return {}
+    from harness.corpus.folders import marked_in
+
+    given = [*folders, *filter(None, [corpus])]
+    return {name: case for each in given for name, case in marked_in(Path(each), within).items()}
+
+
 def add_subject_options(add: Callable[..., object], prefix: str = "") -> None:
     """`add` is argparse's `add_argument` or, with the prefix `xce-`, pytest's `addoption`."""
     add(f"--{prefix}fault", metavar="NAME", help="plant a fault from `xce faults --list`")

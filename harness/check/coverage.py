@@ -24,6 +24,7 @@ class Checked:
     inconclusive: list[str]
     unseen: dict[str, int]  # a property that was sampled, and the rounds that it left out
     failed: tuple[Drawn, Result] | None
+    known: list[str]  # the known failures that it met
 
     @classmethod
     def of(cls, drawn: Drawn, result: Result) -> Self:
@@ -36,6 +37,7 @@ class Checked:
             [f"{name}: {why}" for name, why in result.inconclusive.items()] + result.gaps,
             {name: result.rounds - seen for name, seen in result.sampled.items()},
             (drawn, evolve(result, find_marks=frozenset)) if result.finding else None,
+            list(result.known),
         )
 
 
@@ -49,6 +51,9 @@ class Coverage:
     marks: Counter[str] = Factory(Counter)  # in how many workloads each was hit
     inconclusive: Counter[str] = Factory(Counter)
     unseen: Counter[str] = Factory(Counter)
+    repeats: Counter[str] = Factory(Counter)  # of each known failure
+    repeating: int = 0  # workloads that met any
+    repeating_jobs: int = 0
 
     def add(self, checked: Checked) -> None:
         self.workloads += 1
@@ -59,10 +64,13 @@ class Coverage:
         self.marks.update(checked.marks)
         self.inconclusive.update(checked.inconclusive)
         self.unseen.update(checked.unseen)
+        self.repeats.update(checked.known)
+        self.repeating += bool(checked.known)
+        self.repeating_jobs += checked.jobs * bool(checked.known)
 
     def as_json(self) -> dict[str, Any]:
         marks = {str(mark): self.marks[mark] for mark in Mark}
-        counters = {"inconclusive": {**self.inconclusive}, "unseen": {**self.unseen}}
+        counters = {name: {**getattr(self, name)} for name in ("inconclusive", "unseen", "repeats")}
         return asdict(self, recurse=False) | {"marks": marks} | counters
 
     def absorb(self, other: dict[str, Any]) -> None:
@@ -78,7 +86,9 @@ class Coverage:
             f", {name} sampled in {1 - unseen / self.rounds:.2%} of the rounds"
             for name, unseen in self.unseen.items()
         )
-        return f"{count_text(self.workloads, 'workload')}{varied}, {', '.join(counts)}{sampled}"
+        known = f"; {self.repeating:,} met a known failure" * bool(self.repeating)
+        workloads = count_text(self.workloads, "workload")
+        return f"{workloads}{varied}, {', '.join(counts)}{sampled}{known}"
 
     def shares(self, only_hit: bool) -> list[str]:
         """Of an outside scheduler, a mark that was never hit may be one that cannot be seen."""

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from attrs import frozen
 
+from harness.check.identity import Signature, signature_of
 from harness.properties.verdicts import Finding
 from xce.workload.values import Workload
 
@@ -35,6 +36,10 @@ class Failure:
     checks: int = 0  # that shrinking took
     alone: bool = False  # it shows only if no other property is checked first
     source: str = ""  # the file that was given, for a `RECORDED` failure
+
+    @property
+    def signature(self) -> Signature:
+        return signature_of(self.finding, self.workload)
 
     @property
     def repeats(self) -> bool:

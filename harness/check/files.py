@@ -7,12 +7,14 @@ workload through both drivers.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from attrs import define
+from attrs import Factory, define
 
+from harness.check.budget import least_rounds
 from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
 from harness.check.idle import explain_idle_run
 from harness.check.investigation import investigate
+from harness.check.known import KnownFailures
 from harness.check.recordings import Judge, Watcher, check_recording
 from harness.check.result import OUT_OF_MEMORY, Result
 from harness.importers.loading import RECORDED_KINDS, Source
@@ -32,6 +34,7 @@ class FileCheck:
     judge: Judge | None = None  # of a recording's rounds, where they are known to differ from ours
     fit: Callable[[Workload], Workload] | None = None  # cuts a workload down for the targets
     watch: Watcher | None = None  # is shown each round of a recording's replay
+    known: KnownFailures = Factory(KnownFailures)
 
     def file(self, source: Source) -> Result:
         """Bad input is the result's `error`, so that it stops no other file."""
@@ -88,17 +91,23 @@ class FileCheck:
 
     def _play(self, workload: Workload, name: str, result: Result) -> None:
         workload = self.checker.playable(self.fit(workload) if self.fit else workload, name)
-        played = self.checker.check(workload)
+        played = self.known.check(self.checker, workload)
         result.workload, result.rounds, result.started = workload, played.rounds, played.started
         result.sampled, result.find_marks = played.sampled, played.find_marks
         result.inconclusive |= played.inconclusive
         result.gaps += played.gaps
         result.notes += played.notes
+        result.known = played.known
+        if played.known and not self.known.holds(workload):
+            reached, rounds = min(played.known.values()), max(played.rounds, least_rounds(workload))
+            if 2 * reached < rounds:
+                result.gaps.append(f"a known failure leaves all after round {reached} unchecked")
         if played.finding and self.shrinks:
             self._add(investigate(self.checker, workload, played, name, self.on_shrink), result)
         elif finding := played.finding:
-            self._add(Failure(workload, finding, played.recording, name, Standing.UNSHRUNK), result)
-        elif played.rounds and not played.started:
+            case = played.workload or workload
+            self._add(Failure(case, finding, played.recording, name, Standing.UNSHRUNK), result)
+        elif played.rounds and not (played.started or played.known):
             explain_idle_run(workload, result)
 
     def _add(self, failure: Failure, result: Result) -> None:

@@ -5,10 +5,11 @@ from time import perf_counter
 
 from harness.check.checker import Checker, Result
 from harness.check.failure import Failure, Standing
+from harness.check.identity import Signature, signature_of
 from harness.properties.verdicts import Finding
 from xce.workload.values import Workload
 
-_CHANCES = 3  # to fail again, each of `--repeat` runs
+CHANCES = 3  # to fail again, each of `--repeat` runs
 
 
 def investigate(
@@ -19,9 +20,12 @@ def investigate(
     on_progress: Callable[[Workload], None] | None = None,
     deadline: float = float("inf"),
 ) -> Failure:
-    """`result` has a finding. Ctrl-C or the deadline ends it with the best so far."""
+    """`result` has a finding, and any `workload` in it is a smaller one that shows it.
+
+    Ctrl-C or the deadline ends it with the best so far.
+    """
     began = perf_counter()
-    case = _Case(checker, workload, result, deadline)
+    case = _Case(checker, result.workload or workload, result, deadline)
     try:
         standing = case.reduce(on_progress)
     except KeyboardInterrupt:
@@ -43,6 +47,22 @@ def investigate(
     )
 
 
+def failing_alike(
+    checker: Checker,
+    workload: Workload,
+    like: Finding,
+    signature: Signature,
+    short_timeout: bool = False,
+) -> Result | None:
+    """This workload's result, if it fails in that property with the same signature."""
+    result = checker.like(workload, like, short_timeout)
+    return result if result and _has(signature, result, workload) else None
+
+
+def _has(signature: Signature, result: Result, workload: Workload) -> bool:
+    return result.finding is not None and signature_of(result.finding, workload) == signature
+
+
 class _OutOfTime(Exception):
     pass
 
@@ -54,6 +74,7 @@ class _Case:
         assert result.finding
         self.checker = checker
         self.like: Finding = result.finding
+        self.signature = signature_of(result.finding, workload)
         self.best = workload, result
         self.deadline = deadline
         self.checks = 0
@@ -66,7 +87,7 @@ class _Case:
 
         first = self.best
         misses = self._confirm(self.short_timeout)
-        if misses == _CHANCES:
+        if misses == CHANCES:
             return Standing.NON_DETERMINISTIC
         shrunk = shrink(first[0], self._fails, failed_at=self.like.time, on_progress=on_progress)
         if shrunk.interrupted:
@@ -74,29 +95,32 @@ class _Case:
         # The command in the report checks every property, on fresh targets, with a full time-out.
         self.checker.targets.reset()
         last = self.checker.check(self.best[0], may_wait=self.like.property_name == "fixed-point")
-        if last.finding and last.finding.kind == self.like.kind:
+        if _has(self.signature, last, self.best[0]):
             self.best = self.best[0], last
             return Standing.INTERMITTENT if misses else Standing.MINIMAL
         self.alone = bool(last.finding)
         more = self._confirm(short_timeout=False)
-        if more == _CHANCES and self.short_timeout:
+        if more == CHANCES and self.short_timeout:
             self.best = first  # what was reached is only slow
         return Standing.MINIMAL if self.alone and not misses + more else Standing.INTERMITTENT
 
     def _confirm(self, short_timeout: bool) -> int:
         """How many chances the best workload needed to fail again, on fresh targets."""
-        for misses in range(_CHANCES):
+        for misses in range(CHANCES):
             self.checker.targets.reset()
-            if result := self.checker.like(self.best[0], self.like, short_timeout):
+            if result := self._alike(self.best[0], short_timeout):
                 self.best = self.best[0], result
                 return misses
-        return _CHANCES
+        return CHANCES
+
+    def _alike(self, workload: Workload, short_timeout: bool) -> Result | None:
+        return failing_alike(self.checker, workload, self.like, self.signature, short_timeout)
 
     def _fails(self, candidate: Workload) -> bool:
         if perf_counter() >= self.deadline:
             raise _OutOfTime
         self.checks += 1
-        result = self.checker.like(candidate, self.like, self.short_timeout)
+        result = self._alike(candidate, self.short_timeout)
         if result:
             self.best = candidate, result
         return result is not None

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, evolve, frozen
 
+from harness.check.known import KnownFailures
 from strategies.features import Features
 from xce.workload.values import Workload
 
@@ -37,6 +38,7 @@ class SearchPlan:
     variations: Variations | None = None
     keep_going: bool = False  # after a failure, to look for other kinds
     saved: Mapping[str, bytes] = Factory(dict)  # earlier failures' TOML by path, to try first
+    known: KnownFailures = Factory(KnownFailures)  # as learnt with the checker that will search
     observability: Any = None  # Hypothesis's setting, in place of the profile's
 
     @property

@@ -54,6 +54,7 @@ class Result:
     interrupted: bool = False
     workload: Workload | None = None  # of a file, as it was played
     tally: Tally | None = None  # of a given recording's replay
+    known: dict[str, int] = Factory(dict)  # each known failure that it met, and in which round
 
     @property
     def status(self) -> Exit:
@@ -90,7 +91,10 @@ class Result:
         if self.workload and self.rounds:
             lines.append(f"{count_text(self.jobs, 'job')}, {count_text(self.rounds, 'round')}")
         reasons = [f"inconclusive: {reason}" for reason in self.why_inconclusive]
-        return [*lines, *self.sample_lines(), *self.notes, *reasons]
+        return [*lines, *self.sample_lines(), *self.known_lines(), *self.notes, *reasons]
+
+    def known_lines(self) -> list[str]:
+        return [f"meets the known failure {name} in round {at}" for name, at in self.known.items()]
 
     def sample_lines(self) -> list[str]:
         """The share of the rounds that each property saw, where that is not all."""
@@ -114,6 +118,7 @@ class Result:
             "jobs": self.jobs,
             "rounds": self.rounds,
             "sampled": self.sampled,
+            "known": list(self.known),
         }
 
     def add_failure(self, failure: Failure) -> None:

@@ -1,10 +1,10 @@
 """The search of `xce check`, `xce faults` and pytest.
 
 It tries the saved failures, then checks in their order the workloads that Hypothesis draws, here
-or in workers. It shrinks the first failure of each kind.
+or in workers. It counts the repeats of known failures, and shrinks the first of each other kind.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, islice
 from time import perf_counter
@@ -17,6 +17,7 @@ from harness.check.checker import Checker
 from harness.check.coverage import Checked, Coverage
 from harness.check.drawing import Drawer, Fails, Stop, report_events
 from harness.check.failure import Failure, Standing
+from harness.check.identity import signature_of
 from harness.check.investigation import investigate
 from harness.check.plan import Drawn, SearchPlan
 from harness.check.result import Result
@@ -30,7 +31,9 @@ _BEFORE_SECOND_PROCESS = 6
 _WITH_SECOND_PROCESS = "fixed-point"
 _SECONDS_BEFORE_WORKERS = 0.2
 # A bug that fails this often hides whatever else is there.
-_MOST_KNOWN_FAILURES = 10
+_MOST_REPEATS = 10
+# Of the jobs, at least this share must be in workloads that meet no known failure.
+_LEAST_CHECKED = 0.1
 
 
 @define
@@ -66,6 +69,12 @@ class SearchResult(Result):
             reasons.append("no workload was checked")
         elif not coverage.started and not self.failures:
             reasons.append("no job ever started, so there was nothing to compare")
+        elif coverage.repeating_jobs > (1 - _LEAST_CHECKED) * coverage.jobs:
+            reasons.append(
+                f"known failures left too little checked: {coverage.repeating:,} of"
+                f" {count_text(coverage.workloads, 'workload')} met one, and they hold"
+                f" {coverage.repeating_jobs / coverage.jobs:.0%} of the jobs"
+            )
         return reasons
 
 
@@ -101,7 +110,7 @@ class _Search:
         self.result = SearchResult()
         self.began = perf_counter()
         self.deadline = self.began + (plan.seconds or float("inf"))
-        self.known_failures = 0
+        self.repeats = 0  # of this search's own failures
         defers = _WITH_SECOND_PROCESS in checker.properties[1:] and plan.seconds is None
         self.to_defer = _BEFORE_SECOND_PROCESS if defers else 0
         self.deferred: list[Drawn] = []
@@ -122,7 +131,7 @@ class _Search:
 
     def _try_saved(self) -> None:
         """They are no part of the coverage, which stays the same for the same seed."""
-        for path, data in self.plan.saved.items():
+        for path, data in {**self.plan.known.changed, **self.plan.saved}.items():
             from xce.workload.toml_reader import parse_workload  # slow to load, and seldom needed
 
             try:
@@ -131,8 +140,14 @@ class _Search:
             except InputError as error:
                 self.result.notes.append(f"A saved failure was not tried: {error}")
                 continue
-            self.result.saved += 1
-            self._judge(Drawn(workload, f"the saved failure {path}"), self.checker.check(workload))
+            self.result.saved += not self.plan.known.holds(workload)
+            self._judge(Drawn(workload, f"the saved failure {path}"), self._result(workload))
+
+    def _result(
+        self, workload: Workload, only: Sequence[str] = (), may_wait: bool = True
+    ) -> Result:
+        known = self.plan.known
+        return known.check(self.checker, workload, only, may_wait=may_wait, hurry=self.deadline)
 
     def _draw(self) -> None:
         chunks = self.plan.chunks()
@@ -168,10 +183,10 @@ class _Search:
 
     def _check(self, drawn: Drawn) -> None:
         defers = len(self.deferred) < self.to_defer
-        checked = Checked.of(drawn, self.checker.check(drawn.workload, may_wait=not defers))
+        checked = Checked.of(drawn, self._result(drawn.workload, may_wait=not defers))
         report_events(checked)
         self._take(checked)
-        if defers and not checked.failed:
+        if defers and not (checked.failed or checked.known):
             self.deferred.append(drawn)
             if len(self.deferred) == self.to_defer:
                 self._check_deferred()
@@ -179,7 +194,7 @@ class _Search:
     def _check_deferred(self) -> None:
         deferred, self.deferred, self.to_defer = self.deferred, [], 0
         for drawn in deferred:
-            self._judge(drawn, self.checker.check(drawn.workload, (_WITH_SECOND_PROCESS,)))
+            self._judge(drawn, self._result(drawn.workload, (_WITH_SECOND_PROCESS,)))
 
     def _take(self, checked: Checked) -> None:
         self.result.coverage.add(checked)
@@ -193,8 +208,9 @@ class _Search:
         """Shrink a new kind of failure, and end the search if that is enough."""
         if not result.finding:
             return self._stop_if_late()
-        if any(result.finding.kind == known.finding.kind for known in self.result.failures):
-            self.known_failures += 1
+        signature = signature_of(result.finding, result.workload or drawn.workload)
+        if any(signature == earlier.signature for earlier in self.result.failures):
+            self.repeats += 1
         else:
             seconds, progress = self.seconds, self.watcher.shrinking if self.watcher else None
             failure = investigate(
@@ -207,8 +223,8 @@ class _Search:
         if not self.plan.keep_going:
             why = "at the first failure; with --examples or --time it goes on"
             self._stop(why, Fails(result.finding.kind))
-        if self.known_failures >= _MOST_KNOWN_FAILURES:
-            often = count_text(self.known_failures, "more workload")
+        if self.repeats >= _MOST_REPEATS:
+            often = count_text(self.repeats, "more workload")
             why = f"{often} failed in the same ways, which would hide any other bug"
             self._stop(why, Fails(result.finding.kind))
         return self._stop_if_late()

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from itertools import cycle, islice
+from math import inf
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
@@ -102,7 +103,7 @@ def _work(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it closes its targets
 
     def check(drawn: Drawn) -> None:
-        checked = Checked.of(drawn, checker.check(drawn.workload))
+        checked = Checked.of(drawn, plan.known.check(checker, drawn.workload, hurry=inf))
         report_events(checked)
         sender.send(checked)
         if checked.failed and not plan.keep_going:

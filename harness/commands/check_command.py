@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,17 @@ from attrs import evolve
 from harness.check.checker import Checker
 from harness.check.failure import Failure
 from harness.check.files import FileCheck
+from harness.check.known import KnownFailures, known_lines
 from harness.check.result import VERDICTS, worst
 from harness.commands.process import set_up_process
 from harness.commands.progress import ProgressLine
 from harness.corpus.folders import files_in
 from harness.options import (
+    add_known_option,
     add_search_options,
     add_source_arguments,
     add_subject_options,
+    marked_failures,
     plan_from,
     positive_count,
     saved_failures,
@@ -45,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="workloads, recordings, captures and logs; without any, workloads are generated",
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_known_option(parser.add_argument)
     search = parser.add_argument_group(
         "the search",
         "By default it ends at the first failure, or after 1,000 workloads. With --examples or"
@@ -87,6 +92,7 @@ def run(args: argparse.Namespace) -> int:
 class _Run:
     def __init__(self, checker: Checker, args: argparse.Namespace) -> None:
         self.checker, self.args = checker, args
+        self.known = KnownFailures.learn(checker, marked_failures(args))
         self.reports: list[Report] = []
         self.progress = ProgressLine()
         self.facts: dict[str, Any] = {
@@ -108,6 +114,7 @@ class _Run:
             plan_from(args),
             workers=args.workers or _cpu_count(),
             saved=saved_failures(Path(args.out)),
+            known=self.known,
             # Tracing line coverage would make every round many times as slow.
             observability=ObservabilityConfig(coverage=False) if args.observe else None,
         )
@@ -121,6 +128,7 @@ class _Run:
         if coverage.workloads and not outcome.failures:
             self._say(*coverage.marks_table(outside), "", *coverage.shares(outside), "")
         self._say(*outcome.lines())
+        self._tell_known(coverage.repeats)
         self._say(*self._scope(), *(f"Inconclusive: {why}" for why in outcome.why_inconclusive))
         shard = "" if plan.shard == (1, 1) else ", shard {}/{}".format(*plan.shard)
         totals = f"{coverage.totals()} in {outcome.seconds:.1f} s (seed {plan.seed}{shard})"
@@ -132,8 +140,9 @@ class _Run:
         number, shards = args.shard or (1, 1)
         paths = files_in(args.files, self._note)[number - 1 :: shards]
         self.progress = ProgressLine(len(paths))
-        check = FileCheck(self.checker, self._report, self.progress.shrinking)
+        check = FileCheck(self.checker, self._report, self.progress.shrinking, known=self.known)
         statuses: list[Exit] = []
+        repeats: Counter[str] = Counter()
         self.facts["files"] = []
         try:
             for path in paths:
@@ -141,6 +150,7 @@ class _Run:
                 if result.error and len(paths) == 1 and not (result.tally or args.json):
                     raise result.error
                 statuses.append(result.status)
+                repeats.update(list(result.known))
                 self.facts["files"].append({"file": str(path)} | result.as_json())
                 self._say(f"{path}: {VERDICTS[result.status]}")
                 self._say(*(f"  {line}" for line in result.lines()))
@@ -152,6 +162,7 @@ class _Run:
         except KeyboardInterrupt:
             statuses.append(Exit.INTERRUPTED)
         status = Exit.FINDING if self.reports else worst(statuses)
+        self._tell_known(repeats)
         self._say(*self._scope())
         passed = f"{statuses.count(Exit.AGREE):,} of {count_text(len(paths), 'file')} passed"
         self._conclude(status, passed if paths else "this shard has no file")
@@ -159,13 +170,18 @@ class _Run:
 
     def _report(self, failure: Failure) -> None:
         self.progress.clear()
-        report = Report(failure, self.checker, Path(self.args.out))
+        report = Report(failure, self.checker, Path(self.args.out), self.args.known or ())
         if report.files and any(report.files == earlier.files for earlier in self.reports):
             self._say(f"{failure.origin} shrinks to a case that is shown above.", "")
             return
         self.reports.append(report)
         publish(report, quiet=self.args.json)
         self._say("")
+
+    def _tell_known(self, repeats: Counter[str]) -> None:
+        states = self.known.states()
+        self.facts["known"] = [state | {"repeats": repeats[state["file"]]} for state in states]
+        self._say(*known_lines(states, repeats))
 
     def _note(self, text: str) -> None:
         print(printable(text), file=sys.stderr)

@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from attrs import evolve
+
 from harness.check.checker import Checker
+from harness.check.known import KnownFailures, known_lines
 from harness.check.result import worst
 from harness.commands.process import set_up_process
 from harness.corpus.accepting import accept
@@ -15,7 +18,7 @@ from harness.corpus.folders import unindexed_files
 from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_folder
 from harness.corpus.minimizing import minimize
 from harness.faults.catalogue import fault_named
-from harness.options import add_subject_options, subject_from
+from harness.options import add_known_option, add_subject_options, marked_failures, subject_from
 from xce.command import Exit
 from xce.model.errors import placed
 from xce.model.formatting import printable
@@ -52,11 +55,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     option("--origin", type=_words, metavar="TEXT", help="where it came from (default: its header)")
     option("--name", help="the entry's name (default: the file's)")
     option("--regression", action="store_true", help="never let `minimize` drop it")
-    option("--fault", metavar="NAME", help="the planted fault that it is the shrunk case of")
+    option("--known", action="store_true", help="it shows a bug that checks should go on past")
     option("--anonymize", action="store_true", help="replace user, project and host names")
+    add_subject_options(option)
 
     option = action("check", "hold each entry to its expected verdict", _check)
     option("names", nargs="*", metavar="ENTRY", help="only these")
+    add_known_option(option)
     add_subject_options(option)
 
     option = action("accept", "after a change of policy, expect the new decisions", _accept)
@@ -82,7 +87,8 @@ def _words(text: str) -> str:
 def _list(args: argparse.Namespace) -> Exit:
     corpus = read_corpus(args.corpus)
     for entry in corpus.chosen(args.names):
-        labels = [entry.file, f"expects {entry.expect}", *["regression"] * entry.regression]
+        expected = "known to fail" if entry.known else f"expects {entry.expect}"
+        labels = [entry.file, expected, *["regression"] * entry.regression]
         print(printable(f"{entry.name}: {', '.join(labels)}"))
         told = [("origin", entry.origin), ("why", entry.why)]
         for label, text in told + [("accepted", reason) for reason in entry.accepted]:
@@ -97,9 +103,12 @@ def _add(args: argparse.Namespace) -> Exit:
     with placed("--name"):
         check_entry_name(name)
     fault = fault_named(args.fault).name if args.fault else ""
-    regression = args.regression or bool(fault)
+    regression = args.regression or args.known or bool(fault)
     entry = Entry(name, "", args.origin or "", args.why, regression=regression, fault=fault)
-    print(*map(printable, add(args.corpus, args.file, entry, args.anonymize)), sep="\n")
+    # The case of a planted fault must pass without it.
+    subject = subject_from(args)._replace(fault=fault if args.known and fault else None)
+    lines = add(args.corpus, args.file, evolve(entry, known=args.known), args.anonymize, subject)
+    print(*map(printable, lines), sep="\n")
     return Exit.AGREE
 
 
@@ -114,21 +123,31 @@ def _check(args: argparse.Namespace) -> Exit:
         print(printable(f"{word:13}{name}" + f" ({remark})" * bool(remark)), flush=True)
 
     with Checker(subject_from(args)) as checker:
+        known = KnownFailures.learn(checker, marked_failures(args))
         for entry in entries:
             check = EntryCheck(corpus, entry)
-            result = check.check(checker)
+            result = check.check(checker, known)
             if check.skipped:
                 show("skipped", entry.name, check.remark)
                 continue
             statuses.append(result.status)
-            show(_WORDS[result.status], entry.name, str(result.error or check.remark))
-            for line in result.sample_lines():
-                print(f"  {line}")
+            is_known = result.known and result.status is Exit.AGREE
+            show(
+                "known" if is_known else _WORDS[result.status],
+                entry.name,
+                str(result.error or check.remark),
+            )
+            for line in result.sample_lines() + result.known_lines() * (not entry.known):
+                print(printable(f"  {line}"))
             if lines := check.lines(checker, result):
                 print("", *(f"  {line}".rstrip() for line in lines), "", sep="\n")
         for path in () if args.names else unindexed_files(corpus):
             statuses.append(Exit.INCONCLUSIVE)
             show("unindexed", str(path), UNINDEXED)
+        own = {str(corpus.path(entry)) for entry in corpus.entries}
+        gone = (state for state in known.states() if not (state["fails"] or state["file"] in own))
+        for line in known_lines(gone, {}):
+            print(printable(line))
         unverified = checker.subject.replay and any(entry.is_recording for entry in entries)
         if unseen := checker.targets.not_compared() + ["recorded decisions"] * bool(unverified):
             print(f"not compared: {', '.join(unseen)}")

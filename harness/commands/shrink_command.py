@@ -12,6 +12,7 @@ from attrs import evolve
 from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
 from harness.check.files import FileCheck
+from harness.check.known import KnownFailures, known_lines
 from harness.check.recordings import failing_window
 from harness.commands.process import set_up_process
 from harness.commands.progress import ProgressLine
@@ -20,8 +21,10 @@ from harness.importers.from_recording import workload_from
 from harness.importers.loading import KINDS_BY_SUFFIX, RECORDED_KINDS, InputKind
 from harness.options import (
     DEFAULT_OUT,
+    add_known_option,
     add_source_arguments,
     add_subject_options,
+    marked_failures,
     source_from,
     subject_from,
 )
@@ -55,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the result: a workload (.toml), a recording (.replay) or a capture (.jsonl)",
     )
     add_force_option(parser.add_argument)
+    add_known_option(parser.add_argument)
     add_subject_options(parser.add_argument_group("what is checked").add_argument)
     add_source_arguments(parser)
 
@@ -64,13 +68,17 @@ def run(args: argparse.Namespace) -> int:
     check_outputs([args.output], source.files)
     output = _Output(args.output, args.force)
     with set_up_process(), Checker(subject_from(args)) as checker:
-        check = FileCheck(checker, on_shrink=progress.shrinking)
+        known = KnownFailures.learn(checker, marked_failures(args))
+        check = FileCheck(checker, on_shrink=progress.shrinking, known=known)
         result = check.file(source)
         progress.clear()
+        for line in known_lines(known.states(), dict.fromkeys(result.known, 1)):
+            print(printable(line), file=sys.stderr)
         if not result.failures:
             if result.error:
                 raise result.error
-            print(printable(f"{args.file} does not fail, so nothing was written."))
+            how = "fails only in known ways" if result.known else "does not fail"
+            print(printable(f"{args.file} {how}, so nothing was written."))
             print(*(printable(f"  {line}") for line in result.lines()), sep="\n")
             return result.status
         for note in *result.sample_lines(), *result.notes, *filter(None, [result.error]):
@@ -88,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
         if failure.standing is Standing.RECORDED:
             _keep_window(checker, failure, window, output, played=bool(result.rounds))
         elif failure.repeats:
-            _keep_workload(checker, failure, output)
+            _keep_workload(checker, failure, output, args.known or [])
         else:
             saving.publish(Report(failure, checker, Path(DEFAULT_OUT)))
     return result.status
@@ -144,9 +152,9 @@ def _failures_in_full(check: FileCheck, window: Window, name: str) -> list[Failu
     return failures
 
 
-def _keep_workload(checker: Checker, failure: Failure, output: _Output) -> None:
+def _keep_workload(checker: Checker, failure: Failure, output: _Output, known: list[str]) -> None:
     """It is printed even where it cannot be saved."""
-    report = Report(evolve(failure, source=str(output.path)), checker, output.path.parent)
+    report = Report(evolve(failure, source=str(output.path)), checker, output.path.parent, known)
     recording = report.files.get(".replay")
     report.files.clear()
     try:

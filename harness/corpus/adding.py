@@ -11,12 +11,17 @@ from attrs import evolve
 
 from harness.check.checker import Checker
 from harness.check.files import FileCheck
+from harness.check.identity import signature_of
+from harness.check.known import findings_of
+from harness.check.result import Result
 from harness.corpus import anonymous
 from harness.corpus.checking import excuse_regression
 from harness.corpus.editing import is_free, locked, save
+from harness.corpus.folders import label_in
 from harness.corpus.index import INDEX, Corpus, Entry, Expect, check_entry_name
 from harness.importers.loading import RECORDED_KINDS, InputKind, Source, input_kind, load_any
 from harness.report.text import headline
+from harness.targets.subject import Subject
 from xce.command import Exit
 from xce.files import same_file
 from xce.model.errors import InputError, placed, quoted
@@ -27,11 +32,11 @@ from xce.workload.notes import Skipped
 _SUFFIXES = {InputKind.WORKLOAD: ".toml", **dict.fromkeys(RECORDED_KINDS, ".replay")}
 
 
-def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
+def add(folder: Path, source: Path, entry: Entry, rename: bool, subject: Subject) -> list[str]:
     """`entry` lacks its file and its verdict, and may lack its origin. Returns what to tell."""
     entry = evolve(entry, file=entry.name + _suffix_of(source))
     lines = []
-    with TemporaryDirectory(prefix="xce-") as scratch, Checker() as checker:
+    with TemporaryDirectory(prefix="xce-") as scratch, Checker(subject) as checker:
         draft = Corpus(Path(scratch))
         with _stored_form(source) as stored:
             if rename:
@@ -51,7 +56,10 @@ def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
             entry = evolve(entry, expect=Expect.INCONCLUSIVE)
             lines += result.missing
             result.missing = []
-        if result.finding:
+        if entry.known:
+            entry, told = _marked(entry, source, checker, result)
+            lines.append(told)
+        elif result.finding:
             entry = evolve(entry, regression=True)
             lines.append(f"it fails today, so it is a regression case: {headline(result.finding)}")
         elif result.status is not Exit.AGREE:
@@ -65,7 +73,20 @@ def add(folder: Path, source: Path, entry: Entry, rename: bool) -> list[str]:
             _check_room(corpus, entry, in_place and not rename)
             files = {} if in_place else {entry.file: draft.path(entry)}
             save(evolve(corpus, entries=(*corpus.entries, entry)), files)
-    return [f"added {entry.name} as {corpus.path(entry)}, expecting {entry.expect}", *lines]
+    expected = "it to fail" if entry.known else entry.expect
+    return [f"added {entry.name} as {corpus.path(entry)}, expecting {expected}", *lines]
+
+
+def _marked(entry: Entry, source: Path, checker: Checker, result: Result) -> tuple[Entry, str]:
+    """With the failure that the file was saved for, or else the first that it has today."""
+    label, signatures = label_in(source), [failure.signature for failure in result.failures]
+    if result.workload and result.failures and not entry.is_recording:
+        findings = findings_of(checker, result.workload)
+        signatures = [signature_of(finding, result.workload) for finding in findings]
+    if shown := [each for each in signatures if not label or each.has_label(label)]:
+        return evolve(entry, fails_as=shown[0].label), f"it is a known failure: {shown[0]}"
+    told = "it is a known failure, though it does not show on the scheduler that was checked"
+    return evolve(entry, fails_as=label), told
 
 
 def _suffix_of(source: Path) -> str:

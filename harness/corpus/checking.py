@@ -7,6 +7,7 @@ from harness.check.checker import Checker
 from harness.check.failure import Standing
 from harness.check.files import FileCheck
 from harness.check.idle import NO_JOBS
+from harness.check.known import KnownFailures
 from harness.check.recordings import PROPERTY, SNAPSHOT
 from harness.check.result import Result
 from harness.corpus.expectation import Expectation
@@ -39,10 +40,11 @@ class EntryCheck:
     def expectation(self) -> Expectation:
         return Expectation(self.path, self.corpus.folder / self.entry.expected_file)
 
-    def check(self, checker: Checker) -> Result:
+    def check(self, checker: Checker, known: KnownFailures | None = None) -> Result:
         """It passes if it is as the index expects."""
         self.remark, self.skipped = "", False
         check = FileCheck(checker, shrinks=False, fit=lambda each: self._fitted(each, checker))
+        check.known = known or check.known
         try:
             if not self.path.is_file():
                 raise InputError("the index names this file, but it is missing", str(self.path))
@@ -51,8 +53,10 @@ class EntryCheck:
         except InputError as error:
             return Result(error=error)
         result = check.file(Source(self.path))
-        if self.entry.is_recording:
+        if self.entry.is_recording and not (self.entry.known and self._excuse(result)):
             self._hold_to_index(result)
+        if self.entry.known and not (result.known or result.finding or self.skipped):
+            self.remark = "it is marked as known, but no longer fails"
         excuse_regression(self.entry, result)
         if self.skipped:
             result.error = None
@@ -86,6 +90,16 @@ class EntryCheck:
         except InputError as lacking:
             self.remark, self.skipped = lacking.cause, True
             raise
+
+    def _excuse(self, result: Result) -> bool:
+        """Take away the failure that this recording was marked for, if it has it."""
+        label = self.entry.fails_as
+        marked = [each for each in result.failures if not label or each.signature.has_label(label)]
+        if marked:
+            result.known[str(self.path)] = marked[0].finding.round or 0
+            result.failures.remove(marked[0])
+            result.finding = result.failures[0].finding if result.failures else None
+        return bool(marked)
 
     def _hold_to_index(self, result: Result) -> None:
         verdict, expect = expect_of(result), self.entry.expect

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.corpus.editing import DROPPED
 from harness.corpus.index import INDEX, Corpus, Expect, read_corpus
 from harness.importers.loading import KINDS_BY_SUFFIX
+from harness.properties.registry import PROPERTIES
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
 from xce.wire.frames import MAGIC
@@ -26,6 +27,26 @@ def files_in(paths: Iterable[Path], note: Callable[[str], None]) -> list[Path]:
             raise InputError(f"no file here ends in {', '.join(KINDS_BY_SUFFIX)}", str(path))
         files += found
     return list(dict.fromkeys(files))
+
+
+def marked_in(folder: Path, within: Path = Path()) -> dict[str, tuple[bytes, str]]:
+    """The known workloads of a corpus, or all those in any other folder, each with its label."""
+    real = within / folder
+    if not real.is_dir():
+        raise InputError("expected a folder of saved failures, or a corpus", str(folder))
+    if (real / INDEX).exists():
+        entries = (entry for entry in read_corpus(real).entries if entry.known)
+        labels = {entry.file: entry.fails_as for entry in entries if not entry.is_recording}
+    else:
+        files = (path for path in _below(real)[0] if path.suffix.lower() == ".toml")
+        labels = {str(path.relative_to(real)): label_in(path) for path in files}
+    return {str(folder / file): ((real / file).read_bytes(), as_) for file, as_ in labels.items()}
+
+
+def label_in(path: Path) -> str:
+    """The failure that a saved file is named after. A name of the user's own says nothing."""
+    saved = re.fullmatch(r"([a-z0-9-]+)-[0-9a-f]{8}(?:-[0-9]+)?", path.stem)
+    return saved[1] if saved and saved[1].startswith(tuple(PROPERTIES)) else ""
 
 
 def unindexed_files(corpus: Corpus) -> list[Path]:
@@ -52,7 +73,7 @@ def _to_check(folder: Path, note: Callable[[str], None]) -> list[Path]:
             path = corpus.path(entry)
             if path not in files:
                 files.append(path)  # it may be missing, which its check will say
-            if entry.expect is not Expect.PASS:
+            if entry.expect is not Expect.PASS or entry.known:
                 files.remove(path)
                 note(f"{path} is not meant to pass; `xce corpus check` checks it")
     return sorted(files)

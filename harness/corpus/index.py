@@ -17,7 +17,8 @@ FORMAT = 1
 INSTALLED = Path(__file__).resolve().with_name("shipped")  # where a wheel has it
 
 _NAME = re.compile(r"\w[\w.+-]{0,99}")
-_TYPES = {"regression": (bool, "true or false"), "accepted": (list, "a list of text")}
+_FLAG = bool, "true or false"
+_TYPES = {"regression": _FLAG, "known": _FLAG, "accepted": (list, "a list of text")}
 
 
 class Expect(StrEnum):
@@ -36,6 +37,8 @@ class Entry:
     regression: bool = False  # `minimize` never drops it
     fault: str = ""  # the planted fault that it is the shrunk case of
     accepted: tuple[str, ...] = ()  # why its expectation was changed, each time
+    known: bool = False  # it shows a bug that is not fixed yet
+    fails_as: str = ""  # the label of that failure, so that no other is taken for it
 
     @property
     def is_recording(self) -> bool:

@@ -3,9 +3,9 @@
 It writes nothing: `saving.publish` does.
 """
 
-import re
+import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from hashlib import sha256
 from pathlib import Path
@@ -32,6 +32,8 @@ _REMARKS = {
     ),
     Standing.FATAL: "It was not shrunk, because it ends the process that checks it.",
 }
+_UNREPEATABLE = Standing.NON_DETERMINISTIC, Standing.FATAL
+_DEFAULT_KNOWN = "xce-known"
 _REPEATS_TO_EXPOSE = 20
 _OTHER_HASH_SEED = "fixed-point: second process"
 
@@ -39,7 +41,11 @@ _OTHER_HASH_SEED = "fixed-point: second process"
 class Report:
     """`stem` is the path of its files without their suffixes, once they are saved."""
 
-    def __init__(self, failure: Failure, checker: Checker, folder: Path) -> None:
+    def __init__(
+        self, failure: Failure, checker: Checker, folder: Path, known: Sequence[str] = ()
+    ) -> None:
+        """`known` are the folders that were given with --known."""
+        self.known = known
         self.failure = failure
         self.checker = checker
         self.toml = "" if failure.workload is None else workload_text(failure.workload)
@@ -51,7 +57,7 @@ class Report:
             self.files[".replay" if native else ".recording"] = failure.recording
         if native and failure.finding.recording not in (None, failure.recording):
             self.files[".derived.replay"] = failure.finding.recording or b""
-        self.stem = folder / _name_for(failure.finding.kind, self.files)
+        self.stem = folder / _name_for(failure.signature.label, self.files)
 
     def text(self) -> str:
         failure = self.failure
@@ -62,6 +68,8 @@ class Report:
             lines += ["", self.toml.rstrip()]
         lines.append("")
         lines += (step_line(key, value) for key, value in self._next_steps().items())
+        if marking := self.marking():
+            lines.append(step_line("If known", marking))
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
@@ -84,6 +92,8 @@ class Report:
             "workload": self.toml or None,
             "files": [str(path) for path in paths if path.exists()],
             "reproduce": self.command(),
+            "signature": str(failure.signature),
+            "mark_known": self.marking(),
         }
 
     def command(self) -> str:
@@ -97,6 +107,25 @@ class Report:
             subject = subject._replace(repeat=max(subject.repeat, HASH_SEEDS))
         path = path_word(failure.source or f"{self.stem}.toml")
         return shlex.join(["xce", "check", path, *subject.words()])
+
+    def marking(self) -> str | None:
+        """The command that marks it as known, with a comment that says what to do then."""
+        failure = self.failure
+        if not failure.workload or failure.standing in _UNREPEATABLE:
+            return None
+        folder = path_word(self.known[0] if self.known else _DEFAULT_KNOWN)
+        path = path_word(failure.source or f"{self.stem}.toml")
+        if Path(path).parent == Path(folder):
+            return None
+        copying = shlex.join(["cp", path, os.path.join(folder, "")])
+        if failure.source:  # the name says which failure is meant
+            copying = shlex.join(["cp", path, os.path.join(folder, f"{self.stem.name}.toml")])
+        if self.known and Path(folder, "index.toml").exists():
+            words = ["--known", "--why", "TEXT", "--corpus", folder, *self.checker.subject.words()]
+            return shlex.join(["xce", "corpus", "add", path, *words])
+        if self.known:
+            return copying
+        return f"mkdir -p {folder} && {copying}  # then give --known {folder}"
 
     def page(self) -> bytes | None:
         """The HTML, if running the workload once more can show the failure."""
@@ -145,5 +174,4 @@ class Report:
 
 
 def _name_for(label: str, files: Mapping[str, bytes]) -> str:
-    words = "-".join(re.findall("[a-z0-9]+", label.lower()))[:60]
-    return f"{words}-{sha256(b''.join(files.values())).hexdigest()[:8]}"
+    return f"{label}-{sha256(b''.join(files.values())).hexdigest()[:8]}"

@@ -6,8 +6,10 @@ from typing import Any
 import pytest
 
 from harness.check.coverage import Coverage
+from harness.check.known import known_lines
 from harness.report import saving
 from harness.report.text import step_line
+from xce.model.formatting import printable
 
 
 class Gathered:
@@ -16,21 +18,24 @@ class Gathered:
         self._coverage = Coverage()
         self._not_compared: list[str] = []
         self._notes: list[str] = []  # on files and corpus entries
+        self._known: list[dict[str, Any]] = []
         self._first_seen: dict[str, str] = {}  # a failure's name, and the test that reported it
 
     def take(self, report: pytest.TestReport, payload: dict[str, Any]) -> None:
         for coverage in payload.get("coverages", ()):
             self._coverage.absorb(coverage)
         self._not_compared = payload.get("not_compared", self._not_compared)
+        self._known = payload.get("known", self._known)
+        self._coverage.repeats.update(payload.get("repeats", ()))
         self._notes += payload.get("notes", ())
         if report.failed and (failures := payload.get("failures")):
             report.longrepr = "\n\n".join(self._saved(report.nodeid, **one) for one in failures)
 
     def summary(self) -> list[str]:
         coverage = self._coverage
+        lines = [*self._notes, *map(printable, known_lines(self._known, coverage.repeats))]
         if not coverage.workloads:
-            return self._notes
-        lines = [*self._notes]
+            return lines
         if not self._first_seen:
             outside = bool(self._config.option.xce_live or self._config.option.xce_target)
             if self._config.get_verbosity() > 0:

@@ -7,13 +7,20 @@ The project under test may have a `harness` of its own, so whatever imports ours
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from harness.options import add_search_options, add_subject_options, new_seed, saved_failures
+from harness.options import (
+    add_known_option,
+    add_search_options,
+    add_subject_options,
+    marked_failures,
+    new_seed,
+    saved_failures,
+)
 from xce_entry.names import own_packages
 
 if TYPE_CHECKING:
@@ -31,6 +38,7 @@ TAKEN = pytest.StashKey[set[str]]()
 def add_options(add: Callable[..., object]) -> None:
     add_search_options(add, PREFIX)
     add(f"--{PREFIX}long", action="store_true", help=f"check {LONG_EXAMPLES:,} workloads")
+    add_known_option(add, PREFIX)
     add_subject_options(add, PREFIX)
 
 
@@ -86,6 +94,18 @@ def saved_for(config: pytest.Config) -> dict[str, bytes]:
     return saved_failures(out, config.invocation_params.dir) if sent is None else sent
 
 
+def marked_for(config: pytest.Config) -> dict[str, tuple[bytes, str]]:
+    """The known failures, likewise."""
+    if {"xce_known", "xce_corpus"} & config.stash.get(TAKEN, set[str]()):
+        return {}
+    sent: dict[str, tuple[bytes, str]] | None = getattr(config, "workerinput", {}).get("xce_marked")
+    return (
+        marked_failures(config.option, PREFIX, config.invocation_params.dir)
+        if sent is None
+        else sent
+    )
+
+
 class _Controller:
     """In the process that the user started."""
 
@@ -97,6 +117,9 @@ class _Controller:
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["xce_seed"] = self._config.option.xce_seed
         node.workerinput["xce_saved"] = saved_for(self._config)
+        # Where they cannot be read, each worker's own attempt fails its tests with the reason.
+        with own_packages(), suppress(Exception):
+            node.workerinput["xce_marked"] = marked_for(self._config)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -15,6 +15,7 @@ from harness.check.checker import Checker
 from harness.check.drawing import profile_examples
 from harness.check.failure import Failure
 from harness.check.files import FileCheck
+from harness.check.known import KnownFailures
 from harness.check.plan import SearchPlan
 from harness.check.result import Result
 from harness.check.search import SearchResult, search
@@ -23,7 +24,7 @@ from harness.options import plan_from, subject_from
 from harness.report.report import Report
 from harness.report.saving import publish
 from harness.suite.hypothesis_statistics import Statistics
-from harness.suite.plugin import LONG_EXAMPLES, PAYLOAD, PREFIX, saved_for
+from harness.suite.plugin import LONG_EXAMPLES, PAYLOAD, PREFIX, marked_for, saved_for
 from xce.command import Exit
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -47,7 +48,9 @@ def open_session(config: pytest.Config) -> Iterator[Session]:
     with input_errors_as_failures():
         plan, checker = plan_of(config), Checker(subject_from(config.option, PREFIX))
     with checker:
-        yield Session(checker, plan, config)
+        with input_errors_as_failures():
+            known = KnownFailures.learn(checker, marked_for(config))
+        yield Session(checker, evolve(plan, known=known), config)
 
 
 class Session:
@@ -57,20 +60,22 @@ class Session:
         self.checker = checker
         self.plan = plan  # of the whole run
         self._out = Path(config.option.xce_out)
+        self._known_folders = config.option.xce_known or ()
         self._payload: dict[str, Any] = config.stash.setdefault(PAYLOAD, {})
         self._saved = saved_for(config)
         self._shows_statistics = config.getoption("hypothesis_show_statistics", False)
 
     def check(self, source: Workload | Path | str, hosts: str | None = None) -> None:
         """A workload, or any file that `xce check` takes."""
+        check = FileCheck(self.checker, known=self.plan.known)
         with input_errors_as_failures():
             if isinstance(source, Workload):
                 validate(source)
                 name = "the given workload"
-                result = FileCheck(self.checker).workload(source, name)
+                result = check.workload(source, name)
             else:
                 name = str(source)
-                result = FileCheck(self.checker).file(Source(Path(source), hosts))
+                result = check.file(Source(Path(source), hosts))
         self.tell(name, result)
         self._conclude(result)
 
@@ -78,12 +83,15 @@ class Session:
         """Have pytest's summary say what share of this input was checked, and what was noted."""
         lines = [*result.sample_lines(), *result.notes]
         self._payload.setdefault("notes", []).extend(printable(f"{name}: {line}") for line in lines)
+        self._payload.setdefault("repeats", []).extend(result.known)
+        self._payload["known"] = self.plan.known.states()
 
     def search(
         self, strategy: SearchStrategy[Workload] | None = None, plan: SearchPlan | None = None
     ) -> None:
         """Workloads from a Hypothesis strategy, or without one those of `xce check`."""
-        plan, statistics = evolve(plan or self.plan, saved=self._saved), Statistics()
+        plan = evolve(plan or self.plan, saved=self._saved, known=self.plan.known)
+        statistics = Statistics()
         if self._shows_statistics:
             plan = evolve(plan, observability=statistics.observability())
         with input_errors_as_failures():
@@ -97,7 +105,7 @@ class Session:
         self._send(outcome)
         if outcome.interrupted:
             # pytest reports nothing of a test that Ctrl-C ended.
-            reports = [Report(failure, self.checker, self._out) for failure in outcome.failures]
+            reports = list(map(self._report, outcome.failures))
             for report in reports:
                 publish(report, quiet=True)
             raise KeyboardInterrupt(*(report.text() for report in reports))
@@ -105,14 +113,18 @@ class Session:
 
     def fail(self, failures: Iterable[Failure]) -> NoReturn:
         """Fail with their reports. Their files are saved where pytest was started."""
-        reports = [Report(failure, self.checker, self._out) for failure in failures]
+        reports = list(map(self._report, failures))
         self._payload["failures"] = [
             {"name": one.stem.name, "text": one.text(), "files": one.files, "page": one.page()}
             for one in reports
         ]
         pytest.fail("\n\n".join(report.text() for report in reports), pytrace=False)
 
+    def _report(self, failure: Failure) -> Report:
+        return Report(failure, self.checker, self._out, self._known_folders)
+
     def _send(self, outcome: SearchResult) -> None:
+        self._payload["known"] = self.plan.known.states()
         self._payload.setdefault("coverages", []).append(outcome.coverage.as_json())
         self._payload["not_compared"] = self.checker.targets.not_compared()
 

@@ -29,10 +29,12 @@ def test_entry(xce: Session, corpus: Corpus, entry: Entry | Path | None) -> None
         why = f"{entry}: {UNINDEXED}" if entry else f"{corpus.folder} has no entries"
         pytest.fail(printable(f"inconclusive: {why}"), pytrace=False)
     check = EntryCheck(corpus, entry)
-    result = check.check(xce.checker)
+    result = check.check(xce.checker, xce.plan.known)
     if check.skipped:
         pytest.skip(check.remark)
     xce.tell(entry.name, evolve(result, notes=[]))  # those were told when it was added
     if result.status is not Exit.AGREE:
         lines = check.lines(xce.checker, result) or [printable(str(result.error))]
         pytest.fail("\n".join(lines), pytrace=False)
+    if result.known:
+        pytest.xfail(printable("; ".join(result.known_lines())))

@@ -1,0 +1,264 @@
+"""Failures that are known, so that a check counts their repeats and goes on to new ones.
+
+Each marked case is run first, to learn how it fails today. A later finding repeats it if it has
+the same message from the target. One without a message is shrunk, and repeats it only if it ends
+with the same signature, needs and symptom.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from time import perf_counter
+from typing import Any, Self, TypeAlias
+
+from attrs import Factory, evolve, frozen
+
+from harness.check.checker import Checker
+from harness.check.identity import Signature, needs_of, signature_of, symptom_of
+from harness.check.investigation import CHANCES, failing_alike
+from harness.check.result import Result
+from harness.properties.registry import PROPERTIES, Needs
+from harness.properties.verdicts import Finding
+from xce.model.errors import InputError
+from xce.model.formatting import count_text
+from xce.workload.values import Workload
+
+Marked: TypeAlias = Mapping[str, tuple[bytes, str]]
+"""By path, a case's TOML and the label of the failure that it was kept for, if that is known."""
+
+# These compare the plain live run with another run, so a failure of one says nothing against it.
+_COMPARISONS = "equivalence", "restart", "against"
+_MOST_JOBS_IF_SHRUNK = 8
+
+
+@frozen
+class Known:
+    name: str
+    workload: Workload  # as it was marked
+    signature: Signature
+    needs: frozenset[str]
+    shows: frozenset[tuple[str, str]]  # its kind and symptom in each property that it fails
+    finding: Finding
+
+    def text(self) -> str:
+        if self.signature.messages:
+            return str(self.signature)
+        others = sorted({kind for kind, _ in self.shows} - {self.signature.kind})
+        also = f", also as {', '.join(others)}" * bool(others)
+        return f"{self.signature}{also}; it needs {', '.join(sorted(self.needs)) or 'no feature'}"
+
+
+@frozen
+class KnownFailures:
+    known: tuple[Known, ...] = ()
+    others: tuple[tuple[str, bool | None, str], ...] = ()  # as in `states`
+    changed: Mapping[str, bytes] = Factory(dict)  # the cases that now fail in another way
+
+    @classmethod
+    def learn(cls, checker: Checker, marked: Marked) -> Self:
+        """A case that no longer fails in the way that was marked excuses nothing."""
+        known, changed = [], {}
+        others: list[tuple[str, bool | None, str]] = []
+        for name, (data, label) in marked.items():
+            from xce.workload.toml_reader import parse_workload  # slow to load, and seldom needed
+
+            workload = parse_workload(data.decode("utf-8-sig", "replace"), name)
+            try:
+                workload = checker.playable(workload, name)
+            except InputError as error:
+                others.append((name, None, f"was not tried: {error.cause}"))
+                continue
+            one, fails = _learnt(checker, name, workload, label)
+            if one:
+                known.append(one)
+            elif label and not label.startswith(checker.properties):
+                others.append((name, None, "was not tried: its property is not being checked"))
+            elif fails:
+                others.append((name, False, "no longer fails as it did, but in another way"))
+                changed[name] = data
+            else:
+                others.append((name, False, "no longer fails, so it need not be marked"))
+        return cls(tuple(known), tuple(others), changed)
+
+    def check(
+        self,
+        checker: Checker,
+        workload: Workload,
+        only: Sequence[str] = (),
+        *,
+        may_wait: bool = True,
+        hurry: float | None = None,
+    ) -> Result:
+        """The checker's result, with a finding only if that is new. Repeats are in its `known`.
+
+        If the new one was shrunk to tell, the result's `workload` is what was reached. A search
+        gives its deadline as `hurry`, and shrinking then ends once a case is like a known one.
+        """
+        first = result = checker.check(workload, only, may_wait=may_wait)
+        met: dict[Known, Finding] = {}
+        names = only or checker.properties
+        while self.known and (finding := result.finding):
+            sorting = _Sorting(self.known, met, checker, workload, result, hurry)
+            if not (repeated := sorting.repeated()):
+                result = evolve(sorting.best[1], workload=sorting.best[0])
+                break
+            for one in repeated:
+                met.setdefault(one, finding)
+            if names := _still_sound(names, finding):
+                result = checker.check(workload, names, may_wait=may_wait)
+            else:
+                result = Result(find_marks=first.find_marks)
+        if not met:
+            return result
+        reached = {one.name: finding.round or first.rounds for one, finding in met.items()}
+        return evolve(result, known=reached, rounds=first.rounds, started=first.started)
+
+    def holds(self, workload: Workload) -> bool:
+        return any(one.workload == workload for one in self.known)
+
+    def states(self) -> list[dict[str, Any]]:
+        """What became of each marked case, as plain values. `fails` is none if it was not run."""
+        states = [(one.name, True, f"still fails: {one.text()}") for one in self.known]
+        return [
+            {"file": name, "fails": fails, "state": text}
+            for name, fails, text in (*states, *self.others)
+        ]
+
+
+def known_lines(states: Iterable[Mapping[str, Any]], repeats: Mapping[str, int]) -> list[str]:
+    lines = []
+    for state in states:
+        met = f" ({count_text(repeats.get(state['file'], 0), 'repeat')})" * bool(state["fails"])
+        lines.append(f"Known failure {state['file']}{met} {state['state']}.")
+    return lines
+
+
+def findings_of(checker: Checker, workload: Workload) -> Iterator[Finding]:
+    """Of each property that it can soundly be held to."""
+    names: Sequence[str] = checker.properties
+    while names and (finding := checker.check(workload, names).finding):
+        yield finding
+        names = _still_sound(names, finding)
+
+
+def _still_sound(names: Sequence[str], finding: Finding) -> Sequence[str]:
+    """The properties that are still worth checking after this finding."""
+    if finding.is_hang or finding.property_name not in names:
+        return ()
+    later = names[names.index(finding.property_name) + 1 :]
+    if finding.property_name == "equivalence" or _is_of_sim(finding.property_name):
+        return [name for name in later if not _is_of_sim(name)]  # they trust the plain replay
+    return later
+
+
+def _is_of_sim(name: str) -> bool:
+    return PROPERTIES[name].needs is Needs.OUR_SIM
+
+
+def _learnt(
+    checker: Checker, name: str, workload: Workload, label: str
+) -> tuple[Known | None, bool]:
+    """And whether it fails at all."""
+    for _ in range(CHANCES):
+        if findings := list(findings_of(checker, workload)):
+            break
+    signatures = {signature_of(finding, workload): finding for finding in findings}
+    signature = next((each for each in signatures if not label or each.has_label(label)), None)
+    if signature is None:
+        return None, bool(findings)
+    case, finding = workload, signatures[signature]
+    if not signature.messages and (not label or len(case.jobs) > _MOST_JOBS_IF_SHRUNK):
+        # It was not saved by us, or not shrunk to the end, so it has more than its bug needs.
+        sorting = _Sorting((), {}, checker, workload, Result(finding), None)
+        sorting.shrink()
+        case, finding = sorting.best[0], sorting.finding
+        findings = [finding, *findings_of(checker, case)]
+    shows = frozenset((each.kind, symptom_of(each)) for each in findings)
+    return Known(name, workload, signature, needs_of(case), shows, finding), True
+
+
+class _Enough(Exception):
+    pass
+
+
+class _Sorting:
+    """Finds out which known failures one finding repeats."""
+
+    def __init__(
+        self,
+        known: Iterable[Known],
+        met: Mapping[Known, Finding],
+        checker: Checker,
+        workload: Workload,
+        result: Result,
+        hurry: float | None,
+    ) -> None:
+        """The workload has `met` these in earlier properties."""
+        self.checker, self.hurry = checker, hurry
+        self.best = workload, result
+        self.signature = signature_of(self.finding, workload)
+        self.known = list(known)
+        kind, time = self.signature.kind, self.finding.time or 0
+        silent = [one for one in self.known if not one.signature.messages]
+        self.alike = [one for one in silent if kind in dict(one.shows)]
+        # A live run that has gone wrong may break other rules from then on.
+        self.causes = [
+            one
+            for one in silent
+            if one in met and (met[one].time or 0) <= time and _spoils(met[one])
+        ]
+
+    @property
+    def finding(self) -> Finding:
+        assert self.best[1].finding
+        return self.best[1].finding
+
+    def repeated(self) -> list[Known]:
+        if messages := self.signature.messages:
+            sayers = [one for one in self.known if one.signature.messages & messages]
+            return sayers if messages <= {m for k in sayers for m in k.signature.messages} else []
+        if same := [one for one in self.alike if one.workload == self.best[0]]:
+            return same[:1]
+        if self.alike or self.causes:
+            self.shrink()
+            if self._is_late():  # so it counts as unchecked, and is not called new
+                return [*self.alike, *self.causes][:1]
+        return self._explanations()[:1]
+
+    def shrink(self) -> None:
+        from harness.shrink.shrinker import shrink
+
+        try:
+            if shrink(self.best[0], self._fails, failed_at=self.finding.time).interrupted:
+                raise KeyboardInterrupt
+        except _Enough:
+            pass
+
+    def _is_late(self) -> bool:
+        return self.hurry is not None and perf_counter() >= self.hurry
+
+    def _fails(self, candidate: Workload) -> bool:
+        if self._is_late():
+            raise _Enough
+        like = self.finding
+        result = failing_alike(self.checker, candidate, like, self.signature, like.is_hang)
+        if result:
+            self.best = candidate, result
+            if self.hurry is not None and self._explanations():
+                raise _Enough
+        return result is not None
+
+    def _explanations(self) -> list[Known]:
+        case, shown = self.best[0], (self.signature.kind, symptom_of(self.finding))
+        alike = [one for one in self.alike if shown in one.shows]
+        if not (alike or self.causes):
+            return []
+        needs = needs_of(case)
+        return [one for one in alike if one.needs == needs] or [
+            one
+            for one in self.causes
+            if needs <= one.needs and failing_alike(self.checker, case, one.finding, one.signature)
+        ]
+
+
+def _spoils(finding: Finding) -> bool:
+    name = finding.property_name
+    return name not in _COMPARISONS and not _is_of_sim(name)
