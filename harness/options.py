@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.properties.registry import PROPERTIES
-from harness.targets.subject import Subject
+from harness.targets.subject import OUR_NAME, Subject
 
 if TYPE_CHECKING:
     from harness.check.plan import SearchPlan
@@ -83,9 +83,14 @@ def add_subject_options(add: Callable[..., object], prefix: str = "") -> None:
         metavar="NAME",
         help=f"check only this, which may be given again: {', '.join(PROPERTIES)}",
     )
-    add(f"--{prefix}target", metavar="TARGET", help="your own class or program as both drivers")
+    add(f"--{prefix}target", metavar="TARGET", help="check your own class or program")
     add(f"--{prefix}live", metavar="TARGET", help="your own class or program as the normal driver")
     add(f"--{prefix}replay", metavar="TARGET", help="your own class or program as the sim driver")
+    add(
+        f"--{prefix}against",
+        metavar="TARGET",
+        help=f"compare the live run with that of another class or program, or of ours: {OUR_NAME}",
+    )
     add(
         f"--{prefix}repeat",
         type=positive_count,
@@ -114,6 +119,7 @@ def subject_from(options: argparse.Namespace, prefix: str = "") -> Subject:
         value("repeat"),
         value("timeout"),
         value("thorough"),
+        value("against"),
     )
 
 

@@ -3,7 +3,7 @@
 Nothing here imports Hypothesis: `parts` has it draw the bytes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import shake_128
 from typing import TypeAlias, TypeVar
 
@@ -39,8 +39,10 @@ def seeded_workload(seed: int, index: int, features: Features = ALL_FEATURES) ->
     return decode_workload(seeded_block(seed, index), features)
 
 
-def decode_workload(block: bytes, features: Features = ALL_FEATURES) -> Workload:
-    return draw_workload(Context(ByteSource(block), features))
+def decode_workload(
+    block: bytes, features: Features = ALL_FEATURES, resources: Iterable[str] | None = None
+) -> Workload:
+    return draw_workload(Context(ByteSource(block), features, resources=resources))
 
 
 def draw_workload(

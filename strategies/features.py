@@ -21,7 +21,7 @@ from xce.model.events import (
 )
 from xce.model.fields import fields_of
 from xce.model.jobs import number_of
-from xce.model.resources import DEFAULT_QUEUE, Amounts, Host, Limit, Value
+from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Value
 from xce.model.resreq import Alternative, Compound, Per, Request, choices_of, members_of
 from xce.workload.values import Force, Job, Timed, Workload
 
@@ -110,6 +110,15 @@ _ACTIONS = {
 def features_of(workload: Workload) -> Features:
     """The features that a scheduler must have to run this workload."""
     return frozenset(feature for feature, used in _workload_uses(workload) if used)
+
+
+def resources_of(workload: Workload) -> frozenset[str]:
+    """What its hosts have to give out, besides slots."""
+    actions = [event.action for event in workload.events]
+    hosts = [*workload.hosts, *(action.host for action in actions if isinstance(action, AddHost))]
+    reports = [host.attributes for host in hosts]
+    reports += [action.attributes for action in actions if isinstance(action, UpdateHost)]
+    return frozenset(name for each in reports for name, n in each if type(n) is int) - {SLOTS}
 
 
 def _workload_uses(workload: Workload) -> _Uses:

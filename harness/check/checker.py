@@ -18,7 +18,7 @@ from harness.targets.pair import Targets
 from harness.targets.seam import LONG_TIMEOUT_FACTOR, LiveRound, Timeout
 from harness.targets.subject import Subject
 from harness.targets.watchdog import Watchdog
-from strategies.features import ALL_FEATURES, Feature, features_of
+from strategies.features import ALL_FEATURES, Feature, features_of, resources_of
 from xce.controller.controller import initial_snapshot
 from xce.model.errors import InputError
 from xce.model.fields import amended
@@ -27,6 +27,7 @@ from xce.workload.values import Workload
 __all__ = ["Checker", "Result", "properties_for"]
 
 
+_TRIES = 3
 _HANG_SECONDS = 2
 _HANG_SECONDS_PER_ITEM = 0.0005  # one round may submit, or snapshot, everything
 _TIMEOUT_FACTORS = {Timeout.SHORT: 1 / 20, Timeout.USUAL: 1, Timeout.LONG: LONG_TIMEOUT_FACTOR}
@@ -38,8 +39,12 @@ class Checker:
     def __init__(self, subject: Subject = Subject(), build: Build | None = None) -> None:  # noqa: B008
         self.subject = subject
         self.build = build
-        self.properties = properties_for(subject)
         self.targets = Targets(subject, build)
+        try:
+            self.properties = properties_for(subject, self.targets)
+        except InputError:
+            self.targets.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -61,9 +66,9 @@ class Checker:
         """
         names = only or self.properties
         timeout = Timeout.SHORT if short_timeout else Timeout.USUAL
-        result = self._repeated(workload, names, may_wait, timeout)
+        result = self._owned(workload, names, may_wait, timeout)
         if (overrun := result.finding) and overrun.is_hang and not short_timeout:
-            result = self._repeated(workload, names, may_wait, Timeout.LONG)
+            result = self._owned(workload, names, may_wait, Timeout.LONG)
             if not result.finding:
                 result.notes.append(f"slow, but it passed when given longer: {overrun.summary}")
         return result
@@ -86,20 +91,34 @@ class Checker:
             raise InputError(cause, name)
         return workload
 
-    def lacks(self, workload: Workload) -> list[Feature]:
-        """The features that this workload needs and the targets do not have."""
-        features = self.targets.features
-        return [] if features == ALL_FEATURES else sorted(features_of(workload) - features)
+    def lacks(self, workload: Workload) -> list[str]:
+        """The features and resources that this workload needs and the targets do not have."""
+        features, resources = self.targets.features, self.targets.resources
+        lacking = [] if features == ALL_FEATURES else sorted(features_of(workload) - features)
+        unlisted = [] if resources is None else sorted(resources_of(workload) - resources)
+        return [*lacking, *(f"the resource {name}" for name in unlisted)]
 
     def round_seconds(self, items: int, timeout: Timeout = Timeout.LONG) -> float:
         """The CPU time that one round may take, with this many jobs and hosts."""
         usual = self.subject.timeout or _HANG_SECONDS + int(items * _HANG_SECONDS_PER_ITEM)
         return usual * _TIMEOUT_FACTORS[timeout]
 
+    def _owned(
+        self, workload: Workload, names: Sequence[str], may_wait: bool, timeout: Timeout
+    ) -> Result:
+        """A target may say that a run proves nothing. It gets a few tries."""
+        for _ in range(_TRIES):
+            result = self._repeated(workload, names, may_wait, timeout)
+            if not (result.finding and result.finding.is_disowned):
+                return result
+            why = result.finding.summary.partition(" (it had reported")[0].partition("; it was")[0]
+        return Result(gaps=[why], rounds=result.rounds)
+
     def _repeated(
         self, workload: Workload, names: Sequence[str], may_wait: bool, timeout: Timeout
     ) -> Result:
-        self.targets.live.timeout = self.targets.replay.timeout = timeout
+        for target in self.targets.all:
+            target.timeout = timeout
         seconds = self.round_seconds(job_count(workload) + len(workload.hosts), timeout)
         try:
             with Watchdog(seconds) as watchdog:
@@ -130,24 +149,35 @@ class Checker:
                     return
                 yield one
 
-        stream = BytesIO()
-        with closing(played(self.targets.live, workload, stream)) as rounds:
-            live = watchdog.run(LIVE, while_affordable(rounds))
+        def play(targets: Targets, actor: str) -> Trial:
+            stream = BytesIO()
+            with closing(played(targets.live, workload, stream)) as rounds:
+                live = watchdog.run(actor, while_affordable(rounds) if actor == LIVE else rounds)
+            return Trial(
+                targets, watchdog, names, workload.probes, initial, live, stream.getvalue()
+            )
+
+        initial = initial_snapshot(workload)
+        trial = play(self.targets, LIVE)
         if steps > budget.WHOLE_STEPS:
             return None
-        initial, recording = initial_snapshot(workload), stream.getvalue()
-        trial = Trial(self.targets, watchdog, names, workload.probes, initial, live, recording)
-        trial.may_wait = may_wait
+        live, trial.may_wait, trial.play = trial.live, may_wait, play
         if not self.subject.thorough:
             trial.model_effort.budget = budget.WHOLE_MODEL_STEPS
         result = Result(
             rounds=len(live.done),
-            recording=recording,
+            recording=trial.recording,
             started=any(may_have_started(seen) for _, seen in live.done),
             find_marks=lambda: marks_of(workload, live.done, trial.model_effort.marks),
         )
         if live.done or live.failure:
             result.judge(trial, names)
+        for name, (comparison, second) in trial.parted.items():
+            own, first = Result(), Result()
+            own.judge(second, self._of_one_run)
+            if own.finding:
+                first.judge(trial, [own.finding.property_name])
+            result.take_parted(name, comparison, own, first)
         if trial.policy_rounds is not None and not result.finding:
             rest = self._streamed(workload, ["policy"], watchdog, trial.policy_rounds)
             if rest.finding:
@@ -160,16 +190,38 @@ class Checker:
         self, workload: Workload, names: Sequence[str], watchdog: Watchdog, checked: int = 0
     ) -> Result:
         thorough = self.subject.thorough
-        return StreamedCheck(self.targets, watchdog, names, workload, thorough, checked).run()
+        streamed = StreamedCheck(self.targets, watchdog, names, workload, thorough, checked)
+        result = streamed.run()
+        for name, comparison in streamed.parted.items():
+            second = self.targets.rerun(name, workload.probes).targets
+            own, first = Result(), Result()
+            if self._of_one_run:
+                own = StreamedCheck(second, watchdog, self._of_one_run, workload, thorough).run()
+            if own.finding:
+                first = self._streamed(workload, [own.finding.property_name], watchdog)
+            result.take_parted(name, comparison, own, first)
+        return result
+
+    @property
+    def _of_one_run(self) -> list[str]:
+        return [name for name in self.properties if PROPERTIES[name].needs is Needs.ONE_RUN]
 
 
-def properties_for(subject: Subject) -> tuple[str, ...]:
+def properties_for(subject: Subject, targets: Targets) -> tuple[str, ...]:
+    """Those that were asked for, or else all that suit the targets."""
+    lacks = {
+        Needs.REPLAY: not targets.replay and "needs a replay mode, which the target lacks",
+        Needs.RESTART: Feature.RESTART not in targets.features
+        and "needs the feature restart, which the target does not declare",
+        Needs.OTHER_TARGET: not targets.other and "needs --against TARGET",
+        Needs.OUR_SIM: subject.replay and "can be checked only of our own sim driver",
+    }
     chosen = []
     for name, (_, needs, _) in PROPERTIES.items():
-        possible = needs is not Needs.OUR_SIM or not subject.replay
-        if name in subject.properties and not possible:
-            raise InputError(f"{name} can be checked only of our own sim driver", "--property")
-        usual = possible and (needs is not Needs.OUR_POLICY or not subject.live)
+        lack = lacks.get(needs)
+        if name in subject.properties and lack:
+            raise InputError(f"{name} {lack}", "--property")
+        usual = not lack and (needs is not Needs.OUR_POLICY or not subject.live)
         if name in subject.properties or (usual and not subject.properties):
             chosen.append(name)
     return tuple(chosen)

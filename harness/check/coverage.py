@@ -23,6 +23,7 @@ class Checked:
     marks: list[str]
     inconclusive: list[str]
     unseen: dict[str, int]  # a property that was sampled, and the rounds that it left out
+    parted: list[str]  # the comparisons that ended where other hosts were chosen
     failed: tuple[Drawn, Result] | None
     known: list[str]  # the known failures that it met
 
@@ -36,6 +37,7 @@ class Checked:
             [] if result.finding else list(map(str, result.marks)),
             [f"{name}: {why}" for name, why in result.inconclusive.items()] + result.gaps,
             {name: result.rounds - seen for name, seen in result.sampled.items()},
+            list(result.parted),
             (drawn, evolve(result, find_marks=frozenset)) if result.finding else None,
             list(result.known),
         )
@@ -51,6 +53,7 @@ class Coverage:
     marks: Counter[str] = Factory(Counter)  # in how many workloads each was hit
     inconclusive: Counter[str] = Factory(Counter)
     unseen: Counter[str] = Factory(Counter)
+    parted: Counter[str] = Factory(Counter)
     repeats: Counter[str] = Factory(Counter)  # of each known failure
     repeating: int = 0  # workloads that met any
     repeating_jobs: int = 0
@@ -64,13 +67,15 @@ class Coverage:
         self.marks.update(checked.marks)
         self.inconclusive.update(checked.inconclusive)
         self.unseen.update(checked.unseen)
+        self.parted.update(checked.parted)
         self.repeats.update(checked.known)
         self.repeating += bool(checked.known)
         self.repeating_jobs += checked.jobs * bool(checked.known)
 
     def as_json(self) -> dict[str, Any]:
         marks = {str(mark): self.marks[mark] for mark in Mark}
-        counters = {name: {**getattr(self, name)} for name in ("inconclusive", "unseen", "repeats")}
+        counted = "inconclusive", "unseen", "parted", "repeats"
+        counters = {name: {**getattr(self, name)} for name in counted}
         return asdict(self, recurse=False) | {"marks": marks} | counters
 
     def absorb(self, other: dict[str, Any]) -> None:
@@ -86,9 +91,13 @@ class Coverage:
             f", {name} sampled in {1 - unseen / self.rounds:.2%} of the rounds"
             for name, unseen in self.unseen.items()
         )
+        parted = "".join(
+            f", {name} ended at a choice of other hosts in {count_text(count, 'workload')}"
+            for name, count in self.parted.items()
+        )
         known = f"; {self.repeating:,} met a known failure" * bool(self.repeating)
         workloads = count_text(self.workloads, "workload")
-        return f"{workloads}{varied}, {', '.join(counts)}{sampled}{known}"
+        return f"{workloads}{varied}, {', '.join(counts)}{sampled}{parted}{known}"
 
     def shares(self, only_hit: bool) -> list[str]:
         """Of an outside scheduler, a mark that was never hit may be one that cannot be seen."""

@@ -17,7 +17,7 @@ from hypothesis.errors import Unsatisfiable
 from harness.check.coverage import Checked
 from harness.check.plan import CHUNK, Drawn, SearchPlan
 from strategies.decoder import decode_workload
-from strategies.features import Features
+from strategies.features import Features, resources_of
 from strategies.parts import BLOCKS
 from xce.model.errors import InputError
 from xce.workload.validation import validate
@@ -44,6 +44,7 @@ class Drawer:
     plan: SearchPlan
     features: Features
     strategy: st.SearchStrategy[Workload] | None = None
+    resources: frozenset[str] | None = None  # that hosts may have, where a target lists them
     _seen: set[int] = Factory(set)  # hashes of what the strategy gave
 
     def run(self, chunk: range, visit: Callable[[Drawn], object]) -> None:
@@ -116,10 +117,11 @@ class Drawer:
     def _decoded(self, block: bytes, number: int) -> Drawn:
         plan = self.plan
         origin = f"workload {number + 1} of seed {plan.seed}"
-        if plan.variations and (number + 1) % _PER_VARIATION == 0:  # noqa: SIM102
-            if varied := plan.variations(block, plan.seed, number, self.features):
+        if plan.variations and (number + 1) % _PER_VARIATION == 0:
+            varied = plan.variations(block, plan.seed, number, self.features)
+            if varied and (self.resources is None or resources_of(varied[1]) <= self.resources):
                 return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True)
-        return Drawn(decode_workload(block, self.features), origin)
+        return Drawn(decode_workload(block, self.features, self.resources), origin)
 
     def _is_new(self, workload: Workload) -> bool:
         """Each run of a user's strategy begins with the same, simplest workload."""

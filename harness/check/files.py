@@ -94,6 +94,7 @@ class FileCheck:
         played = self.known.check(self.checker, workload)
         result.workload, result.rounds, result.started = workload, played.rounds, played.started
         result.sampled, result.find_marks = played.sampled, played.find_marks
+        result.parted = played.parted
         result.inconclusive |= played.inconclusive
         result.gaps += played.gaps
         result.notes += played.notes

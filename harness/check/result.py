@@ -11,6 +11,7 @@ from harness.check.failure import Failure
 from harness.check.marks import Mark
 from harness.check.playing import job_count
 from harness.properties.registry import PROPERTIES
+from harness.properties.reruns import Comparison
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Inconclusive, Verdict
 from harness.targets.seam import Seen, TargetFailure, TargetKilled
@@ -45,6 +46,9 @@ class Result:
     recording: bytes = b""  # of a large workload, only with a finding
     started: bool = False  # the scheduler chose to start some job
     sampled: dict[str, int] = Factory(dict)  # property, and the rounds that it saw, if not all
+    parted: dict[str, int] = Factory(
+        dict
+    )  # a comparison that other hosts ended, and in which round
     find_marks: Callable[[], frozenset[Mark]] = frozenset
     failures: list[Failure] = Factory(list)  # each finding, with the case that shows it
     gaps: list[str] = Factory(list)  # what went unchecked, so that it is no pass
@@ -106,7 +110,11 @@ class Result:
             f" ({count / self.rounds:.2%}): {', '.join(names)}"
             for count, names in alike.items()
         ]
-        return lines and [*lines, "--thorough checks every property in every round"]
+        lines += ["--thorough checks every property in every round"] * bool(lines)
+        return lines + [
+            f"{name} was compared only up to round {number}, where other hosts were chosen"
+            for name, number in self.parted.items()
+        ]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -118,6 +126,7 @@ class Result:
             "jobs": self.jobs,
             "rounds": self.rounds,
             "sampled": self.sampled,
+            "parted": self.parted,
             "known": list(self.known),
         }
 
@@ -130,6 +139,15 @@ class Result:
         for name in names:
             if not self.finding:
                 self.take(name, _check_of(name), trial)
+
+    def take_parted(self, name: str, runs: Comparison, second: "Result", first: "Result") -> None:
+        """Two runs went different ways, as they may, and each was then judged on its own."""
+        assert runs.parted is not None
+        self.parted[name] = runs.parted
+        self.inconclusive |= second.inconclusive
+        if second.finding and not self.finding:
+            own = runs.of_second_run(second.finding)._replace(property_name=name)
+            self.finding = first.finding or own
 
     def take(self, name: str, check: Callable[..., Verdict], *arguments: object) -> None:
         try:

@@ -106,7 +106,7 @@ class _Search:
     ) -> None:
         self.checker, self.plan = checker, plan
         self.on_failure, self.watcher = on_failure, watcher
-        self.drawer = Drawer(plan, checker.targets.features, strategy)
+        self.drawer = Drawer(plan, checker.targets.features, strategy, checker.targets.resources)
         self.result = SearchResult()
         self.began = perf_counter()
         self.deadline = self.began + (plan.seconds or float("inf"))

@@ -22,9 +22,11 @@ from harness.properties import equivalence
 from harness.properties.accounting import Accounts
 from harness.properties.comparison import compare_runs
 from harness.properties.registry import PROPERTIES, Needs
+from harness.properties.reruns import Comparison
 from harness.properties.trial import LIVE, SIM, Frame, Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
-from harness.targets.pair import Targets
+from harness.targets.builtin import BuiltinLive, BuiltinReplay
+from harness.targets.pair import AGAINST, RESTART, Targets
 from harness.targets.seam import LiveRound, ReplayRound
 from harness.targets.watchdog import Rounds, Watchdog
 from xce.controller.controller import initial_snapshot
@@ -40,7 +42,7 @@ _LEAST_ROUNDS = 4  # of a window that is replayed at all
 
 
 class _Spool:
-    """Values set aside on disk, to be read back once, in order."""
+    """Values set aside on disk, to be read back in order."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -71,6 +73,14 @@ class StreamedCheck:
         self.result = Result()
         self._scanned = 0  # no snapshot that is still wanted lies before this byte
         self.of_sim = [name for name in names if PROPERTIES[name].needs is Needs.OUR_SIM]
+        self.reruns = [name for name in (RESTART, AGAINST) if name in names]
+        self.parted: dict[str, Comparison] = {}
+        is_ours = isinstance(targets.live, BuiltinLive) and isinstance(
+            targets.replay, BuiltinReplay
+        )
+        if is_ours and RESTART in names and not thorough:  # ours can begin at a window
+            self.reruns.remove(RESTART)
+            self.of_sim.append(RESTART)
         costly = [name for name in names if name == "policy" or name in self.of_sim]
         self.seen_by = Counter(dict.fromkeys(costly, checked))
         self.accounts = Accounts(initial_snapshot(workload), targets.live, names)
@@ -91,12 +101,16 @@ class StreamedCheck:
 
     def _run(self) -> None:
         result = self.result
+        self._first_run = self._spool() if self.reruns else None
         result.take(self.names[0], self._run_both)
         if "accounting" in self.names and not result.finding:
             result.take("accounting", lambda: self.accounts.verdict)
         if self.windows:
             self._judge(list(self.windows.by_priority()))
             self.windows = None  # before the collector wakes and scans them
+        for name in self.reruns:
+            if not result.finding:
+                result.take(name, self._run_again, name)
         if result.finding:
             result.recording = self.path.read_bytes()
         else:
@@ -117,6 +131,21 @@ class StreamedCheck:
             self.targets.observed,
         )
 
+    def _run_again(self, name: str) -> Verdict:
+        assert self._first_run
+        rerun = self.targets.rerun(name, self.workload.probes)
+        comparison = Comparison(rerun)
+        with (
+            TemporaryFile() as recording,
+            closing(played(rerun.targets.live, self.workload, recording)) as rounds,
+        ):
+            batches = self.watchdog.batches(rerun.actor, rounds, _BATCH)
+            second = (one.seen for one in chain.from_iterable(batches))
+            verdict = comparison.verdict(chain.from_iterable(self._first_run), second)
+        if comparison.parted is not None:
+            self.parted[name] = comparison
+        return verdict
+
     def _followed(self, rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
         """After a finding only `equivalence` goes on, as its own would be reported first."""
         windows, accounts = self.windows, self.accounts
@@ -136,7 +165,8 @@ class StreamedCheck:
 
     def _live_batches(self) -> Iterator[list[LiveRound]]:
         """The recording holds each batch by the time that it comes."""
-        if self.targets.live.streams and self.targets.replay.streams:
+        live, replay = self.targets.live, self.targets.replay
+        if not replay or (live.streams and replay.streams):
             return self._playing()
         spool = self._spool()
         for batch in self._playing():
@@ -154,12 +184,15 @@ class StreamedCheck:
         )
         for batch in self.watchdog.batches(LIVE, rounds, _BATCH):
             recording.flush()
+            if self._first_run:
+                self._first_run.add([one.seen for one in batch])
             result.rounds += len(batch)
             result.started = result.started or any(may_have_started(one.seen) for one in batch)
             yield batch
 
     def _replayed(self) -> Iterator[ReplayRound]:
         """Each is asked for just after its live round."""
+        assert self.targets.replay
         recording = self.held.enter_context(self.path.open("rb"))
         rounds = self.held.enter_context(closing(self.targets.replay.replay(recording)))
         for one in chain.from_iterable(self.watchdog.batches(SIM, rounds, _BATCH)):

@@ -36,7 +36,7 @@ def checked_by_workers(
     """
     subject = checker.subject
     # A fork costs no imports, but would inherit the pipes to a user's running program.
-    outside = subject.live or subject.replay
+    outside = subject.live or subject.replay or subject.against
     context = (
         multiprocessing.get_context("spawn") if outside else multiprocessing.get_context("fork")
     )
@@ -112,7 +112,7 @@ def _work(
     with suppress(BrokenPipeError, KeyboardInterrupt, Fails):
         try:
             with Checker(subject, build) as checker:
-                drawer = Drawer(plan, checker.targets.features)
+                drawer = Drawer(plan, checker.targets.features, resources=checker.targets.resources)
                 for chunk in islice(plan.chunks(), first_chunk, None, plan.workers):
                     drawer.run(chunk, check)
         except (InputError, OSError) as error:

@@ -98,6 +98,7 @@ class _Run:
         self.facts: dict[str, Any] = {
             "properties": checker.properties,
             "not_compared": checker.targets.not_compared(),
+            "waived": checker.targets.waived(),
         }
 
     def generated(self) -> Exit:
@@ -190,6 +191,8 @@ class _Run:
         lines = [f"Properties: {', '.join(self.checker.properties)}"]
         if left_out := self.facts["not_compared"]:
             lines.append(f"Not compared: {', '.join(left_out)}")
+        if waived := self.facts["waived"]:
+            lines.append(f"Waived: {', '.join(waived)}")
         return lines
 
     def _conclude(self, status: Exit, totals: str) -> None:

@@ -151,6 +151,8 @@ def _check(args: argparse.Namespace) -> Exit:
         unverified = checker.subject.replay and any(entry.is_recording for entry in entries)
         if unseen := checker.targets.not_compared() + ["recorded decisions"] * bool(unverified):
             print(f"not compared: {', '.join(unseen)}")
+        if waived := checker.targets.waived():
+            print(printable(f"waived: {', '.join(waived)}"))
     print(", ".join(f"{count:,} {word}" for word, count in counts.items()) or "no entries")
     return worst(statuses)
 

@@ -52,9 +52,15 @@ def run(args: argparse.Namespace) -> int:
         result = FileCheck(checker, shrinks=False, watch=recorded.watch).file(source)
         if result.error and not result.finding:
             raise result.error
-        notes = [*result.sample_lines(), *result.notes, *map(str, filter(None, [result.error]))]
+        notes = [
+            *result.sample_lines(),
+            *result.notes,
+            *map(str, filter(None, [result.error])),
+        ]
         if unseen := checker.targets.not_compared():
             notes.append(f"not compared: {', '.join(unseen)}")
+        if waived := checker.targets.waived():
+            notes.append(f"waived: {', '.join(waived)}")
         caption = Caption(
             args.file.name,
             finding=result.finding,

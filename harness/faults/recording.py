@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from harness.faults.planting import Faults, Side
-from xce.core.core import Core
+from xce.core.core import Core, CoreFactory
 from xce.core.jobs import RangeSet
 from xce.model.events import Event
 from xce.model.fields import amended
+from xce.model.jobs import JobState
 from xce.model.recordings import Snapshot
-from xce.normal.driver import NormalDriver
+from xce.normal.driver import NormalDriver, Transport
 
 if TYPE_CHECKING:
     from xce.wire.recorder import Recorder
@@ -70,6 +71,28 @@ class EventInWrongRound(NormalDriver):
         meanwhile = self.transport.receive()
         super().record_round(recorder, [*arrived, *meanwhile])
         self.core.apply(meanwhile)
+
+
+@FAULTS.add(
+    "restart-forgets-unacknowledged",
+    "a restarted scheduler takes a job that is not yet acknowledged for a pending one",
+    "restart",
+)
+class ForgetsUnacknowledged(NormalDriver):
+    def __init__(
+        self,
+        make_core: CoreFactory,
+        initial: Snapshot,
+        transport: Transport,
+        clock: Callable[[], int],
+    ) -> None:
+        jobs = (
+            job._replace(state=JobState.PEND, allocation=None)
+            if job.state is JobState.STARTING
+            else job
+            for job in initial.jobs
+        )
+        super().__init__(make_core, amended(initial, jobs=tuple(jobs)), transport, clock)
 
 
 def _salted_hash(name: str) -> bytes:

@@ -3,5 +3,6 @@
 `registry` lists the properties in order. Each is a module whose `check(trial)` returns one of the
 `verdicts`. A `trial.Trial` is one run, or one window of a large run, and computes once what the
 properties share, such as the replay. `comparison` turns two differing rounds into a finding, and
+`reruns` compares two live runs for `restart` and `against`.
 `scripted` runs the debugger for `non_interference` and `trace`.
 """

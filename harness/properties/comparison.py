@@ -1,19 +1,22 @@
 """The first round in which two runs differ, and only the values that do."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
+from json import dumps, loads
 from math import isclose
 
 from harness.properties.verdicts import Finding, Inconclusive, Row, Verdict
 from harness.targets.seam import ALL_FIELDS, Field, Seen
 from xce.model.formatting import decision_text, hosts_text
-from xce.model.jobs import job_label
+from xce.model.jobs import JobId, job_label
 from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainObservation, plain
 from xce.sim.driver import Replayed
 from xce.sim.verification import Mismatch
 
 _ABSENT = "-"
+_MISSING = object()
+_LONGEST_VALUE = 1000  # characters of a free-form value that a report shows
 
 
 def compare_runs(
@@ -141,6 +144,10 @@ def _rows(field: Field, one: PlainObservation, other: PlainObservation) -> list[
             return held_rows(field, one.shared_in_use or {}, other.shared_in_use or {})
         case Field.LIMITS:
             return _limit_rows(one.limits or {}, other.limits or {})
+        case Field.STATE:
+            return list(path_rows(field, loads(one.state or ""), loads(other.state or "")))
+        case Field.RESERVES:
+            return _reserve_rows(one.reserves, other.reserves)
     ours, theirs = one.states or {}, other.states or {}
     return [
         (f"state of job {job_label(job)}", ours.get(job, "unchanged"), theirs.get(job, "unchanged"))
@@ -166,6 +173,42 @@ def _decisions_agree(one: PlainDecision | None, other: PlainDecision | None) -> 
             host_rows("", ours.hosts, theirs.hosts) or held_rows("", ours.shared, theirs.shared)
         )
     return ours == theirs
+
+
+def _reserve_rows(
+    one: Sequence[tuple[JobId, str]], other: Sequence[tuple[JobId, str]]
+) -> list[Row]:
+    rows: list[Row] = []
+    for position, (ours, theirs) in enumerate(zip_longest(one, other), 1):
+        if ours and theirs and ours[0] == theirs[0]:
+            rows += path_rows(f"job {job_label(ours[0])} reserve", loads(ours[1]), loads(theirs[1]))
+        else:
+            texts = [f"job {job_label(it[0])} {it[1]}" if it else _ABSENT for it in (ours, theirs)]
+            rows.append((f"reserve {position}", texts[0], texts[1]))
+    return rows
+
+
+def path_rows(root: str, one: object, other: object) -> Iterator[Row]:
+    """The innermost places at which two JSON values differ, as in `state.queue[2].job`."""
+    left = [(root, one, other)]
+    while left:
+        path, ours, theirs = left.pop()
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            for key in sorted({*ours, *theirs}, reverse=True):
+                step = f".{key}" if key.isidentifier() else f"[{_json_text(key)}]"
+                left.append((path + step, ours.get(key, _MISSING), theirs.get(key, _MISSING)))
+        elif isinstance(ours, list) and isinstance(theirs, list):
+            pairs = enumerate(zip_longest(ours, theirs, fillvalue=_MISSING))
+            left += reversed([(f"{path}[{at}]", *pair) for at, pair in pairs])
+        elif (here := _json_text(ours)) != (there := _json_text(theirs)):
+            yield path, here[:_LONGEST_VALUE], there[:_LONGEST_VALUE]
+
+
+def _json_text(value: object) -> str:
+    """JSON has one kind of number, so 2.0 is 2."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return _ABSENT if value is _MISSING else dumps(value, ensure_ascii=False)
 
 
 def _limit_rows(one: Mapping[str, Held], other: Mapping[str, Held]) -> list[Row]:

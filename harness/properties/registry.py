@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 
 class Needs(Enum):
-    ANY_TARGETS = auto()
+    ONE_RUN = auto()  # any live run will do, so a second run is held to it too
+    REPLAY = auto()
+    RESTART = auto()
+    OTHER_TARGET = auto()
     OUR_POLICY = auto()  # it is checked of an outside live target only on request
     OUR_SIM = auto()
 
@@ -17,8 +20,8 @@ class Property(NamedTuple):
 
 
 PROPERTIES = {
-    "equivalence": Property("equivalence", Needs.ANY_TARGETS, "the replay equals the live run"),
-    "accounting": Property("accounting", Needs.ANY_TARGETS, "usage is what running jobs hold"),
+    "equivalence": Property("equivalence", Needs.REPLAY, "the replay equals the live run"),
+    "accounting": Property("accounting", Needs.ONE_RUN, "usage is what running jobs hold"),
     "policy": Property("policy", Needs.OUR_POLICY, "the reference model decides the same"),
     "snapshot": Property("snapshot", Needs.OUR_SIM, "a replay can begin at any snapshot"),
     "reconciliation": Property(
@@ -30,4 +33,6 @@ PROPERTIES = {
     "fixed-point": Property("fixed_point", Needs.OUR_SIM, "the sim's output replays to itself"),
     "non-interference": Property("non_interference", Needs.OUR_SIM, "debugging changes nothing"),
     "trace": Property("trace", Needs.OUR_SIM, "each trace bears out its decision"),
+    "restart": Property("restart", Needs.RESTART, "restarts between rounds change nothing"),
+    "against": Property("against", Needs.OTHER_TARGET, "another scheduler decides the same"),
 }

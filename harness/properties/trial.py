@@ -1,9 +1,9 @@
 """One run of a workload, or a window of one, and the work that its properties share."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from harness.reference.effort import Effort
 from harness.targets.builtin import BuiltinReplay
@@ -16,6 +16,9 @@ from xce.sim.driver import Replayed, SimDriver
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
 from xce.workload.values import Probes
+
+if TYPE_CHECKING:
+    from harness.properties.reruns import Comparison
 
 Frame: TypeAlias = Snapshot | RecordedRound
 
@@ -45,6 +48,9 @@ class Trial:
         self.model_effort = Effort()
         self.policy_rounds: int | None = None  # where the reference model could not afford all
         self.may_wait = True  # for the second process to start
+        # Plays the workload again, with whose run that is. A window cannot.
+        self.play: Callable[[Targets, str], Trial] | None = None
+        self.parted: dict[str, tuple[Comparison, Trial]] = {}  # second runs, by their property
         self._output = BytesIO()
 
     @property
@@ -55,6 +61,7 @@ class Trial:
     @cached_property
     def replayed(self) -> Rounds[ReplayRound]:
         """The recording through the replay target."""
+        assert self.targets.replay
         wanted = any(name in self.names for name in ("fixed-point", "non-interference"))
         output = self._output if wanted else None
         return self.watchdog.run(SIM, self.targets.replay.replay(BytesIO(self.recording), output))

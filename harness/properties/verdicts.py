@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, TypeAlias
 
+from harness.targets.seam import INCONCLUSIVE
+
 Row: TypeAlias = tuple[str, str, str]
 """What differs, and its value on each side."""
 
@@ -22,6 +24,11 @@ class Finding(NamedTuple):
     @property
     def is_hang(self) -> bool:
         return self.crashed and self.what.endswith("hang")
+
+    @property
+    def is_disowned(self) -> bool:
+        """The target said that this run proves nothing."""
+        return self.crashed and self.what.endswith(INCONCLUSIVE)
 
     @property
     def kind(self) -> str:

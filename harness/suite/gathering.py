@@ -17,6 +17,7 @@ class Gathered:
         self._config = config
         self._coverage = Coverage()
         self._not_compared: list[str] = []
+        self._waived: list[str] = []
         self._notes: list[str] = []  # on files and corpus entries
         self._known: list[dict[str, Any]] = []
         self._first_seen: dict[str, str] = {}  # a failure's name, and the test that reported it
@@ -25,6 +26,7 @@ class Gathered:
         for coverage in payload.get("coverages", ()):
             self._coverage.absorb(coverage)
         self._not_compared = payload.get("not_compared", self._not_compared)
+        self._waived = payload.get("waived", self._waived)
         self._known = payload.get("known", self._known)
         self._coverage.repeats.update(payload.get("repeats", ()))
         self._notes += payload.get("notes", ())
@@ -34,6 +36,8 @@ class Gathered:
     def summary(self) -> list[str]:
         coverage = self._coverage
         lines = [*self._notes, *map(printable, known_lines(self._known, coverage.repeats))]
+        if self._waived:
+            lines.append(printable(f"Waived: {', '.join(self._waived)}"))
         if not coverage.workloads:
             return lines
         if not self._first_seen:

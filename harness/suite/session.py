@@ -82,6 +82,7 @@ class Session:
     def tell(self, name: str, result: Result) -> None:
         """Have pytest's summary say what share of this input was checked, and what was noted."""
         lines = [*result.sample_lines(), *result.notes]
+        self._payload["waived"] = self.checker.targets.waived()
         self._payload.setdefault("notes", []).extend(printable(f"{name}: {line}") for line in lines)
         self._payload.setdefault("repeats", []).extend(result.known)
         self._payload["known"] = self.plan.known.states()
@@ -127,6 +128,7 @@ class Session:
         self._payload["known"] = self.plan.known.states()
         self._payload.setdefault("coverages", []).append(outcome.coverage.as_json())
         self._payload["not_compared"] = self.checker.targets.not_compared()
+        self._payload["waived"] = self.checker.targets.waived()
 
     def _conclude(self, result: Result) -> None:
         if result.failures:

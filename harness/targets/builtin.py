@@ -50,13 +50,11 @@ class BuiltinLive(LiveTarget):
     def __init__(self, build: Build) -> None:
         self.build = build
 
-    def play(
-        self, workload: Workload, recording: BinaryIO, restarts: Restarts | None = None
-    ) -> Generator[LiveRound, None, None]:
+    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
         """Decisions are as the controller heard them, and usage is as the core has it."""
         controller, transport = Controller(workload), EncodedTransport()
-        scheduler = Restartable(self.build, controller.initial, transport, restarts)
-        recorder = None if restarts else Recorder(recording, _HEADER)
+        scheduler = Restartable(self.build, controller.initial, transport, self.restarts)
+        recorder = Recorder(recording, _HEADER) if self.is_replayed else None
         if recorder:
             scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
         for events in play(controller, scheduler):

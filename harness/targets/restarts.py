@@ -14,11 +14,11 @@ class Restarts:
     With none listed, after each of the first 16 rounds, then after 32, 64, 128 and so on.
     """
 
-    def __init__(self, probes: Probes, ways: Sequence[str] = ()) -> None:
+    def __init__(self, probes: Probes, ways: Sequence[str] = (), rounds_before: int = 0) -> None:
         self.way = ways[probes.restart_way % len(ways)] if ways else None
         self.done: list[int] = []  # the rounds that one has followed so far
         self._points = frozenset(probes.restarts)
-        self._rounds = 0
+        self._rounds = rounds_before
         self._is_owed = self._events_wait = False
 
     def is_due(self, during: Sequence[Event]) -> bool:
@@ -35,6 +35,12 @@ class Restarts:
         self._rounds += 1
         self._events_wait = bool(during)
         return due
+
+    def text(self, before_round: int | None) -> str:
+        """The last one that came before a round, as the end of a sentence. None: nothing."""
+        done = [after for after in self.done if before_round is None or after < before_round]
+        way = f" ({self.way})" if self.way else ""
+        return f"; it was restarted{way} after round {done[-1]}" if done else ""
 
     def _is_point(self, after: int) -> bool:
         if self._points:

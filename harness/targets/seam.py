@@ -105,15 +105,13 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
 
 class LiveTarget(Target):
     is_replayed: bool = True  # or else it need write no recording
+    restarts: Restarts | None = None  # of a copy that is made for one run
 
     @abstractmethod
-    def play(
-        self, workload: Workload, recording: BinaryIO, restarts: Restarts | None = None
-    ) -> Generator[LiveRound, None, None]:
+    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
         """Run a round for each item. The recording is whole once they are exhausted.
 
         A native recording has a snapshot after each round in `workload.probes.snapshots`.
-        A run with `restarts` need write none.
         """
 
 

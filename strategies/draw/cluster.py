@@ -25,7 +25,11 @@ class Context:
         hosts: Sequence[Host] | None = None,
         queues: Sequence[Queue] | None = None,
         shared: Amounts | None = None,
+        resources: Iterable[str] | None = None,
     ) -> None:
+        """With `resources`, hosts have no others besides slots, and jobs ask for no others."""
+        self.any_resource = resources is None
+        self.resource_names = (MEM, "gpu") if resources is None else sorted(resources)
         self.source = source
         self.features = features
         self.large = self.uses(Feature.LARGE_NUMBERS, 0.1)
@@ -106,10 +110,11 @@ def draw_attributes(context: Context) -> dict[str, Value]:
     source = context.source
     attributes: dict[str, Value] = {SLOTS: source.pick((2, 4, 1, 2, 3, 3, 4, 4, 4, 6))}
     if Feature.RUSAGE in context.features:
-        if not source.chance(0.05):
-            attributes[MEM] = source.pick((4, 8, 6, 12, 16, 7)) * context.mem_unit
-        if source.chance(0.6):
-            attributes["gpu"] = source.pick((1, 2, 2, 4, 3, 0))
+        for name in context.resource_names:
+            if name == MEM and not source.chance(0.05):
+                attributes[MEM] = source.pick((4, 8, 6, 12, 16, 7)) * context.mem_unit
+            elif name != MEM and source.chance(0.6):
+                attributes[name] = source.pick((1, 2, 2, 4, 3, 0))
     if Feature.SELECT in context.features:
         if source.chance(0.7):
             attributes["ssd"] = source.chance(0.7)

@@ -99,7 +99,7 @@ def draw_rusage(context: Context, host: Host, tasks: int, members: int) -> tuple
         return Rusage(name, max(amount // tasks, 1) if amount and per is Per.TASK else amount, per)
 
     rusage = {}
-    if context.uses(Feature.RUSAGE, 0.012):
+    if context.uses(Feature.RUSAGE, 0.012) and context.any_resource:
         name = source.pick(("absent", "ssd", "load"))  # nowhere, or a fact
         rusage[name] = Rusage(name, source.pick((1, 0)))
     for name, total in consumables(context, host):

@@ -48,7 +48,7 @@ def xce(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(autouse=True)
 def no_second_process(monkeypatch):
-    monkeypatch.setattr("harness.check.checker.properties_for", lambda subject: ("equivalence",))
+    monkeypatch.setattr("harness.check.checker.properties_for", lambda *_: ("equivalence",))
 
 
 def contents(folder):

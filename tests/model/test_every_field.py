@@ -90,6 +90,8 @@ SAMPLE = workload("""
     alter_way = 3
     alter_recording = "no-pends"
     alter_other = 4
+    restarts = [2]
+    restart_way = 1
 """)  # noqa: E501
 SAMPLE = evolve(SAMPLE, jobs=(Job(SPEC, 9, Quirks(2, 3, 4, 5, True)), Job(JobSpec(6))))
 

@@ -93,6 +93,15 @@ class Chart:
                 self.table[step].sides.append(replayed.seen)
             yield
 
+    def second_live_side(self, rounds: Iterable[LiveRound]) -> Iterator[None]:
+        """In place of `replay_side`. Once the runs differ, each hears events of its own."""
+        steps = range(self.before + 1 - self.rounds.start, len(self.times))
+        for step, (events, seen) in zip(steps, rounds, strict=False):
+            self.tracks[1].round(step, events, seen)
+            if step in self.table:
+                self.table[step].sides.append(seen)
+            yield
+
     def data(self, observed: Collection[Field], finding_text: str) -> dict[str, Any]:
         """What model.js reads. Bars and reasons give places in the lists that the sides share."""
         jobs = sorted({bar.job for track in self.tracks for bar in track.bars})

@@ -18,7 +18,7 @@ from harness.properties.trial import LIVE, SIM
 from harness.properties.verdicts import Finding
 from harness.report.html.chart import Chart
 from harness.report.html.track import RECORDING
-from harness.targets.pair import Targets
+from harness.targets.pair import AGAINST, RESTART, Rerun, Targets
 from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
 from harness.targets.watchdog import Watchdog
 from xce.command import Exit
@@ -59,14 +59,21 @@ def workload_page(
     targets: Targets, workload: Workload, caption: Caption, rounds: range | None = None
 ) -> str:
     finding = caption.finding
-    chart = Chart(initial_snapshot(workload), ("live", "replay"), _round_of(finding), rounds)
+    rerun = _rerun_to_draw(targets, workload, finding)
+    sides = rerun.sides if rerun else ("live", "replay" if targets.replay else "live")
+    chart = Chart(initial_snapshot(workload), sides, _round_of(finding), rounds)
     with TemporaryFile() as recording, _watchdog(finding) as watchdog:
         with closing(targets.live.play(workload, recording)) as played:
-            stops = [watchdog.run(LIVE, chart.first_side(_comparable(targets, played))).failure]
+            first = _comparable(rerun or targets, played)
+            stops = [watchdog.run(LIVE, chart.first_side(first)).failure]
             if not targets.live.streams:
                 watchdog.run(LIVE, (None for _ in played))  # until then, there is no recording
         recording.seek(0)
-        if caption.sides_agree and not stops[0]:
+        if rerun:
+            with closing(rerun.targets.live.play(workload, recording)) as played:
+                second = chart.second_live_side(_comparable(rerun, played))
+                stops.append(watchdog.run(rerun.actor, second).failure)
+        elif not targets.replay or (caption.sides_agree and not stops[0]):
             chart.replay_alike()
         elif targets.live.streams or not stops[0]:
             with closing(targets.replay.replay(recording)) as replayed:
@@ -75,6 +82,12 @@ def workload_page(
                 )
     small = len(workload.jobs) + len(workload.events) <= _MAX_QUOTED
     return _rendered(chart, targets, caption, stops, workload_text(workload) if small else "")
+
+
+def _rerun_to_draw(targets: Targets, workload: Workload, finding: Finding | None) -> Rerun | None:
+    """The second live run that goes beside the first, in place of a replay."""
+    name = finding.property_name if finding else AGAINST if targets.other else ""
+    return targets.rerun(name, workload.probes) if name in (RESTART, AGAINST) else None
 
 
 class RecordingPage:
@@ -112,6 +125,7 @@ class RecordingPage:
                     for _ in chart.first_side(_as_recorded(reader, initial)):
                         pass
                 stream.seek(0)
+                assert targets.replay
                 with closing(targets.replay.replay(stream)) as replayed:
                     rounds = chart.replay_side(_comparable(targets, replayed))
                     stop = watchdog.run(SIM, rounds).failure
@@ -138,7 +152,7 @@ def _as_recorded(reader: RecordingReader, initial: Snapshot) -> Iterator[LiveRou
             yield LiveRound(frame.events, seen)
 
 
-def _comparable(targets: Targets, rounds: Iterable[_Round]) -> Iterator[_Round]:
+def _comparable(targets: Targets | Rerun, rounds: Iterable[_Round]) -> Iterator[_Round]:
     return (each._replace(seen=targets.comparable(each.seen)) for each in rounds)
 
 

@@ -6,12 +6,14 @@ for a target that asks for them, and `ours` is our own scheduler behind the prot
 """
 
 from harness.targets.outside.drivers import OutsideLive, OutsideReplay
-from harness.targets.subject import Subject
+from harness.targets.subject import OUR_NAME, Subject
 
 
 def live_target(subject: Subject) -> OutsideLive:
     assert subject.live
-    live = OutsideLive(subject.live, subject.timeout, alone=not subject.replay)
+    live = OutsideLive(
+        subject.live, subject.timeout, not subject.replay, subject.against == OUR_NAME
+    )
     live.is_replayed = (
         subject.live != subject.replay or "replay" in live.program.declaration.drivers
     )
@@ -26,6 +28,4 @@ def replay_target(subject: Subject) -> OutsideReplay:
 def other_target(subject: Subject) -> OutsideLive:
     """The one that `--against` names."""
     assert subject.against
-    other = OutsideLive(subject.against, subject.timeout, alone=False)
-    other.is_replayed = False
-    return other
+    return OutsideLive(subject.against, subject.timeout, alone=False, beside_ours=not subject.live)

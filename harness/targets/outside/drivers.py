@@ -9,6 +9,7 @@ from harness.jsonl.fields import Message, line_bytes
 from harness.jsonl.writing import event_message, round_message, snapshot_messages
 from harness.targets.outside.declaration import CAUSES, OPTIONAL_FIELDS, PENDS, Recording
 from harness.targets.outside.program import Program
+from harness.targets.outside.requests import ParsedRequests
 from harness.targets.restarts import Restarts
 from harness.targets.seam import (
     Field,
@@ -36,8 +37,10 @@ _SPARE_ROUNDS = 1000
 class _Outside(Target):
     driver: ClassVar[str]
 
-    def __init__(self, target: str, timeout: float | None, alone: bool) -> None:
-        """`alone`: the other driver is ours."""
+    def __init__(
+        self, target: str, timeout: float | None, alone: bool, beside_ours: bool = False
+    ) -> None:
+        """`alone`: the other driver is ours. `beside_ours`: it is compared with our scheduler."""
         self.program = Program(target, timeout)
         declared = self.program.declaration
         self.name, self.features, self.resources = target, declared.features, declared.resources
@@ -53,7 +56,7 @@ class _Outside(Target):
         self._has_causes = CAUSES in declared.observations
         if not self._has_pends:
             self.not_compared = ("PEND decisions",)
-        elif alone and not self._has_causes:
+        elif (alone or beside_ours) and not self._has_causes:
             self.not_compared = ("pend reasons",)
         self.converts = alone and declared.recording is Recording.CAPTURE
         self.native = self.converts or declared.recording is Recording.XCE
@@ -99,12 +102,10 @@ class _Outside(Target):
 class OutsideLive(_Outside, LiveTarget):
     driver = "live"
 
-    def play(
-        self, workload: Workload, recording: BinaryIO, restarts: Restarts | None = None
-    ) -> Generator[LiveRound, None, None]:
+    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
         controller = Controller(workload)
         snapshots = workload.probes.snapshots if Feature.SNAPSHOTS in self.features else ()
-        scheduler = _Lockstep(self.program, controller, snapshots, restarts)
+        scheduler = _Lockstep(self.program, controller, snapshots, self.restarts)
         with self.program.run(self.timeout) as path:
             self.program.send(_lines([self.opening(path), *snapshot_messages(controller.initial)]))
             for events in play(controller, scheduler):
@@ -112,7 +113,7 @@ class OutsideLive(_Outside, LiveTarget):
             self.program.send(line_bytes({"type": "end"}))
             if self.program.next_round():
                 raise TargetFailure("wrong round", "it answered the end line with a round")
-        if not restarts and (self.is_replayed or path.is_file()):
+        if self.is_replayed or (path.is_file() and not self.restarts):
             self._collect(path, recording)
 
     def _collect(self, path: Path, recording: BinaryIO) -> None:
@@ -172,6 +173,8 @@ class _Lockstep:
         restarts: Restarts | None,
     ) -> None:
         self._restarts = restarts
+        parses = program.declaration.parsed_requests
+        self._requests = ParsedRequests(controller.initial) if parses else None
         self._program = program
         self._controller = controller
         self._snapshots = frozenset(snapshots)
@@ -187,6 +190,9 @@ class _Lockstep:
             self._hosts = list(self._controller.hosts)
         messages = [event_message(event, self._hosts) for event in before]
         messages += (event_message(event, self._hosts) | {"mid_round": True} for event in during)
+        if self._requests:
+            for message, event in zip(messages, (*before, *during), strict=True):
+                message |= self._requests.keys_for(event)
         messages.append(round_message(self._round, now))
         if self._round in self._snapshots:
             messages[-1]["snapshot"] = True

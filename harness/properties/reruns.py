@@ -1,0 +1,105 @@
+"""Comparing a live run with a second one: for `restart`, and for `against`."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+
+from harness.properties.comparison import compare_round
+from harness.properties.trial import Trial
+from harness.properties.verdicts import Finding, Verdict
+from harness.targets.pair import Rerun
+from harness.targets.seam import Seen, TargetFailure
+from xce.model.decisions import Preemption
+from xce.model.formatting import printable
+from xce.model.plain import PlainAllocation, PlainDecision, plain
+from xce.model.resources import SLOTS
+
+
+def check_rerun(trial: Trial, name: str) -> Verdict:
+    """Equal runs pass the same properties. Runs that part are left in `trial.parted`."""
+    assert trial.play
+    first = trial.live.whole()
+    rerun = trial.targets.rerun(name, trial.probes)
+    second = trial.play(rerun.targets, rerun.actor)
+    comparison = Comparison(rerun)
+    verdict = comparison.verdict((one.seen for one in first), (one.seen for one in second.live))
+    if comparison.parted is not None:
+        trial.parted[name] = comparison, second
+    return verdict
+
+
+class Comparison:
+    """`parted` is the round at which it ended because a target chose other hosts, as it may."""
+
+    def __init__(self, rerun: Rerun) -> None:
+        self.rerun = rerun
+        self.parted: int | None = None
+
+    def verdict(self, first: Iterable[Seen], second: Iterable[Seen]) -> Verdict:
+        rerun, unsure = self.rerun, None
+        for one, other in zip_longest(first, self._named(second)):
+            if one == other and not one.errors:
+                continue
+            pair = [seen and rerun.comparable(seen) for seen in (one, other)]
+            verdict = compare_round(pair[0], pair[1], rerun.sides, rerun.fields)
+            if not isinstance(verdict, Finding):
+                unsure = unsure or verdict
+            elif rerun.places_freely and not verdict.crashed and _placed_elsewhere(*pair):
+                self.parted = verdict.round
+                break
+            else:
+                return self._placed(verdict)
+        return unsure
+
+    def of_second_run(self, finding: Finding) -> Finding:
+        """What another property found in the second run alone."""
+        summary = f"{self.rerun.sides[1]}, {finding.property_name} fails: {finding.summary}"
+        if not self.rerun.restarts:
+            summary = f"in {summary}"
+        return self._placed(finding._replace(what=finding.kind, summary=summary))
+
+    def _named(self, second: Iterable[Seen]) -> Iterator[Seen]:
+        try:
+            yield from second
+        except TargetFailure as failure:
+            if restarts := self.rerun.restarts:
+                failure.summary += restarts.text(failure.round)
+            else:
+                actor = f"the {self.rerun.actor}"
+                failure.summary = failure.summary.replace(actor, printable(self.rerun.sides[1]), 1)
+            raise
+
+    def _placed(self, finding: Finding) -> Finding:
+        """Say which restart came before it. If none did, restarting is not to blame."""
+        restarts = self.rerun.restarts
+        if not restarts:
+            return finding
+        if after := restarts.text(finding.round):
+            return finding._replace(summary=finding.summary + after)
+        summary = f"two runs differ before any restart, so it is not repeatable: {finding.summary}"
+        return finding._replace(what="unrepeatable", summary=summary)
+
+
+def _placed_elsewhere(one: Seen | None, other: Seen | None) -> bool:
+    """Whether the first decision that differs starts the same job, only on other hosts.
+
+    Who is preempted for a job follows from where it goes.
+    """
+    if one is None or other is None or (one.round, one.time) != (other.round, other.time):
+        return False
+    for ours, theirs in zip(_without_preemptions(one), _without_preemptions(other), strict=False):
+        if ours[0] != theirs[0] or type(ours[1]) is not type(theirs[1]):
+            return False
+        here, there = _tasks_by_host(ours), _tasks_by_host(theirs)
+        if here != there:
+            return here.keys() != there.keys() or sum(here.values()) == sum(there.values())
+    return False
+
+
+def _without_preemptions(seen: Seen) -> list[PlainDecision]:
+    return [each for each in plain(seen).decisions or () if not isinstance(each[1], Preemption)]
+
+
+def _tasks_by_host(decision: PlainDecision) -> dict[str, float]:
+    _, outcome = decision
+    hosts = outcome.hosts if isinstance(outcome, PlainAllocation) else {}
+    return {host: held[SLOTS] for host, held in hosts.items()}

@@ -1,0 +1,85 @@
+"""Requests as JSON, for a target that would rather not parse them."""
+
+from typing import assert_never
+
+from harness.jsonl.fields import Message
+from harness.reference.selection import selects
+from xce.model.events import AddHost, Event, Modify, Reconfigure, RemoveHost, UpdateHost
+from xce.model.jobs import JobSpec
+from xce.model.recordings import Snapshot
+from xce.model.resreq import (
+    Compound,
+    Defined,
+    Expr,
+    Name,
+    Number,
+    Op,
+    Per,
+    Primary,
+    Request,
+    Text,
+    choices_of,
+)
+
+
+class ParsedRequests:
+    """Show it every event in order. It follows the cluster, to say which hosts a select accepts."""
+
+    def __init__(self, initial: Snapshot) -> None:
+        self._hosts = {host.name: dict(host.attributes) for host in initial.hosts}
+        self._shared = dict(initial.shared)
+
+    def keys_for(self, event: Event) -> Message:
+        """What to add to the event's line."""
+        match event:
+            case JobSpec(request=request) | Modify(request=request) if request is not None:
+                return {"request": self._choices(request)}
+            case AddHost(host):
+                self._hosts.setdefault(host.name, dict(host.attributes))
+            case RemoveHost(name):
+                self._hosts.pop(name, None)
+            case UpdateHost(name, attributes) if name in self._hosts:
+                self._hosts[name] = dict(attributes)
+            case Reconfigure(shared=shared) if shared is not None:
+                self._shared = dict(shared)
+        return {}
+
+    def _choices(self, request: Request) -> list[list[Message]]:
+        return [
+            [self._member(*member) for member in choice.members]
+            if isinstance(choice, Compound)
+            else [self._member(None, choice)]
+            for choice in choices_of(request)
+        ]
+
+    def _member(self, tasks: int | None, primary: Primary) -> Message:
+        select, span, rusage = primary.select, primary.span, []
+        for name, amount, per in primary.rusage:
+            shared = name in self._shared
+            way = per or (Per.JOB if shared else Per.HOST)
+            rusage.append({"name": name, "amount": amount, "per": way, "shared": shared})
+        return {
+            "tasks": tasks,
+            "select": None if select is None else _tree(select),
+            "hosts": None if select is None else self._accepted_by(select),
+            "rusage": rusage,
+            "span": span and span._asdict(),
+        }
+
+    def _accepted_by(self, select: Expr) -> list[str]:
+        hosts = self._hosts.items()
+        return [name for name, own in hosts if selects(select, name, self._shared | own)]
+
+
+def _tree(expression: Expr) -> object:
+    match expression:
+        case Op(operator, operands):
+            return {"op": operator, "args": list(map(_tree, operands))}
+        case Name(name):
+            return {"name": name}
+        case Defined(name):
+            return {"defined": name}
+        case Number(value) | Text(value):
+            return value
+        case _:
+            assert_never(expression)
