@@ -6,11 +6,16 @@ import pytest
 
 from harness.cli import main
 from harness.corpus.index import shipped_folder
+from harness.report.html.chart import Chart
 from harness.report.html.gauges import Gauges
 from harness.report.html.usage import Capacity, UsageHistory
 from harness.targets.seam import ALL_FIELDS
 from tests.report.pages import SITE, hostile_page, report
 from xce.controller.controller import initial_snapshot
+from xce.model.decisions import Allocation, Preemption, Share
+from xce.model.events import AddHost, RemoveHost
+from xce.model.jobs import JobSpec, job_id
+from xce.model.observations import Observation
 from xce.model.plain import PlainObservation
 from xce.workload.toml_reader import parse_workload
 
@@ -62,6 +67,30 @@ def test_hosts_that_differ_are_charted_although_their_sum_agrees():
     drawn, _ = Gauges(capacity, sides, 0).drawn(ALL_FIELDS, "")
     differing = [(each["scope"], each["used"]) for each in drawn if each["differsAt"] == 0]
     assert differing == [("on n1", [[[0], [1]], [[0], [0]]]), ("on n2", [[[0], [0]], [[0], [1]]])]
+
+
+def test_a_preemption_and_a_removed_host_end_attempts():
+    initial = initial_snapshot(parse_workload(SITE, "site"))
+    chart = Chart(initial, ("recording", "replay"), None, None)
+    one, two = job_id(1), job_id(2)
+    n2 = [Allocation.of([Share(1, (), 1 << at)], {}) for at in (1, 2)]
+    rounds = [
+        ([JobSpec(1), JobSpec(2)], [(one, n2[0])]),
+        ([], [(one, Preemption(two)), (two, n2[0])]),
+        ([RemoveHost("n2")], []),
+        ([AddHost(initial.hosts[1])], [(two, n2[1])]),
+    ]
+    for at, (events, decisions) in enumerate(rounds):
+        seen = Observation(at + 1, at, decisions, 0, None, {}, (), ("n1", "n2", "n2"))
+        chart.first_round(events, seen)
+    data = chart.data(ALL_FIELDS, "")
+    assert bars(data, 0) == [
+        (job, "n2(slots=1)", at, at + 1) for job, at in zip("122", (0, 1, 3), strict=True)
+    ]
+    endings = [bar[-1] for bar in data["sides"][0]["bars"] if bar[-1]]
+    assert endings == ["preempted for job 2", "host n2 was removed"]
+    assert (data["hosts"], data["outOfService"]) == (["n1", "n2"], [[1, 2, 3]])
+    assert charts(data)["slots on all hosts"]["maximum"] == [[0, 2, 3], [4, 2, 4]]
 
 
 def test_a_page_drawn_during_the_check_equals_one_drawn_after_it(monkeypatch):

@@ -106,7 +106,7 @@ class Chart:
         """What model.js reads. Bars and reasons give places in the lists that the sides share."""
         jobs = sorted({bar.job for track in self.tracks for bar in track.bars})
         places = {job: at for at, job in enumerate(jobs)}
-        outcomes = _Outcomes(self.capacity.index)
+        outcomes = _Outcomes(self.capacity)
         end = len(self.times)
 
         def bar_row(bar: Bar) -> tuple[Any, ...]:
@@ -140,7 +140,7 @@ class Chart:
             "slots": self.capacity.slots(),
             "outOfService": self.capacity.out_of_service,
             "jobs": [(job_label(job), self.tracks[0].submitted.get(job)) for job in jobs],
-            "classes": [_class_row(*each) for each in self._classes],
+            "classes": [_class_row(*each[:5]) for each in self._classes],
             "outcomes": outcomes.rows,
             "names": [track.name for track in self.tracks],
             "sides": [one] if one == other else [one, other],
@@ -156,9 +156,9 @@ class _Outcomes:
     A row is its text, then an allocation's slots on each run of hosts, or a reason's causes alone.
     """
 
-    def __init__(self, index: dict[str, int]) -> None:
+    def __init__(self, capacity: Capacity) -> None:
         self.rows: list[tuple[Any, ...]] = []
-        self._index, self._names = index, tuple(index)
+        self._index, self._names = capacity.index, capacity.order.names
         self._by_row: dict[tuple[Any, ...], int] = {}
         self._by_outcome: dict[Allocation | Reason, int] = {}
 

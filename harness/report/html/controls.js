@@ -41,7 +41,8 @@ function zoom(factor) {
 
 function showDifference() {
   const begun = sides.flatMap((side) => side.runs).filter((bar) => bar.differs && bar.start === data.marked);
-  pick(suspect() ?? view.job, { ...around(data.marked, 24), ...hostsOf(begun), cursor: data.marked });
+  const job = suspect(), bars = begun.length || !job ? begun : job.bars.flat();
+  pick(job ?? view.job, { ...around(data.marked, 24), ...hostsOf(bars), cursor: data.marked });
 }
 
 function moveCursor(step) {

@@ -43,7 +43,10 @@ class Gauges:
         self, capacity: Capacity, sides: Sequence[UsageHistory], marked: int | None
     ) -> None:
         self.capacity, self.sides, self.marked = capacity, sides, marked
-        self.names = tuple(capacity.index)
+        self.names = capacity.order.names
+        self._places: dict[str, list[int]] = {}  # a host gets a new one each time it is added
+        for at, name in enumerate(self.names):
+            self._places.setdefault(name, []).append(at)
         self.unavailable = [side.counts.series.get("unavailable", {0: 1}) for side in sides]
 
     def drawn(self, observed: Collection[Field], named: str) -> tuple[list[dict[str, Any]], int]:
@@ -171,8 +174,8 @@ class Gauges:
         return {host: round(amount, 6) for host, amount in (amounts or {}).items()}
 
     def _on(self, host: str, amounts: _OnHosts) -> float:
-        if isinstance(amounts, tuple) and host in self.capacity.index:
-            return amount_on(amounts, self.capacity.index[host])
+        if isinstance(amounts, tuple):
+            return sum(amount_on(amounts, at) for at in self._places.get(host, ()))
         return self._by_host(amounts).get(host, 0)
 
 

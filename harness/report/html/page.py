@@ -24,7 +24,7 @@ from harness.targets.watchdog import Watchdog
 from xce.command import Exit
 from xce.controller.controller import initial_snapshot
 from xce.model.errors import InputError
-from xce.model.events import AddHost
+from xce.model.events import AddHost, RemoveHost
 from xce.model.formatting import count_text, printable
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
@@ -143,11 +143,17 @@ def _initial(reader: RecordingReader) -> Snapshot:
 
 def _as_recorded(reader: RecordingReader, initial: Snapshot) -> Iterator[LiveRound]:
     """A recording holds decisions, and neither usage nor states."""
-    hosts = tuple(host.name for host in initial.hosts)
+    order = initial.host_order()
+    hosts = tuple(order.names)
     for frame in reader:
         if isinstance(frame, RecordedRound):
-            if added := [event.host.name for event in frame.events if isinstance(event, AddHost)]:
-                hosts = tuple(dict.fromkeys([*hosts, *added]))
+            for event in frame.events:
+                if isinstance(event, RemoveHost):
+                    order.remove(event.name)
+                elif isinstance(event, AddHost):
+                    order.add(event.host.name)
+            if len(order.names) > len(hosts):
+                hosts = tuple(order.names)
             seen = Observation(frame.round, frame.time, frame.decisions, 0, None, {}, (), hosts)
             yield LiveRound(frame.events, seen)
 

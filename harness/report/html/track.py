@@ -13,8 +13,10 @@ from attrs import define, evolve, frozen
 from harness.report.html.usage import UsageHistory
 from harness.targets.seam import Seen
 from xce.model.decisions import Allocation, Preemption, Reason
-from xce.model.events import Event, Finish, Kill, Modify, Refuse, Requeue
-from xce.model.jobs import JobId, JobSpec, JobState, job_id, number_of
+from xce.model.events import AddHost, Event, Finish, Kill, Modify, Refuse, RemoveHost, Requeue
+from xce.model.formatting import printable
+from xce.model.hostsets import HostSet
+from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
 from xce.model.plain import PlainAllocation, PlainReason
 from xce.model.recordings import Snapshot
 
@@ -27,7 +29,6 @@ _ENDINGS: dict[type, tuple[JobState, str]] = {
     Requeue: (JobState.PEND, "requeued"),
 }
 _UNDONE = "undone, because the recording decides otherwise"
-_class_of = attrgetter("user", "queue", "project", "tasks", "request")
 _without_hosts = attrgetter("kind", "name", "choice", "member")
 
 AnyReason: TypeAlias = Reason | PlainReason
@@ -79,6 +80,8 @@ class Track:
         self._waiting: dict[JobId, Bar] = {}
         self._started: list[Bar] = []  # in the last round
         self._endings: dict[JobId, str] = {}  # by this round's events
+        self._stopped: dict[JobId, Bar] = {}  # attempts that ended in this round
+        self._hosts = initial.host_order()
         self._specs: dict[JobId, JobSpec] = {}
         self._class: dict[JobId, int] = {}
         self._attempts = Counter({job.id: job.attempt for job in initial.jobs})
@@ -119,8 +122,12 @@ class Track:
                         reasons[job_class] = outcome
                 case Allocation() | PlainAllocation():
                     self._started.append(self._start(Bar(job, self._class.get(job), step, outcome)))
-                case Preemption():
-                    pass  # its state has told of it
+                case Preemption(for_job):
+                    if job in self._running:  # a recording has no states to tell of it
+                        self._wait(job, step)
+                    if job in self._stopped:
+                        whose = "" if for_job is None else f" for job {job_label(for_job)}"
+                        self._stopped[job].ending = f"preempted{whose}"
                 case _:
                     assert_never(outcome)
         if step >= 0:
@@ -157,6 +164,8 @@ class Track:
     def _close(self, job: JobId, step: int, ending: str = "") -> None:
         if bar := self._running.pop(job, None) or self._waiting.pop(job, None):
             bar.end, bar.ending = step, ending
+            if bar.allocation is not None:
+                self._stopped[job] = bar
             if (step <= 0 and bar.start < 0) or (step == bar.start and not ending):
                 del self.bars[bar]
 
@@ -168,7 +177,7 @@ class Track:
     def _apply(self, events: Sequence[Event], step: int) -> Mapping[JobId, JobState]:
         """Note what jobs ask for. Return the changes to assume of a side that reports none."""
         states: dict[JobId, JobState] = {}
-        self._endings = {}
+        self._endings, self._stopped = {}, {}
         for event in events:
             match event:
                 case JobSpec() if event.number not in self._arrays:
@@ -185,6 +194,14 @@ class Track:
                         ):
                             self._close(job, step, "modified")
                             self._wait(job, step)
+                case AddHost(host):
+                    self._hosts.add(host.name)
+                case RemoveHost(name):
+                    removed = self._hosts.remove(name)
+                    for job, bar in self._running.items():
+                        if job not in states and _uses(bar, name, removed):
+                            states[job] = JobState.PEND
+                            self._endings[job] = f"host {printable(name)} was removed"
                 case Kill():
                     for job in self._named(event.job):
                         states[job], self._endings[job] = _ENDINGS[Kill]
@@ -217,6 +234,18 @@ class Track:
                     spans.append(ReasonSpan(step, reason))
                 else:
                     spans[-1].hosts_vary = True
+
+
+def _class_of(spec: JobSpec) -> tuple[object, ...]:
+    """What the page says of a class, and then what else sets it apart."""
+    alone = spec.number if spec.throttle or spec.after else None
+    return spec.user, spec.queue, spec.project, spec.tasks, spec.request, spec.exclusive, alone
+
+
+def _uses(bar: Bar, name: str, host: HostSet) -> bool:
+    if isinstance(bar.allocation, Allocation):
+        return bool(bar.allocation.hosts & host)
+    return bar.allocation is not None and name in bar.allocation.hosts
 
 
 def _causes(reason: AnyReason) -> list[object]:

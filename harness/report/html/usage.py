@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from harness.targets.seam import Seen
-from xce.model.events import AddHost, Event, Reconfigure, SetHostClosed, UpdateHost
+from xce.model.events import AddHost, Event, Reconfigure, RemoveHost, SetHostClosed, UpdateHost
+from xce.model.hostsets import HostOrder
 from xce.model.observations import Observation
 from xce.model.plain import PlainObservation
 from xce.model.recordings import Snapshot
-from xce.model.resources import SLOTS, Amounts, Limit, Value
+from xce.model.resources import SLOTS, Amounts, Host, Limit, Value
 
 Series: TypeAlias = dict[int, Any]
 """The steps at which a value changes, in order, and what it becomes. `None` is no value."""
@@ -73,32 +74,35 @@ class Capacity:
     """What the cluster offers, told from its events."""
 
     def __init__(self, initial: Snapshot) -> None:
-        self.index: dict[str, int] = {}
+        self.order = HostOrder()  # for masks
+        self.index: dict[str, int] = {}  # a host that is removed and added again keeps its row
         self.hosts: list[dict[str, Series]] = []  # by resource
         self.totals, self.shared = Levels(), Levels()  # by resource
         self.limits = Levels()  # by `limit=NAME` and resource
         self.out_of_service: list[list[int | None]] = []  # host, from step, to step
         self._closed: dict[int, list[int | None]] = {}
         self._totals: Counter[str] = Counter()
-        self.round(0, map(AddHost, initial.hosts))
+        for at, host in enumerate(initial.hosts):
+            self._add(host, 0)
+            if at in initial.removed:
+                self._remove(host.name, 0)
+        self.totals.set(0, dict(self._totals))
         self._configure(0, initial.limits, initial.shared)
 
     def round(self, step: int, events: Iterable[Event]) -> None:
         updated = False
         for event in events:
             match event:
-                case AddHost(host) if host.name not in self.index:
-                    self.index[host.name] = at = len(self.hosts)
-                    self.hosts.append({})
-                    if step:
-                        self.out_of_service.append([at, 0, step])
-                    self._update(at, host.attributes, step)
-                    self._set_closed(at, host.closed, step)
+                case AddHost(host) if host.name not in self.order.present:
+                    self._add(host, step)
                     updated = True
-                case UpdateHost(name, attributes) if name in self.index:
+                case RemoveHost(name) if name in self.order.present:
+                    self._remove(name, step)
+                    updated = True
+                case UpdateHost(name, attributes) if name in self.order.present:
                     self._update(self.index[name], attributes, step)
                     updated = True
-                case SetHostClosed(name, closed) if name in self.index:
+                case SetHostClosed(name, closed) if name in self.order.present:
                     self._set_closed(self.index[name], closed, step)
                 case Reconfigure(limits, shared):
                     self._configure(step, limits, shared)
@@ -108,6 +112,21 @@ class Capacity:
     def slots(self) -> list[int]:
         """The most that each host ever had."""
         return [max(host.get(SLOTS, {0: 0}).values()) for host in self.hosts]
+
+    def _add(self, host: Host, step: int) -> None:
+        self.order.add(host.name)
+        at = self.index.setdefault(host.name, len(self.hosts))
+        if at == len(self.hosts):
+            self.hosts.append({})
+            self._set_closed(at, bool(step), 0)
+        self._update(at, host.attributes, step)
+        self._set_closed(at, host.closed, step)
+
+    def _remove(self, name: str, step: int) -> None:
+        self.order.remove(name)
+        at = self.index[name]
+        self._update(at, [(resource, 0) for resource in self.hosts[at]], step)
+        self._set_closed(at, True, step)
 
     def _configure(self, step: int, limits: Iterable[Limit] | None, shared: Amounts | None) -> None:
         if limits is not None:
