@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from harness.check.checker import Checker
 from harness.check.files import FileCheck
+from harness.check.scores import checker_for, score_of
 from harness.cli import main
 from harness.corpus.index import shipped_folder
 from harness.faults.catalogue import all_faults
 from harness.importers.loading import Source
 from harness.report.report import Report
-from harness.targets.subject import Subject
 from tests.docs import ROOT
 from tests.report.pages import SITE, hostile_page, report
 from xce.model.decisions import Reason
@@ -117,9 +116,12 @@ def test_a_waiting_job_has_its_reason_on_each_capture(visit, path):
 
 @pytest.mark.parametrize("fault", all_faults(), ids=lambda fault: fault.name)
 def test_every_faults_page_shows_what_differs(visit, fault):
-    with Checker(Subject(fault=fault.name, properties=(fault.caught_by,))) as checker:
-        case = Source(shipped_folder() / f"{fault.name}.toml")
-        (failure,) = FileCheck(checker).file(case).failures
+    case = shipped_folder() / f"{fault.name}.toml"
+    with checker_for(fault) as checker:
+        if case.exists():
+            (failure,) = FileCheck(checker).file(Source(case)).failures
+        else:
+            (failure,) = score_of(fault, range(1, 2)).caught
         Path("page.html").write_bytes(Report(failure, checker, Path("out")).page())
     finding = failure.finding
     rows, heading, text, charted = visit().evaluate(

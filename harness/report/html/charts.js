@@ -164,7 +164,7 @@ class Timeline extends Panel {
     const waits = this.shown(side.waits), lanes = new Set(waits.flatMap((bar) => bar.blocks[0]?.[0] ?? []));
     this.lanes = new Map([...lanes].sort((a, b) => a - b).map((lane, place) => [lane, place]));
     this.lane = Math.min(WAIT_LANE, this.queue / (lanes.size || 1));
-    const title = sides.length > 1 ? side.name : `${side.name}, alike`;
+    const title = data.names.includes(side.name) ? side.name : `${side.name}, alike`;
     this.text(title, 0, top / 2 - 2, sides.length > 1 ? colours[`side${this.index}`] : colours.ink, { bold: true });
     const titleEnd = this.pen.measureText(title).width;
     this.clipped(top - 2, this.bottom - top + 4, () => {
