@@ -90,6 +90,8 @@ def test_a_command_writes_only_over_its_own_kind(writer, capture, monkeypatch, c
         b"<!doctype html><title>mine</title>",
         b'format = 1\n\n[[entries]]\nname = "a corpus"\n',
         b'{"type": "capture", "format": 1}\n',
+        b'{"type":"capture","format":1,"origin":"our cluster","pends":false}\n',
+        b"job_id,submission_time,owner\n1,0,ann\n",
     )
     for other in others:
         out.write_bytes(other)

@@ -30,12 +30,14 @@ class Content(Enum):
         rb"(\xef\xbb\xbf)?(\s|#.*)*+format *= *\d+(\s|#.*)*+"
         rb"(\Z|\[* *(shared|hosts|queues|limits|jobs|events|probes)\b)",
     )
-    # To the letter, since a capture that is spelt otherwise was written by another scheduler.
-    EXPORT = (
-        "a capture that `xce import` wrote",
-        rb'\{"type":"capture","format":\d+,"origin":".*","pends":(true|false)\}\n',
+    # Any other capture came from a scheduler, and cannot be made again.
+    EXPORT = "a capture that `xce import` wrote", rb'\{"type":"capture",.*,"writer":"xce"\}\n'
+    # The whole line, since simulators' tables have some of these columns too.
+    JOB_TABLE = (
+        "a table of jobs from `xce run`",
+        rb"job_id,submission_time,starting_time,finish_time,requested_number_of_resources,"
+        rb"final_state,hosts\n",
     )
-    JOB_TABLE = "a table of jobs", rb"job_id,submission_time,"
     PAGE = "a page of `xce report`", rb"(?s)<!doctype html>.* xce report</title>"
     TRACES = "a file of traces", rb"trace of job "
 

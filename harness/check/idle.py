@@ -12,7 +12,7 @@ from xce.model.resources import SLOTS
 from xce.normal.memory import MemoryScheduler, MemoryTransport
 from xce.workload.values import Workload
 
-NO_JOBS = "it has no job, so no decision was checked"
+NO_JOBS = "it has no job that waits in any round, so no decision was checked"
 
 
 def explain_idle_run(workload: Workload, result: Result) -> None:
@@ -33,10 +33,8 @@ def explain_idle_run(workload: Workload, result: Result) -> None:
     if waiting:
         why = f"none fits: {waiting}" if _has_slots(workload) else "no host has slots"
         result.notes.append(f"no job started{' unless forced' * forced}, as {why}")
-    elif not workload.jobs:
-        result.gaps.append(NO_JOBS)
     elif not forced:
-        result.notes.append("no job started, as none is left waiting in any round")
+        result.gaps.append(NO_JOBS)
 
 
 def _has_slots(workload: Workload) -> bool:

@@ -15,8 +15,10 @@ from harness.shrink.window import Window, shortest_window
 from harness.targets.seam import TargetFailure
 from harness.targets.watchdog import Watchdog
 from xce.model.decisions import Allocation, Decision
+from xce.model.events import Forced
 from xce.model.formatting import count_text, decision_text
 from xce.model.plain import plain_outcome
+from xce.model.recordings import RecordedRound
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot
@@ -94,10 +96,7 @@ def verify(
                     if watch:
                         watch(replayed)
                     finding = finding or (judge or _finding_in)(replayed)
-                    started = started or any(
-                        isinstance(outcome, Allocation)
-                        for _, outcome in replayed.recorded.decisions
-                    )
+                    started = started or _starts_a_job(replayed.recorded)
         except TargetFailure as failure:
             stream.seek(0)
             failure.round = next(RecordingReader(stream, str(path))).round + tally.rounds + 1
@@ -135,6 +134,14 @@ def _replayed(
         yield from replay
     except RecordingError as error:
         stops.append(error)  # the file's fault, and not the driver's
+
+
+def _starts_a_job(recorded: RecordedRound) -> bool:
+    """By the scheduler's own choice, which a forced start is not."""
+    forced = {event.job for event in recorded.events if isinstance(event, Forced)}
+    return any(
+        isinstance(outcome, Allocation) and job not in forced for job, outcome in recorded.decisions
+    )
 
 
 def _snapshot_finding(wrong: WrongSnapshot) -> Finding:

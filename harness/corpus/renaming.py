@@ -24,6 +24,7 @@ _INSTANCE_TAGS = {
     "/h=": Named.HOST,
 }
 _INSTANCE_PART = re.compile(r"(?s)(^limit=|/[uqph]=)(.*?)(?=/[uqph]=|\Z)")
+_SCRIPTED_NAME = re.compile(r"(/[uph]=)([^\s/*]+)")
 _PRIVATE = [field for field in JOB_FIELDS if field.private]
 _LIMIT_LISTS = {
     "users": Named.USER,
@@ -51,6 +52,8 @@ class Renaming:
         self._reasons.clear()
 
     def workload(self, old: Workload) -> Workload:
+        for tag, name in _SCRIPTED_NAME.findall("\n".join(old.probes.script)):
+            self._name(_INSTANCE_TAGS[tag], name)  # the script alone may name it
         return amended(
             old,
             **self._cluster(old),

@@ -170,6 +170,7 @@ class _Importer:
         line.need("format", fields.known_format)
         origin = printable(line.get("origin", fields.text, "a capture"))
         pends = line.get("pends", fields.flag, None)
+        line.unread.pop("writer", None)
         self._header = Header(origin, self._has_pend_lines() if pends is None else pends)
         self._recorder = Recorder(self._out, self._header)
 

@@ -26,7 +26,14 @@ def export_capture(reader: RecordingReader, out: BinaryIO) -> tuple[str, ...]:
 
 def _messages(reader: RecordingReader) -> Iterator[Message]:
     origin, has_pends = reader.header[:2]
-    yield {"type": "capture", "format": FORMAT, "origin": origin, "pends": has_pends}
+    # `writer` tells this file, which may be replaced, from a scheduler's own capture.
+    yield {
+        "type": "capture",
+        "format": FORMAT,
+        "origin": origin,
+        "pends": has_pends,
+        "writer": "xce",
+    }
     hosts: list[str] = []  # none is ever removed, so an expanded outcome stays good
     expanded = lru_cache(maxsize=256)(lambda outcome: plain_outcome(outcome, hosts))
     for frame in reader:

@@ -139,7 +139,7 @@ def test_an_idle_target_never_passes_the_shipped_corpus(xce):
             0,
             "no job started, as none fits: job 1 PEND",
         ),
-        ("jobs = [{id = 1}]\nevents = [{at = 0, kill = 1}]", 0, "none is left waiting"),
+        ("jobs = [{id = 1}]\nevents = [{at = 0, kill = 1}]", 3, "no decision"),
         ("hosts = [{name = 'a'}]\nevents = [{at = 1, close_host = 'a'}]", 3, "no decision"),
     ],
 )
@@ -277,3 +277,18 @@ def test_a_broken_recording_has_one_verdict(xce, keep, tail, status):
     Path("broken.replay").write_bytes(Path("broken.replay").read_bytes()[:keep] + tail)
     for command in "check", "shrink -o small.toml", "report -o page.html":
         assert xce(f"{command} broken.replay {QUICK}")[0] == status
+
+
+def test_a_forced_start_does_not_excuse_a_capture_that_starts_nothing(xce):
+    Path("idle.jsonl").write_text(
+        """{"type": "capture", "format": 1}
+        {"type": "snapshot"}
+        {"type": "host", "name": "n1", "resources": {"slots": 2}}
+        {"type": "submit", "job": 1}
+        {"type": "submit", "job": 2}
+        {"type": "force", "job": 1, "hosts": {"n1": {"slots": 1}}}
+        {"type": "round", "time": 1}
+        {"type": "end"}"""
+    )
+    status, printed = xce("check idle.jsonl --property accounting")
+    assert (status, "started no job, although one fits" in printed) == (3, True)

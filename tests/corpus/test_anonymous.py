@@ -183,3 +183,10 @@ def test_another_schedulers_reasons_are_replaced_whole():
     renaming.decisions(pends)
     renaming.settle()
     assert renaming.decisions(pends) == [(1, Reason((Cause(CauseKind.FOREIGN, "reason1"),)))]
+
+
+def test_a_name_that_only_the_script_has_is_replaced():
+    text = SITE + '[probes]\nscript = ["info limit limit=node/p=gemini/h=falcon"]'
+    anonymous.write_workload(parse_workload(text, "w", None), copy := BytesIO())
+    assert b"info limit limit=node/p=project" in copy.getvalue()
+    assert b"falcon" not in copy.getvalue()
