@@ -36,7 +36,7 @@ _CAUSES = {
 
 
 def printable(text: str) -> str:
-    """The text with its control characters spelt out, so that it cannot drive a terminal."""
+    """The text with its control characters escaped, so that it cannot drive a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
