@@ -13,6 +13,7 @@ from xce.model.events import (
     Kill,
     Modify,
     Reconfigure,
+    RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
@@ -22,7 +23,7 @@ from xce.model.events import (
 from xce.model.fields import fields_of
 from xce.model.jobs import number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Value
-from xce.model.resreq import Alternative, Compound, Per, Request, choices_of, members_of
+from xce.model.resreq import Alternative, Compound, Defined, Expr, Name, Op, Per, Request, Text, choices_of, members_of
 from xce.workload.values import Force, Job, Timed, Workload
 
 LARGE = 1 << 31
@@ -39,8 +40,8 @@ class Feature(StrEnum):
     LARGE_NUMBERS = "large-numbers"  # amounts, times, priorities and job numbers past 31 bits
     RUN_LIMIT = "run-limit"
     EXCLUSIVE = "exclusive"
-    THROTTLES = "throttles"  # of arrays
-    AFTER = "after"
+    THROTTLE = "throttle"  # of arrays
+    DEPENDENCIES = "dependencies"  # after
     PREEMPTION = "preemption"
 
     SELECT = "select"  # and facts on hosts
@@ -84,13 +85,15 @@ Features: TypeAlias = frozenset[Feature]
 ALL_FEATURES: Features = frozenset(Feature)
 
 UNDRAWN: Features = frozenset(
-    {Feature.RUN_LIMIT, Feature.EXCLUSIVE, Feature.THROTTLES, Feature.AFTER, Feature.PREEMPTION}
+    {Feature.RUN_LIMIT, Feature.EXCLUSIVE, Feature.THROTTLE, Feature.DEPENDENCIES, Feature.PREEMPTION}
     | {Feature.REMOVE_HOST, Feature.SELECT_SHARED, Feature.SELECT_SYNONYMS}
 )
 """Not generated until the core and the ledger take them."""
 
 _Uses: TypeAlias = Iterator[tuple[Feature, object]]
 """Features, each with a value that is true if it is used."""
+
+_SYNONYMS = Op("==", (Name("type"), Text("local"))), Op("==", (Name("model"), Text("any")))
 
 _ACTIONS = {
     Modify: Feature.MODIFY,
@@ -100,6 +103,7 @@ _ACTIONS = {
     Tick: Feature.TICKS,
     Force: Feature.FORCE,
     AddHost: Feature.ADD_HOST,
+    RemoveHost: Feature.REMOVE_HOST,
     UpdateHost: Feature.UPDATE_HOST,
     SetHostClosed: Feature.CLOSE_HOST,
     SetQueueClosed: Feature.CLOSE_QUEUE,
@@ -170,6 +174,7 @@ def _job_uses(job: Job) -> _Uses:
     yield Feature.ZERO_RUNTIME, job.runtime == 0
     yield Feature.NO_RUNTIME, job.runtime is None
     yield _numbers_use(job.spec.number, job.spec.submit, job.spec.priority, job.runtime)
+    yield _numbers_use(job.spec.run_limit, *job.spec.after)
 
 
 def _declared_uses(value: Any) -> _Uses:
@@ -185,12 +190,25 @@ def _request_uses(request: Request, shared: set[str]) -> _Uses:
         for tasks, primary in members_of(choice, 1):
             yield Feature.PARALLEL, tasks > 1
             yield Feature.SELECT, primary.select is not None
+            if primary.select is not None:
+                yield from _select_uses(primary.select, shared)
             if primary.span:
                 yield Feature(f"span-{primary.span.kind}"), True
             for name, amount, per in primary.rusage:
                 yield Feature.RUSAGE, name not in shared
                 yield Feature.RUSAGE_PER, per is not Per.DEFAULT
                 yield _numbers_use(amount)
+
+
+def _select_uses(expression: Expr, shared: set[str]) -> _Uses:
+    match expression:
+        case Name(name) | Defined(name):
+            yield Feature.SELECT_SHARED, name in shared
+            yield Feature.SELECT_SYNONYMS, name == "swap"
+        case Op(_, operands):
+            yield Feature.SELECT_SYNONYMS, expression in _SYNONYMS
+            for operand in operands:
+                yield from _select_uses(operand, shared)
 
 
 def _event_uses(event: Timed, shared: set[str]) -> _Uses:

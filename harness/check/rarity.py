@@ -6,6 +6,7 @@ read, so the scheduler under test has no say in where we look.
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from graphlib import TopologicalSorter
 from itertools import chain, islice, zip_longest
 from typing import TypeAlias
 
@@ -28,14 +29,19 @@ def rare_times(workload: Workload, most: int) -> dict[int, int]:
         holders["event", how].append(timed)
     jobs = sorted(workload.jobs, key=lambda job: job.spec.submit)
     alike: dict[Hashable, list[Job]] = defaultdict(list)
+    ready = _ready_times(jobs)
     before = jobs[0].spec.submit if jobs else 0
     for job in jobs:
         spec, runtime = job.spec, job.runtime
+        if spec.run_limit:
+            holders["run limit", _duration(job) == spec.run_limit].append(job)
+        if spec.after:
+            holders["after", len(spec.after).bit_length()].append(job)
         pause, before = (spec.submit - before).bit_length(), spec.submit
         holders["pause", pause].append(job)
         holders["runtime", runtime and runtime.bit_length()].append(job)
         key = spec.request, spec.tasks, spec.user, spec.queue, spec.project, spec.priority
-        alike[key, len(spec.array), job.quirks].append(job)
+        alike[key, len(spec.array), spec.exclusive, spec.throttle, job.quirks].append(job)
     for group in alike.values():
         for trait in _of_job(group[0]):
             holders[trait] += group
@@ -48,7 +54,7 @@ def rare_times(workload: Workload, most: int) -> dict[int, int]:
     ranks: dict[int, int] = {}
     for rank, having in enumerate(islice(filter(None, chain.from_iterable(turns)), most)):
         for holder in having[:_OCCURRENCES]:
-            for time in _times(holder):
+            for time in _times(holder, ready):
                 ranks.setdefault(time, rank)
     return ranks
 
@@ -62,7 +68,7 @@ def _of_job(job: Job) -> Iterator[_Trait]:
     yield "tasks", spec.tasks.bit_length()
     yield "array", len(spec.array).bit_length()
     for name, value in given(spec).items():
-        if name not in ("number", "submit", "request", "tasks", "array"):
+        if name not in ("number", "submit", "request", "tasks", "array", "run_limit", "after"):
             yield name, value
 
 
@@ -77,8 +83,26 @@ def _shapes(request: Request) -> frozenset[Hashable]:
     return frozenset(shapes)
 
 
-def _times(holder: Job | Timed) -> list[int]:
-    """When it begins, and when it would end if it did not wait."""
+def _duration(job: Job) -> int:
+    return min((each for each in (job.runtime, job.spec.run_limit) if each is not None), default=0)
+
+
+def _ready_times(jobs: list[Job]) -> dict[int, int]:
+    """When each job with `after` could start, if nothing waited for anything but other jobs."""
+    waits = {job.spec.number: job.spec.after for job in jobs if job.spec.after}
+    if not waits:
+        return {}
+    numbered = {job.spec.number: job for job in jobs}
+    ready: dict[int, int] = {}
+    for number in TopologicalSorter(waits).static_order():
+        ends = [ready[other] + _duration(numbered[other]) for other in waits.get(number, ())]
+        ready[number] = max([numbered[number].spec.submit, *ends])
+    return ready
+
+
+def _times(holder: Job | Timed, ready: dict[int, int]) -> list[int]:
+    """When it arrives, and when it would start and end if it waited for no resource."""
     if isinstance(holder, Timed):
         return [holder.at, holder.at + (holder.repeat or 0)]
-    return [holder.spec.submit, holder.spec.submit + (holder.runtime or 0)]
+    start = ready.get(holder.spec.number, holder.spec.submit)
+    return [holder.spec.submit, start, start + _duration(holder)]

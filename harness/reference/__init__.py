@@ -2,6 +2,7 @@
 
 `model.ReferenceModel` runs a round. `jobs` applies the events to job states, `cluster` adds up
 afresh what running jobs hold, `placement` tries one job, and `selection` evaluates its `select`.
+The model itself holds a job back, or chooses its victims.
 `effort` counts the steps that this takes, and notes the rare turns that a search took.
 
 It shares no logic with `xce.core`, so that the two do not share their mistakes.

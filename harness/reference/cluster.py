@@ -24,11 +24,11 @@ class Machine:
         self.reported.update(attributes)
         self.verdicts.clear()
 
-    def is_selected(self, request: Primary) -> bool:
+    def is_selected(self, request: Primary, shared: Mapping[str, int]) -> bool:
         if request.select is None:
             return True
         if request not in self.verdicts:
-            self.verdicts[request] = selects(request.select, self.name, self.reported)
+            self.verdicts[request] = selects(request.select, self.name, {**self.reported, **shared})
         return self.verdicts[request]
 
     def total(self, resource: str) -> int:
@@ -43,6 +43,11 @@ class Cluster:
     queues: dict[str, Queue]
     limits: Sequence[Limit]
     shared: dict[str, int]
+
+    def share(self, totals: Iterable[tuple[str, int]]) -> None:
+        self.shared = dict(totals)
+        for host in self.hosts.values():
+            host.verdicts.clear()
 
 
 class Allowance(NamedTuple):
@@ -104,13 +109,16 @@ class Books:
     hosts: dict[str, dict[str, float]] = Factory(dict)
     shared: dict[str, float] = Factory(dict)
     limits: dict[str, dict[str, float]] = Factory(dict)
+    exclusive: set[str] = Factory(set)  # the hosts that an exclusive job runs on
 
-    def charge(self, allocation: PlainAllocation, limits: Iterable[Allowance]) -> None:
+    def charge(self, job: JobSpec, allocation: PlainAllocation, limits: Iterable[Limit]) -> None:
         """Add one job's whole allocation."""
+        if job.exclusive:
+            self.exclusive.update(allocation.hosts)
         add(self.shared, allocation.shared)
         for host, held in allocation.hosts.items():
             add(self.hosts.setdefault(host, {}), held)
-        for limit in limits:
+        for limit in allowances(limits, job):
             if not limit.per_host:
                 held = total_of(allocation)
                 add(self.limits.setdefault(limit.name, {}), counted(held, limit.caps))

@@ -18,6 +18,12 @@ class SearchMark(Enum):
     CLASS_FAILED_AGAIN = auto()  # in one round
     CLASS_FAILED_DIFFERENTLY = auto()  # and a fresh attempt gave another reason
     CLASS_FITTED_AFTER_FAILING = auto()
+    PREEMPTION_WOULD_NOT_HELP = auto()  # the job did not fit with every candidate released
+    CANDIDATE_SPARED = auto()
+    CANDIDATE_SPARED_AFTER_VICTIM = auto()
+    PREEMPTED_FOR_SHARED = auto()  # a victim was one because of what it held of a shared resource
+    PREEMPTED_FOR_LIMIT = auto()
+    PREEMPTED_FOR_EXCLUSIVITY = auto()
 
 
 class OverBudget(Exception):

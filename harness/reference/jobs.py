@@ -19,7 +19,7 @@ from xce.model.events import (
     Requeue,
 )
 from xce.model.fields import amended
-from xce.model.jobs import JobId, JobSpec, JobState, index_of, number_of
+from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, number_of
 from xce.model.recordings import Snapshot
 from xce.model.resreq import Alternative, Compound, Member, Request, SpanKind
 
@@ -127,6 +127,11 @@ class Jobs:
         if index_of(name) is not None:
             return []
         return list(self.arrays.get(number_of(name), {}).values())
+
+    def is_over(self, number: int) -> bool:
+        """Whether the job has been submitted and is gone, with all its elements."""
+        is_live = job_id(number) in self.live or self.arrays.get(number)
+        return self.was_submitted(number) and not is_live
 
     def knows_queue(self, name: str) -> bool:
         if name not in self.queues:

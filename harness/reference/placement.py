@@ -1,12 +1,12 @@
 """One attempt to place one job."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
 from attrs import Factory, define
 
-from harness.reference.cluster import Allowance, Books, Cluster, Machine, add, listed, total_of
+from harness.reference.cluster import Allowance, Books, Cluster, Machine, add, allowances, listed, total_of
 from harness.reference.effort import Effort, SearchMark
 from xce.model.decisions import CauseKind
 from xce.model.jobs import JobSpec
@@ -20,12 +20,10 @@ NOTHING: Held = {}
 _STEPS_TO_SELECT = 2
 
 
-def place(
-    job: JobSpec, cluster: Cluster, limits: list[Allowance], books: Books, effort: Effort
-) -> PlainAllocation | PlainReason:
+def place(job: JobSpec, cluster: Cluster, books: Books, effort: Effort) -> PlainAllocation | PlainReason:
     """The first choice that fits, or why each one does not. The books are only read."""
-    if cluster.queues[job.queue].closed:
-        return PlainReason((PlainCause(CauseKind.QUEUE_CLOSED, job.queue),))
+    limits = allowances(cluster.limits, job)
+    barred = books.hosts if job.exclusive else books.exclusive
     choices: Sequence[tuple[int, Primary | Compound]]
     if isinstance(job.request, Alternative):
         choices = list(enumerate(job.request.choices, 1))
@@ -33,7 +31,7 @@ def place(
         choices = [(0, job.request)]
     causes: Causes = []
     for number, choice in choices:
-        search = ChoiceSearch(cluster, limits, books, effort)
+        search = ChoiceSearch(cluster, limits, books, barred, effort)
         member, failed = search.place_choice(choice, job.tasks)
         if not failed:
             if causes:
@@ -64,6 +62,10 @@ def smallest_bucket(span: Span | None, tasks: int) -> int:
     return tasks % span.size or span.size
 
 
+def _steps_to_look(request: Primary) -> int:
+    return 1 if request.select is None else _STEPS_TO_SELECT
+
+
 def short(wanted: float, total: float, held: float) -> bool:
     """A zero amount always fits, even where more is held than there is."""
     return wanted > 0 and wanted > total - held
@@ -76,6 +78,7 @@ class ChoiceSearch:
     cluster: Cluster
     limits: list[Allowance]
     books: Books
+    barred: Collection[str]  # the hosts that are ruled out as exclusive
     effort: Effort
     claimed: dict[str, dict[str, float]] = Factory(dict)  # by earlier members, on each host
     claimed_shared: dict[str, float] = Factory(dict)
@@ -146,11 +149,19 @@ class ChoiceSearch:
     # Choosing hosts
 
     def candidates(self, request: Primary) -> Iterator[Machine]:
-        """The hosts that are open and selected, from the top."""
+        """The hosts that are open, selected and not ruled out as exclusive, from the top."""
         for host in self.cluster.hosts.values():
-            self.effort.spend(1 if request.select is None else _STEPS_TO_SELECT)
-            if not host.closed and host.is_selected(request):
+            self.effort.spend(_steps_to_look(request))
+            if self.ruling_out(host, request) is None:
                 yield host
+
+    def ruling_out(self, host: Machine, request: Primary) -> CauseKind | None:
+        """What keeps the request off a host, however much room it has."""
+        if host.closed:
+            return CauseKind.HOST_CLOSED
+        if not host.is_selected(request, self.cluster.shared):
+            return CauseKind.NOT_SELECTED
+        return CauseKind.EXCLUSIVE if host.name in self.barred else None
 
     def fill(self, request: Primary, tasks: int, plan: Plan) -> dict[str, Held]:
         """Each bucket takes the first host that has room and is not yet in the plan."""
@@ -216,15 +227,11 @@ class ChoiceSearch:
     def host_causes(self, request: Primary, tasks: int) -> Causes:
         """Why each host cannot take the smallest bucket."""
         need = self.host_need(request, tasks, smallest_bucket(request.span, tasks))
-        selected = {host.name for host in self.candidates(request)}
+        self.effort.spend(len(self.cluster.hosts) * _steps_to_look(request))
         blamed: dict[tuple[CauseKind, str], list[str]] = {}
         for host in self.cluster.hosts.values():
-            if host.closed:
-                faults = [(CauseKind.HOST_CLOSED, "")]
-            elif host.name not in selected:
-                faults = [(CauseKind.NOT_SELECTED, "")]
-            else:
-                faults = self.short_on_host(host, need)
+            kind = self.ruling_out(host, request)
+            faults = self.short_on_host(host, need) if kind is None else [(kind, "")]
             for fault in faults:
                 blamed.setdefault(fault, []).append(host.name)
             if not faults:

@@ -12,8 +12,11 @@ from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
 Exact: TypeAlias = int | Fraction
 Result: TypeAlias = Exact | str | None  # `None` is a name that the host lacks
 
-ALIASES = {"maxmem": "mem", "maxslots": "slots", "ncpus": "slots"}
-ANY_TYPE = Op("==", (Name("type"), Text("any")))
+ALIASES = {"maxmem": "mem", "maxslots": "slots", "ncpus": "slots", "swap": "swp"}
+ALWAYS_TRUE = [
+    Op("==", (Name(name), Text(word)))
+    for name, word in (("type", "any"), ("type", "local"), ("model", "any"))
+]
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -39,13 +42,14 @@ ARITHMETIC: dict[str, Callable[[Exact, Exact], Exact]] = {
 
 
 def selects(expression: Expr, host: str, reported: Mapping[str, Value]) -> bool:
-    return bool(evaluate(expression, {**reported, "hname": host}))
+    swap = {"swp": reported["swap"]} if "swap" in reported else {}
+    return bool(evaluate(expression, {**swap, **reported, "hname": host}))
 
 
 def evaluate(expression: Expr, reported: Mapping[str, Value]) -> Result:
     match expression:
         case Op(symbol, operands):
-            if expression == ANY_TYPE:
+            if expression in ALWAYS_TRUE:
                 return 1
             return apply(symbol, [evaluate(operand, reported) for operand in operands])
         case Name(name):

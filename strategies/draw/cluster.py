@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from attrs import evolve
+
 from strategies.draw.source import ByteSource
-from strategies.features import Feature, Features
+from strategies.features import UNDRAWN, Feature, Features
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.workload.values import Workload
 
@@ -31,7 +33,7 @@ class Context:
         self.any_resource = resources is None
         self.resource_names = (MEM, "gpu") if resources is None else sorted(resources)
         self.source = source
-        self.features = features
+        self.features = features - UNDRAWN
         self.large = self.uses(Feature.LARGE_NUMBERS, 0.1)
         self.mem_unit = HUGE if self.large else source.pick((1, 1, 1024, 1000))
         self.epoch = HUGE if self.large else source.pick((0, 0, 0, 7, 1_700_000_000))
@@ -41,6 +43,8 @@ class Context:
         self.hosts = tuple(draw_hosts(self) if hosts is None else hosts)
         self.queues = tuple(draw_queues(self) if queues is None else queues)
         self.queue_names = list(dict.fromkeys([DEFAULT_QUEUE, *(q.name for q in self.queues)]))
+        self.preempts = {queue.name: queue.preempts for queue in self.queues if queue.preempts}
+        self.exclusive_share = self.share(Feature.EXCLUSIVE, 0.25)
 
         self.totals: dict[str, list[int]] = {}  # each consumable, on the hosts that have it
         for host in self.hosts:
@@ -83,6 +87,13 @@ class Context:
     def uses(self, feature: Feature, probability: float) -> bool:
         return self.source.chance(probability) and feature in self.features
 
+    def share(self, feature: Feature, probability: float) -> float:
+        """The share of jobs with this feature. In most workloads it is none."""
+        return self.source.pick((0.15, 0.3, 0.5)) if self.uses(feature, probability) else 0.0
+
+    def sometimes(self, share: float) -> bool:
+        return share > 0 and self.source.chance(share)
+
     def time(self, steps: int) -> int:
         return self.epoch + steps * self.step
 
@@ -122,6 +133,8 @@ def draw_attributes(context: Context) -> dict[str, Value]:
             attributes["type"] = source.pick(HOST_TYPES)
         if source.chance(0.5):
             attributes["load"] = source.pick(LOADS)
+        if context.uses(Feature.SELECT_SYNONYMS, 0.3):
+            attributes["swp"] = source.pick(LOADS)
     return attributes
 
 
@@ -151,9 +164,25 @@ def draw_queues(context: Context) -> list[Queue]:
         return []
     source = context.source
     names = source.pick((["fast"], ["fast"], ["fast", "slow"], [DEFAULT_QUEUE, "slow"]))
-    return [
+    queues = [
         Queue(name, context.priority(), context.uses(Feature.CLOSE_QUEUE, 0.03)) for name in names
     ]
+    return with_preemption(context, queues) if context.uses(Feature.PREEMPTION, 0.4) else queues
+
+
+def with_preemption(context: Context, queues: list[Queue]) -> list[Queue]:
+    """Each queue preempts all those below it, or now and then only some."""
+    source = context.source
+    if all(queue.name != DEFAULT_QUEUE for queue in queues):
+        queues = [*queues, Queue(DEFAULT_QUEUE)]
+    if len({queue.priority for queue in queues}) == 1:
+        queues[0] = evolve(queues[0], priority=queues[0].priority + 1)
+    preempting = []
+    for queue in queues:
+        below = [other.name for other in queues if other.priority < queue.priority]
+        count = source.below(len(below) + 1) if source.chance(0.25) else len(below)
+        preempting.append(evolve(queue, preempts=tuple(sorted(source.some(below, count)))))
+    return [queue for queue in preempting if queue != Queue(DEFAULT_QUEUE)]
 
 
 def draw_shared(context: Context) -> Amounts:

@@ -12,6 +12,7 @@ from xce.model.events import (
     Kill,
     Modify,
     Reconfigure,
+    RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
@@ -46,6 +47,7 @@ class EventDrawer:
             (Feature.TICKS, 1, self.tick),
             (Feature.RECONFIGURE, 5, self.reconfigure),
             (Feature.ADD_HOST, 2, self.add_host),
+            (Feature.REMOVE_HOST, 2, self.remove_host),
             (Feature.UPDATE_HOST, 3, self.update_host),
             (Feature.CLOSE_HOST, 2, self.close_host),
             (Feature.CLOSE_QUEUE, 2, self.close_queue),
@@ -175,6 +177,20 @@ class EventDrawer:
             self.hosts.append(name)
             host = draw_host(self.context, name, draw_attributes(self.context))
             self.send(self.busy_time(), AddHost(host))
+
+    def remove_host(self) -> None:
+        """Often the top host, which is the busiest. Its name often comes back."""
+        context, source = self.context, self.source
+        if not self.hosts:
+            return
+        name = self.hosts[0] if source.chance(0.3) else source.pick(self.hosts)
+        at = self.after(source.pick(self.specs).submit, 0, 2)
+        self.send(at, RemoveHost(name))
+        if context.uses(Feature.ADD_HOST, 0.9 if len(context.hosts) < 3 else 0.6):
+            host = next((host for host in context.hosts if host.name == name), None)
+            if host is None or source.chance(0.4):
+                host = draw_host(context, name, draw_attributes(context))
+            self.send(self.after(at, 0, 2), AddHost(host))
 
     def update_host(self) -> None:
         source = self.source

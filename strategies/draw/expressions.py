@@ -1,6 +1,7 @@
 """`select` expressions: the kind that people write, and the kind that only a grammar allows."""
 
 from strategies.draw.cluster import HOST_TYPES, Context
+from strategies.features import Feature
 from xce.model.resources import MEM, SLOTS, Host
 from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
 
@@ -9,7 +10,7 @@ ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
 LIKELY = (">=", ">=", "<=", "==", ">", "<")
 FACTS = ("ssd", "type", "load")
 NUMERIC = (SLOTS, "gpu", "load", "ssd", "ncpus", "maxslots", "absent")
-NAMES = (*NUMERIC, "type", "hname", MEM, "maxmem", "lic")
+NAMES = (*NUMERIC, "type", "hname", MEM, "maxmem")
 NUMBERS = (0, 1, 1, 2, 2, 3, 4, 0.5, 1.5, 0.1, 65)
 
 
@@ -33,6 +34,12 @@ def draw_select(context: Context, host: Host) -> Expr:
 def draw_condition(context: Context, host: Host) -> Expr:
     source = context.source
     reported = dict(host.attributes)
+    if context.shared and context.uses(Feature.SELECT_SHARED, 0.15):
+        name, total = source.pick(context.shared)  # a reconfiguration can turn this either way
+        bound = Op(source.pick(LIKELY), (Name(name), Number(total)))
+        return source.pick((bound, bound, bound, Name(name), Defined(name)))
+    if context.uses(Feature.SELECT_SYNONYMS, 0.1):
+        return draw_synonym(context, host)
     match source.below(6):
         case 0:
             name = source.pick(("ssd", "ssd", "type"))
@@ -51,12 +58,22 @@ def draw_condition(context: Context, host: Host) -> Expr:
             return Op(source.pick(("==", "==", "==", "!=", "<=")), (Name("type"), Text(kind)))
         case 4:
             name = source.pick(NAMES)
-            lacking = name in ("absent", "lic") or (name in FACTS and name not in reported)
+            lacking = name == "absent" or (name in FACTS and name not in reported)
             return Op("!", (Defined(name),)) if lacking else Defined(name)
         case _:
-            total = reported.get(MEM)
-            bound = Number(total if type(total) is int else 0)
-            return Op(source.pick(LIKELY), (Name(source.pick((MEM, "maxmem"))), bound))
+            mem = reported.get(MEM)
+            least = Number(mem if type(mem) is int else 0)
+            return Op(source.pick(LIKELY), (Name(source.pick((MEM, "maxmem"))), least))
+
+
+def draw_synonym(context: Context, host: Host) -> Expr:
+    """A word that means more than it spells, or one that only looks like it."""
+    source = context.source
+    if source.chance(0.5):
+        name, word = source.pick(("type", "model")), source.pick(("local", "any"))
+        return Op(source.pick(("==", "==", "==", "!=")), (Name(name), Text(word)))
+    swap = source.pick((Name("swap"), Name("swap"), Defined("swap")))
+    return swap if "swp" in dict(host.attributes) else Op("!", (swap,))
 
 
 def draw_term(context: Context, depth: int) -> Expr:
@@ -64,6 +81,8 @@ def draw_term(context: Context, depth: int) -> Expr:
     match source.below(16 if depth else 6):
         case 0 | 1 | 2:
             return Number(source.pick(NUMBERS))
+        case 3 if context.shared and context.uses(Feature.SELECT_SHARED, 0.3):
+            return Name(source.pick(context.shared)[0])
         case 3 | 4:
             return Name(source.pick(NUMERIC))
         case 5:

@@ -1,5 +1,6 @@
 """Jobs. Most are copies of a few kinds, so that classes form, and near copies of them."""
 
+from collections.abc import Sequence
 from math import lcm
 
 from attrs import evolve
@@ -20,6 +21,13 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     kinds = [draw_kind(context) for _ in source.each(source.pick((2, 3, 3, 4)), least=1)]
     if context.uses(Feature.COMPOUND, 0.15) and (rival := self_defeating_kind(context)):
         kinds[0] = rival
+    if context.preempts:  # one kind can preempt another
+        above = source.pick(list(context.preempts))
+        kinds[0] = evolve(kinds[0], queue=source.pick(context.preempts[above]))
+        kinds[-1] = evolve(kinds[-1], queue=above)
+    limited = context.share(Feature.RUN_LIMIT, 0.2)
+    dependent = context.share(Feature.DEPENDENCIES, 0.25)
+    throttling = Feature.ARRAYS in context.features and context.uses(Feature.THROTTLE, 0.25)
     count = source.between(6, 12)
     backlog = source.between(BACKLOG, BACKLOG + 10) if source.chance(0.15) else 0
     in_array = bool(backlog) and context.uses(Feature.ARRAYS, 0.4)
@@ -31,7 +39,7 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
     burst = min(count, 2 * len(kinds)) if source.chance(0.5) else 0
 
-    jobs = []
+    jobs: list[Job] = []
     for position in source.each(len(numbers), least=1):
         flooding = position >= count
         spec = draw_kind(context) if not flooding and source.chance(0.2) else source.pick(kinds)
@@ -42,10 +50,12 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
             spec = near_copy(context, spec)
         if source.chance(sizes):
             spec = resized(context, spec)
+        if spec.queue in context.preempts and source.chance(0.8):
+            submit = max(submit, 1)  # by when others are running
         array: tuple[int, ...] = ()
         if flooding and in_array:
             array = tuple(range(1, backlog + 1))
-        elif not flooding and context.uses(Feature.ARRAYS, 0.12):
+        elif not flooding and context.uses(Feature.ARRAYS, 0.3 if throttling else 0.12):
             array = draw_indexes(context)
         prioritised = context.uses(Feature.PRIORITIES, 0.03 if position < burst else 0.3)
         spec = evolve(
@@ -55,6 +65,12 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
             priority=context.priority() if prioritised else 0,
             array=array,
         )
+        if array and throttling:
+            spec = throttled(context, spec, jobs)
+        if jobs and context.sometimes(dependent / 4 if flooding else dependent):
+            spec = evolve(spec, after=draw_after(context, jobs))
+        if context.sometimes(limited):
+            spec = evolve(spec, run_limit=context.step * source.pick((1, 1, 2, 3)))
         if flooding:
             jobs.append(Job(spec, context.step))
         else:
@@ -83,6 +99,7 @@ def draw_kind(context: Context) -> JobSpec:
         queue=source.pick(context.queue_names),
         project=source.pick(context.projects),
         min_tasks=source.between(1, tasks - 1) if ranged else None,
+        exclusive=context.sometimes(context.exclusive_share),
     )
 
 
@@ -98,6 +115,8 @@ def self_defeating_kind(context: Context) -> JobSpec | None:
 def near_copy(context: Context, spec: JobSpec) -> JobSpec:
     """The job with one part of its class drawn again."""
     source = context.source
+    if context.sometimes(context.exclusive_share):
+        return evolve(spec, exclusive=not spec.exclusive)
     match source.below(6):
         case 0 | 1:
             return evolve(spec, user=source.pick(context.users))
@@ -125,6 +144,28 @@ def draw_indexes(context: Context) -> tuple[int, ...]:
     first, gap = source.pick((1, 1, 0, 5)), source.pick((1, 1, 2))
     indexes = tuple(range(first, first + gap * source.between(1, 4), gap))
     return (*indexes, MAX_INDEX) if context.large else indexes
+
+
+def throttled(context: Context, spec: JobSpec, earlier: Sequence[Job]) -> JobSpec:
+    """The array with a throttle, or a twin of an earlier array with or without one."""
+    source = context.source
+    arrays = [job.spec for job in earlier if job.spec.array]
+    if arrays and source.chance(0.4):
+        twin = evolve(source.pick(arrays), number=spec.number)
+        return evolve(twin, throttle=source.pick((twin.throttle, twin.throttle, None, 1)))
+    array = spec.array if spec.array[1:] else (spec.array[0], spec.array[0] + 1)
+    return evolve(spec, array=array, throttle=source.pick((1, 1, 2, 2, 3)))
+
+
+def draw_after(context: Context, earlier: Sequence[Job]) -> tuple[int, ...]:
+    """Jobs that come earlier in the file, so there is no cycle. They may be submitted later."""
+    source = context.source
+    specs = [job.spec for job in earlier]
+    pool = source.pick(
+        (specs, [spec for spec in specs if spec.after], [spec for spec in specs if spec.array])
+    )
+    chosen = source.some(pool or specs, 1) + source.some(specs, source.pick((0, 0, 1, 2)))
+    return tuple(sorted({spec.number for spec in chosen}))
 
 
 def draw_runtime(context: Context) -> int | None:
