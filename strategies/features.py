@@ -23,7 +23,19 @@ from xce.model.events import (
 from xce.model.fields import fields_of
 from xce.model.jobs import number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Value
-from xce.model.resreq import Alternative, Compound, Defined, Expr, Name, Op, Per, Request, Text, choices_of, members_of
+from xce.model.resreq import (
+    Alternative,
+    Compound,
+    Defined,
+    Expr,
+    Name,
+    Op,
+    Per,
+    Request,
+    Text,
+    choices_of,
+    members_of,
+)
 from xce.workload.values import Force, Job, Timed, Workload
 
 LARGE = 1 << 31
@@ -85,7 +97,13 @@ Features: TypeAlias = frozenset[Feature]
 ALL_FEATURES: Features = frozenset(Feature)
 
 UNDRAWN: Features = frozenset(
-    {Feature.RUN_LIMIT, Feature.EXCLUSIVE, Feature.THROTTLE, Feature.DEPENDENCIES, Feature.PREEMPTION}
+    {
+        Feature.RUN_LIMIT,
+        Feature.EXCLUSIVE,
+        Feature.THROTTLE,
+        Feature.DEPENDENCIES,
+        Feature.PREEMPTION,
+    }
     | {Feature.REMOVE_HOST, Feature.SELECT_SHARED, Feature.SELECT_SYNONYMS}
 )
 """Not generated until the core and the ledger take them."""

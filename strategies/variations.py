@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from strategies.draw.source import ByteSource
-from strategies.features import ALL_FEATURES, Feature, Features, features_of
+from strategies.features import ALL_FEATURES, UNDRAWN, Feature, Features, features_of
 from xce.model.checks import MAX_TIME
-from xce.model.events import Kill, Modify, Reconfigure, Requeue
-from xce.model.jobs import job_id, number_of
-from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Limit, Value
+from xce.model.events import AddHost, Kill, Modify, Reconfigure, RemoveHost, Requeue
+from xce.model.fields import amended
+from xce.model.jobs import JOB_FIELDS, job_id, number_of
+from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Limit, Queue, Value
 from xce.model.resreq import Primary, SpanKind
 from xce.workload.validation import without_unknown_names
 from xce.workload.values import PROMPT, Job, Probes, Timed, Workload
@@ -36,7 +37,7 @@ _MAX_REFUSALS = 3
 def variations(
     originals: Sequence[Workload], features: Features = ALL_FEATURES
 ) -> SearchStrategy[Workload]:
-    """A window of one of the originals, with less capacity, a new limit, or events changed."""
+    """A window of one of the originals, with its capacity, rules or events changed."""
     from hypothesis import strategies as st
 
     sources = st.sampled_from([Original(workload) for workload in originals])
@@ -65,6 +66,9 @@ class Original:
                 workload = change(source, workload)
         if source.chance(0.15):
             workload = _more_of_one(source, workload)
+        for change in _constrained, _urgent_queue, _host_lost:
+            if workload.jobs and not UNDRAWN and source.chance(0.2):
+                workload = change(source, workload)
         snapshots = tuple(sorted(source.some(range(1, 13), source.between(1, 2))))
         script = workload.probes.script
         workload = evolve(
@@ -77,7 +81,7 @@ class Original:
             ),
         )
         if features != ALL_FEATURES:
-            workload = within(workload, features)
+            return within(workload, features)
         return without_unknown_names(workload)
 
     def _window(self, source: ByteSource) -> Workload:
@@ -212,19 +216,75 @@ def _more_of_one(source: ByteSource, workload: Workload) -> Workload:
     return evolve(workload, jobs=tuple(jobs))
 
 
+def _constrained(source: ByteSource, workload: Workload) -> Workload:
+    """Some jobs become exclusive, or get a run limit, a throttle or an earlier job to wait for."""
+    # Real jobs may wait for later ones, and then more waiting could make a cycle.
+    may_wait = not any(job.spec.after for job in workload.jobs)
+    jobs = list(workload.jobs)
+    for position in source.some(range(len(jobs)), source.between(1, 5)):
+        job = jobs[position]
+        changes: list[dict[str, Any]] = [
+            {"exclusive": True},
+            {"run_limit": max(1, (job.runtime or 0) // source.between(1, 2))},
+            {"throttle": source.between(1, 2), "array": job.spec.array or (1, 2, 3)},
+        ]
+        if position and may_wait:
+            changes.append({"after": (source.pick(jobs[:position]).spec.number,)})
+        jobs[position] = evolve(job, spec=evolve(job.spec, **source.pick(changes)))
+    return evolve(workload, jobs=tuple(jobs))
+
+
+def _urgent_queue(source: ByteSource, workload: Workload) -> Workload:
+    """Some jobs move to a new queue, which preempts all the others."""
+    priorities = {DEFAULT_QUEUE: 0} | {queue.name: queue.priority for queue in workload.queues}
+    name = next(f"urgent{n}" for n in range(len(priorities)) if f"urgent{n}" not in priorities)
+    top = min(max(priorities.values()) + 1, MAX_TIME)
+    urgent = Queue(name, top, preempts=tuple(q for q in priorities if priorities[q] < top))
+    jobs = tuple(
+        evolve(job, spec=evolve(job.spec, queue=name)) if source.chance(0.3) else job
+        for job in workload.jobs
+    )
+    return evolve(workload, queues=(*workload.queues, urgent), jobs=jobs)
+
+
+def _host_lost(source: ByteSource, workload: Workload) -> Workload:
+    """A host is removed just after a job has arrived, and usually comes back."""
+    if not workload.hosts:
+        return workload
+    host, job = source.pick(workload.hosts), source.pick(workload.jobs)
+    at = min(job.spec.submit + 1, MAX_TIME)
+    events = [*workload.events, Timed(at, RemoveHost(host.name))]
+    if source.chance(0.7):
+        events.append(
+            Timed(min(at + source.below((job.runtime or 0) + 1), MAX_TIME), AddHost(host))
+        )
+    return evolve(workload, events=_in_order(events))
+
+
 def within(workload: Workload, features: Features) -> Workload:
     """Without each part that needs another feature."""
     shared = workload.shared if Feature.SHARED in features else ()
     bare = Workload(shared=shared)
+    lacking = {
+        field.name: field.default
+        for field in JOB_FIELDS
+        if field.feature and field.feature not in features and field.name != "tasks"
+    }
+    if Feature.ARRAYS not in features:
+        lacking["throttle"] = None
 
     def suits(**part: Any) -> bool:
         return features_of(evolve(bare, **part)) <= features
 
     def jobs() -> Iterator[Job]:
         for job in workload.jobs:
-            spec = job.spec
-            plain = evolve(spec, request=Primary(), priority=0, array=(), min_tasks=None)
-            for option in job, Job(spec, job.runtime, PROMPT), Job(plain, job.runtime, PROMPT):
+            spec = amended(job.spec, **lacking)
+            plain = evolve(spec, request=Primary(), priority=0)
+            for option in (
+                evolve(job, spec=spec),
+                Job(spec, job.runtime, PROMPT),
+                Job(plain, job.runtime, PROMPT),
+            ):
                 if suits(jobs=(option,)):
                     yield option
                     break
@@ -232,6 +292,9 @@ def within(workload: Workload, features: Features) -> Workload:
     if Feature.QUEUES not in features:
         moved = (evolve(job, spec=evolve(job.spec, queue=DEFAULT_QUEUE)) for job in workload.jobs)
         workload = evolve(workload, jobs=tuple(moved), queues=())
+    if Feature.PREEMPTION not in features:
+        queues = tuple(evolve(queue, preempts=()) for queue in workload.queues)
+        workload = evolve(workload, queues=queues)
     kept = evolve(
         workload,
         hosts=tuple(host for host in workload.hosts if suits(hosts=(host,))),
@@ -244,4 +307,5 @@ def within(workload: Workload, features: Features) -> Workload:
             restarts=workload.probes.restarts if Feature.RESTART in features else (),
         ),
     )
+    kept = without_unknown_names(kept)
     return kept if features_of(kept) <= features else Workload()

@@ -81,6 +81,57 @@ class Mark(StrEnum):
     SNAPSHOT_STARTING = "snapshot-starting", "a snapshot held an unacknowledged job"
     SNAPSHOT_PENDING = "snapshot-pending", "a snapshot held a pending job"
 
+    SELECT_SYNONYM = "select-synonym", "a select had `type==local`, `model==any` or `swap`"
+    SELECTED_TOTAL_CHANGED = "selected-total-changed", "a select read a reconfigured shared total"
+    RUN_LIMIT_REACHED = "run-limit-reached", "a job ran for its run limit"
+
+    PEND_EXCLUSIVE = "pend-exclusive", "a job pended on a host ruled out as exclusive"
+    EXCLUSIVE_GANG = "exclusive-gang", "an exclusive job started on several hosts"
+    FORCED_BESIDE_EXCLUSIVE = "forced-beside-exclusive", "a forced start broke exclusivity"
+    SNAPSHOT_EXCLUSIVE = "snapshot-exclusive", "a snapshot held a running exclusive job"
+
+    PEND_THROTTLED = "pend-throttled", "a job pended on its array's throttle"
+    THROTTLED_BESIDE_TWIN = "throttled-beside-twin", "an array was throttled while its twin ran"
+    SNAPSHOT_THROTTLED = "snapshot-throttled", "a snapshot held a throttled job"
+
+    PEND_WAITING = "pend-waiting", "a job waited for another"
+    AWAITED_UNSUBMITTED = "awaited-unsubmitted", "a job waited for one not yet submitted"
+    STARTED_AFTER_ARRAY = "started-after-array", "a job started after an array"
+    STARTED_AFTER_CHAIN = "started-after-chain", "a job started after one that had `after` too"
+    SNAPSHOT_WAITING = "snapshot-waiting", "a snapshot held a job that waited for another"
+
+    HOST_REMOVED_UNDER_JOB = "host-removed-under-job", "a job lost its host"
+    HOST_REMOVED_UNDER_SEVERAL = "host-removed-under-several", "several jobs lost one host"
+    GANG_LOST_HOST = "gang-lost-host", "a job lost one of its several hosts"
+    HOST_USED_AGAIN = "host-used-again", "a job started on a host that was removed and added again"
+    SNAPSHOT_REMOVED_HOST = "snapshot-removed-host", "a snapshot followed a host's removal"
+
+    PREEMPTED = "preempted", "a job was preempted"
+    SEVERAL_VICTIMS = "several-victims", "one job preempted several"
+    SEVERAL_PREEMPTORS = "several-preemptors", "several jobs preempted in one round"
+    PREEMPTED_GANG = "preempted-gang", "a job on several hosts was preempted"
+    PREEMPTED_GANG_WITH_SHARED = (
+        "preempted-gang-with-shared",
+        "a victim held several hosts and a shared resource",
+    )
+    PREEMPTED_FORCED = "preempted-forced", "a forced job was preempted"
+    PREEMPTED_THROTTLED = "preempted-throttled", "an element of a throttled array was preempted"
+    PREEMPTED_ACROSS_SNAPSHOT = "preempted-across-snapshot", "a victim had run through a snapshot"
+    VICTIM_RESTARTED = "victim-restarted", "a victim started again"
+    SNAPSHOT_VICTIM = "snapshot-victim", "a snapshot followed a round with a preemption"
+    PREEMPTION_WOULD_NOT_HELP = (
+        "preemption-would-not-help",
+        "a job did not fit with every candidate released",
+    )
+    CANDIDATE_SPARED = "candidate-spared", "a candidate for preemption stayed"
+    CANDIDATE_SPARED_AFTER_VICTIM = (
+        "candidate-spared-after-victim",
+        "a candidate stayed, although one before it was preempted",
+    )
+    PREEMPTED_FOR_SHARED = "preempted-for-shared", "a job was preempted for a shared resource"
+    PREEMPTED_FOR_LIMIT = "preempted-for-limit", "a job was preempted to make room under a limit"
+    PREEMPTED_FOR_EXCLUSIVITY = "preempted-for-exclusivity", "a job was preempted over exclusivity"
+
 
 SHARES = {
     Mark.PEND_HOST_RESOURCE: 0.25,

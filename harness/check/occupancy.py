@@ -64,7 +64,7 @@ class Occupancy:
         causes: set[CauseKind] = set()
         for position, (job, outcome) in enumerate(decisions):
             if isinstance(outcome, Allocation) and isinstance(seen, Observation):
-                outcome = plain_outcome(outcome, seen.hosts)  # noqa: PLW2901
+                outcome = plain_outcome(outcome, seen.hosts)
             spec = self.specs.get(number_of(job))
             if spec and isinstance(outcome, PlainAllocation):
                 forced = position < seen.reconstructed
@@ -118,7 +118,9 @@ class Occupancy:
     def pend(self, spec: JobSpec, reason: Reason | PlainReason, time: int) -> None:
         kinds = {cause.kind for cause in reason.causes}
         if CauseKind.WAITING in kinds:
-            self.note(Mark.AWAITED_UNSUBMITTED, any(self.specs[n].submit > time for n in spec.after))
+            self.note(
+                Mark.AWAITED_UNSUBMITTED, any(self.specs[n].submit > time for n in spec.after)
+            )
         if CauseKind.THROTTLED in kinds:
             others = (each.spec for each in self.running.values() if each.spec is not spec)
             alike = (amended(o, number=spec.number, throttle=spec.throttle) == spec for o in others)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from harness.check.marks import Mark
+from harness.check.occupancy import Occupancy
 from harness.reference.effort import SearchMark
 from harness.reference.jobs import Jobs
 from harness.targets.seam import Seen
@@ -19,6 +20,7 @@ from xce.model.events import (
     Modify,
     Reconfigure,
     Refuse,
+    RemoveHost,
     Requeue,
     Tick,
     UpdateHost,
@@ -40,6 +42,9 @@ _PENDED_ON = {
     CauseKind.RESOURCE: Mark.PEND_HOST_RESOURCE,
     CauseKind.HOST_LIMIT: Mark.PEND_HOST_LIMIT,
     CauseKind.TOO_FEW_HOSTS: Mark.PEND_TOO_FEW_HOSTS,
+    CauseKind.WAITING: Mark.PEND_WAITING,
+    CauseKind.THROTTLED: Mark.PEND_THROTTLED,
+    CauseKind.EXCLUSIVE: Mark.PEND_EXCLUSIVE,
 }
 
 _IN_SNAPSHOT = {
@@ -59,24 +64,33 @@ def marks_of(
     `search_marks` is what the reference model saw on the same run. It is read after the last round.
     """
     tracker = _Tracker(workload)
+    occupancy = Occupancy(workload, tracker.note)
     jobs = None
     for events, seen in rounds:
         if seen.states is None:
             jobs = jobs or Jobs(initial_snapshot(workload))
-            seen = seen._replace(states=_implied_states(jobs, events, seen))
+            seen = seen._replace(states=_implied_states(jobs, occupancy, events, seen))
         tracker.round(events, seen)
+        occupancy.round(events, seen)
     return frozenset(tracker.marks).union(Mark[mark.name] for mark in search_marks)
 
 
-def _implied_states(jobs: Jobs, events: Sequence[Event], seen: Seen) -> dict[JobId, JobState]:
-    """For a target that reports none: what the events and its dispatches do to its jobs."""
+def _implied_states(
+    jobs: Jobs, occupancy: Occupancy, events: Sequence[Event], seen: Seen
+) -> dict[JobId, JobState]:
+    """For a target that reports none: what the events and its decisions do to its jobs."""
     jobs.begin_round()
     for event in events:
         jobs.apply(event)
+        for name in occupancy.on(event.name) if isinstance(event, RemoveHost) else ():
+            if name in jobs.live and name not in jobs.stopped:
+                jobs.move(jobs.live[name], JobState.PEND)
     for name, outcome in seen.decisions or ():
         job = jobs.live.get(name)
         if job and job.state is JobState.PEND and isinstance(outcome, PlainAllocation):
             jobs.start(job, JobState.STARTING)
+        elif job and isinstance(outcome, Preemption):
+            jobs.move(job, JobState.PEND)
     return jobs.changed
 
 
@@ -85,6 +99,7 @@ class _Tracker:
         self.marks: set[Mark] = set()
         self.snapshots = set(workload.probes.snapshots)
         self.first_hosts = {host.name for host in workload.hosts}
+        self.first_count = len(workload.hosts)
         self.reported = {host.name: dict(host.attributes) for host in workload.hosts}
         self.time: int | None = None
         self.submitted: set[int] = set()
@@ -118,6 +133,9 @@ class _Tracker:
                 self.attempt_event(event, seen)
             elif isinstance(event, Kill | Modify | ForceStart):
                 self.job_event(event, seen)
+            elif isinstance(event, RemoveHost):
+                self.reported.pop(event.name, None)
+                self.first_hosts.discard(event.name)
             elif isinstance(event, AddHost | UpdateHost | Reconfigure):
                 self.cluster_event(event, seen)
         self.decisions(seen)
@@ -217,7 +235,7 @@ class _Tracker:
     def allocation(self, allocation: Allocation | PlainAllocation) -> None:
         if isinstance(allocation, Allocation):
             hosts = allocation.hosts
-            count, added = hosts.bit_count(), hosts.bit_length() > len(self.first_hosts)
+            count, added = hosts.bit_count(), hosts.bit_length() > self.first_count
         else:
             count, added = len(allocation.hosts), not self.first_hosts >= allocation.hosts.keys()
         self.note(Mark.SEVERAL_HOSTS, count > 1)

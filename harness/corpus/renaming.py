@@ -226,6 +226,8 @@ class Renaming:
                 name = self._name(Named.RESOURCE, old.name)
             case CauseKind.LIMIT | CauseKind.HOST_LIMIT if old.name.startswith("limit="):
                 name = _INSTANCE_PART.sub(self._instance_part, old.name)
+            case CauseKind.WAITING:
+                name = old.name  # a job's number
             case _:
                 name = self._name(Named.TEXT, old.name)
         return old._replace(name=name)

@@ -200,7 +200,9 @@ class ReferenceModel:
             if isinstance(outcome, PlainReason):
                 victims.append(candidate)
                 books = self.books(without=released)
-                marks.update(_PREEMPTED_FOR[c.kind] for c in outcome.causes if c.kind in _PREEMPTED_FOR)
+                marks.update(
+                    _PREEMPTED_FOR[c.kind] for c in outcome.causes if c.kind in _PREEMPTED_FOR
+                )
             else:
                 released.remove(candidate.id)
                 marks.add(SearchMark.CANDIDATE_SPARED)

@@ -6,7 +6,16 @@ from itertools import islice
 
 from attrs import Factory, define
 
-from harness.reference.cluster import Allowance, Books, Cluster, Machine, add, allowances, listed, total_of
+from harness.reference.cluster import (
+    Allowance,
+    Books,
+    Cluster,
+    Machine,
+    add,
+    allowances,
+    listed,
+    total_of,
+)
 from harness.reference.effort import Effort, SearchMark
 from xce.model.decisions import CauseKind
 from xce.model.jobs import JobSpec
@@ -20,7 +29,9 @@ NOTHING: Held = {}
 _STEPS_TO_SELECT = 2
 
 
-def place(job: JobSpec, cluster: Cluster, books: Books, effort: Effort) -> PlainAllocation | PlainReason:
+def place(
+    job: JobSpec, cluster: Cluster, books: Books, effort: Effort
+) -> PlainAllocation | PlainReason:
     """The first choice that fits, or why each one does not. The books are only read."""
     limits = allowances(cluster.limits, job)
     barred = books.hosts if job.exclusive else books.exclusive

@@ -7,6 +7,7 @@ unchecked, since that gate validates them.
 - `removal` takes out whole jobs, events, hosts and limits.
 - `details` makes plainer what is left, through the flat list of fields that `editable` gives.
 - `compound` changes two things at once, where neither change works alone.
+- `substitutes` puts a plainer feature in the place of one that cannot simply be dropped.
 - `tidying` makes names, ids and order canonical.
 
 `window` is for a mismatch that only a recording shows: it cuts rounds instead.

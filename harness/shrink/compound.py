@@ -18,6 +18,7 @@ from harness.shrink.editable import (
 from harness.shrink.order import ARRAY_ENTRIES
 from harness.shrink.reduction import Reduction
 from harness.shrink.removal import job_ids, without_events, without_hosts, without_jobs
+from harness.shrink.substitutes import plainer_features
 from harness.shrink.tidying import numbered_by
 from xce.model import events
 from xce.model.fields import amended
@@ -34,6 +35,7 @@ def combine(reduction: Reduction) -> None:
     """Run each compound pass for as long as it works."""
     for kind in (
         _fold_events,
+        plainer_features,
         _regroup_arrays,
         _drop_and_probe_elsewhere,
         _drop_job_and_capacity,
@@ -69,6 +71,8 @@ def _folded(workload: Workload, event: Timed) -> Workload:
                 else host
                 for host in hosts
             )
+        case events.RemoveHost(name):
+            return without_hosts(workload, [name])
         case events.SetHostClosed(name, closed):
             hosts = tuple(amended(h, closed=closed) if h.name == name else h for h in hosts)
         case events.SetQueueClosed(name, closed):
@@ -96,7 +100,7 @@ def _after(job: Job, event: Timed) -> Job:
 
 def _regroup_arrays(workload: Workload) -> Iterator[Workload]:
     """A short array becomes plain jobs, and a long run of like jobs an array."""
-    if any(0 < len(job.spec.array) < ARRAY_ENTRIES for job in workload.jobs):
+    if any(job.spec.array and _is_short(job.spec) for job in workload.jobs):
         yield _without_short_arrays(workload)
     alike: dict[Job, list[Job]] = {}
     for job in workload.jobs:
@@ -109,12 +113,16 @@ def _regroup_arrays(workload: Workload) -> Iterator[Workload]:
             yield amended(rest, jobs=(*rest.jobs, array))
 
 
+def _is_short(spec: JobSpec) -> bool:
+    return len(spec.array) < ARRAY_ENTRIES and not spec.throttle
+
+
 def _without_short_arrays(workload: Workload) -> Workload:
-    """Jobs are numbered afresh in their old order, and an event for an array goes to each."""
+    """Jobs are numbered afresh in their old order, and what named an array names each element."""
     jobs: list[Job] = []
     targets: dict[JobId, list[JobId]] = {}
     for job in sorted(workload.jobs, key=lambda job: job.spec.number):
-        spec, short = job.spec, len(job.spec.array) < ARRAY_ENTRIES
+        spec, short = job.spec, _is_short(job.spec)
         whole = targets[job_id(spec.number)] = []
         for name in spec.ids() if short else [job_id(spec.number)]:
             new = amended(spec, number=len(jobs) + 1, array=() if short else spec.array)
@@ -122,6 +130,9 @@ def _without_short_arrays(workload: Workload) -> Workload:
             whole.append(job_id(new.number))
             for old, element in zip([name] if short else spec.ids(), new.ids(), strict=True):
                 targets.setdefault(old, [element])
+    for at, job in enumerate(jobs):
+        after = (number_of(name) for old in job.spec.after for name in targets[job_id(old)])
+        jobs[at] = amended(job, spec=amended(job.spec, after=tuple(after)))
     unknown = [job_id(len(jobs) + 1)]
     sent = [
         amended(event, action=action)

@@ -12,7 +12,7 @@ from attrs import evolve
 
 from xce.model import events, resreq
 from xce.model.decisions import quickly
-from xce.model.fields import Field, Kind, fields_of, given, unchecked
+from xce.model.fields import Field, Kind, amended, fields_of, given, unchecked
 from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
@@ -80,7 +80,7 @@ class _Walk:
     def workload(self, old: Workload) -> Workload:
         return unchecked(Workload)(
             hosts=_named_once(map(self.host, old.hosts)),
-            queues=_named_once(filter(None, map(self.queue, old.queues))),
+            queues=_with_valid_preempts(_named_once(filter(None, map(self.queue, old.queues)))),
             shared=self.amounts(Role.CAPACITY, old.shared),
             jobs=tuple(map(self.job, old.jobs)),
             limits=tuple(filter(None, map(self.limit, old.limits))),
@@ -367,6 +367,19 @@ class _Walk:
 
 
 _Named = TypeVar("_Named", Host, Queue, Placement)
+
+
+def _with_valid_preempts(queues: tuple[Queue, ...]) -> tuple[Queue, ...]:
+    """A queue stops preempting one that has gone, or that no longer ranks below it."""
+    if not any(queue.preempts for queue in queues):
+        return queues
+    priorities = {DEFAULT_QUEUE: 0} | {queue.name: queue.priority for queue in queues}
+    mended = []
+    for queue in queues:
+        below = {name for name, priority in priorities.items() if priority < queue.priority}
+        preempts = dict.fromkeys(name for name in queue.preempts if name in below)
+        mended.append(amended(queue, preempts=tuple(preempts)))
+    return tuple(queue for queue in mended if queue != Queue(DEFAULT_QUEUE))
 
 
 def _named_once(items: Iterable[_Named]) -> tuple[_Named, ...]:

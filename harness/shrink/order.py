@@ -15,7 +15,7 @@ from harness.shrink.editable import (
     Role,
     editable_fields,
 )
-from xce.model.events import AddHost, Reconfigure, Tick
+from xce.model.events import AddHost, Reconfigure, RemoveHost, Tick
 from xce.model.formatting import count_text
 from xce.model.resources import JOBS, MEM, SLOTS
 from xce.workload.values import Workload
@@ -77,6 +77,9 @@ def sort_key(workload: Workload) -> Key:
 
 def key_of(workload: Workload, fields: list[Editable]) -> Key:
     details = len(workload.queues) + sum(not isinstance(e.action, Tick) for e in workload.events)
+    # A runtime is plainer than a run limit, and any other event than the loss of a host.
+    details += sum(job.spec.run_limit is not None for job in workload.jobs)
+    details += sum(isinstance(event.action, RemoveHost) for event in workload.events)
     magnitude = numbering = 0
     for role, _, value, plainest in fields:
         if value == plainest:

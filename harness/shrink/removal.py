@@ -9,6 +9,7 @@ from harness.shrink.reduction import MOST_IN_DETAIL, Reduction
 from xce.model.fields import amended
 from xce.model.jobs import JobId, job_id, number_of
 from xce.model.resources import SLOTS
+from xce.workload.validation import waiting_for_known, without_second_hosts
 from xce.workload.values import Job, Workload
 
 _RECENT_JOBS = 16, 128, 1024, 8192
@@ -28,6 +29,7 @@ def job_ids(workload: Workload) -> list[JobId]:
 
 
 def without_jobs(workload: Workload, names: Collection[JobId]) -> Workload:
+    """Other jobs stop waiting for those that go."""
     gone = set(names)
     jobs: list[Job] = []
     for job in workload.jobs:
@@ -37,13 +39,13 @@ def without_jobs(workload: Workload, names: Collection[JobId]) -> Workload:
                 jobs.append(job)
         elif array := tuple(i for i in spec.array if job_id(spec.number, i) not in gone):
             jobs.append(amended(job, spec=amended(spec, array=array)))
-    return amended(workload, jobs=tuple(jobs))
+    return amended(workload, jobs=waiting_for_known(tuple(jobs)))
 
 
 def without_events(workload: Workload, positions: Collection[int]) -> Workload:
     gone = set(positions)
     kept = (event for at, event in enumerate(workload.events) if at not in gone)
-    return amended(workload, events=tuple(kept))
+    return without_second_hosts(amended(workload, events=tuple(kept)))
 
 
 def without_hosts(workload: Workload, names: Collection[str]) -> Workload:
@@ -80,7 +82,9 @@ KINDS = JOBS, EVENTS, HOSTS, LIMITS
 def cut_after(reduction: Reduction, time: int) -> None:
     """Nothing that comes after a round can have changed it, not even the end of a job."""
     best = reduction.best
-    jobs = tuple(job for job in best.jobs if job.spec.submit <= time)
+    # A job that is yet to come still holds back those that wait for it.
+    awaited = {number for job in best.jobs if job.spec.submit <= time for number in job.spec.after}
+    jobs = tuple(job for job in best.jobs if job.spec.submit <= time or job.spec.number in awaited)
     events = tuple(event for event in best.events if event.at <= time)
     endless = tuple(
         amended(job, runtime=None) if job.spec.submit + (job.runtime or 0) > time else job
@@ -93,7 +97,9 @@ def cut_after(reduction: Reduction, time: int) -> None:
         if 4 * count <= len(jobs)
     )
     for kept in *recent, endless, jobs:
-        if reduction.offer(amended(best, jobs=kept, events=events)):
+        if reduction.offer(
+            without_second_hosts(amended(best, jobs=waiting_for_known(kept), events=events))
+        ):
             return
 
 

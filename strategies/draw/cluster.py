@@ -85,6 +85,8 @@ class Context:
                     self.most_tasks = min(most, self.most_tasks)
 
     def uses(self, feature: Feature, probability: float) -> bool:
+        if feature in UNDRAWN:
+            return False
         return self.source.chance(probability) and feature in self.features
 
     def share(self, feature: Feature, probability: float) -> float:

@@ -37,7 +37,8 @@ def draw_condition(context: Context, host: Host) -> Expr:
     if context.shared and context.uses(Feature.SELECT_SHARED, 0.15):
         name, total = source.pick(context.shared)  # a reconfiguration can turn this either way
         bound = Op(source.pick(LIKELY), (Name(name), Number(total)))
-        return source.pick((bound, bound, bound, Name(name), Defined(name)))
+        forms: list[Expr] = [bound, bound, bound, Name(name), Defined(name)]
+        return source.pick(forms)
     if context.uses(Feature.SELECT_SYNONYMS, 0.1):
         return draw_synonym(context, host)
     match source.below(6):
@@ -72,7 +73,7 @@ def draw_synonym(context: Context, host: Host) -> Expr:
     if source.chance(0.5):
         name, word = source.pick(("type", "model")), source.pick(("local", "any"))
         return Op(source.pick(("==", "==", "==", "!=")), (Name(name), Text(word)))
-    swap = source.pick((Name("swap"), Name("swap"), Defined("swap")))
+    swap = Defined("swap") if source.chance(0.3) else Name("swap")
     return swap if "swp" in dict(host.attributes) else Op("!", (swap,))
 
 

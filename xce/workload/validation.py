@@ -336,7 +336,7 @@ def without_unknown_names(workload: Workload) -> Workload:
     hosts.update(e.action.host.name for e in workload.events if isinstance(e.action, AddHost))
     queues = {DEFAULT_QUEUE, *(queue.name for queue in workload.queues)}
     events: list[Timed] = []
-    for event in workload.events:
+    for event in without_second_hosts(workload).events:
         match event.action:
             case RemoveHost(name) | UpdateHost(name) | SetHostClosed(name) if name not in hosts:
                 pass
@@ -354,11 +354,25 @@ def without_unknown_names(workload: Workload) -> Workload:
         amended(queue, preempts=tuple(name for name in queue.preempts if name in queues))
         for queue in workload.queues
     )
-    jobs = _waiting_for_known(workload.jobs)
+    jobs = waiting_for_known(workload.jobs)
     return evolve(workload, jobs=jobs, queues=known_queues, limits=limits, events=tuple(events))
 
 
-def _waiting_for_known(jobs: tuple[Job, ...]) -> tuple[Job, ...]:
+def without_second_hosts(workload: Workload) -> Workload:
+    """Without each `add_host` that gives another host a name which nothing removes."""
+    removed = {e.action.name for e in workload.events if isinstance(e.action, RemoveHost)}
+    hosts = {host.name: host for host in workload.hosts}
+    events = tuple(
+        event
+        for event in workload.events
+        if not isinstance(action := event.action, AddHost)
+        or action.host.name in removed
+        or hosts.setdefault(action.host.name, action.host) == action.host
+    )
+    return amended(workload, events=events)
+
+
+def waiting_for_known(jobs: tuple[Job, ...]) -> tuple[Job, ...]:
     numbers = {job.spec.number for job in jobs}
     return tuple(
         job
