@@ -8,6 +8,7 @@ from typing import Self
 from harness.check import budget
 from harness.check.playing import job_count, played
 from harness.check.result import OUT_OF_MEMORY, Result, may_have_started
+from harness.check.side_by_side import Check, SideBySide
 from harness.check.streaming import StreamedCheck
 from harness.check.tracking import marks_of
 from harness.faults.planting import Build
@@ -36,7 +37,14 @@ _TIMEOUT_FACTORS = {Timeout.SHORT: 1 / 20, Timeout.USUAL: 1, Timeout.LONG: LONG_
 class Checker:
     """Holds the targets, so keep one for many workloads, and close it."""
 
-    def __init__(self, subject: Subject = Subject(), build: Build | None = None) -> None:  # noqa: B008
+    def __init__(
+        self,
+        subject: Subject = Subject(),  # noqa: B008
+        build: Build | None = None,
+        *,
+        in_threads: bool = True,
+    ) -> None:
+        """The runs of a slow target are made `in_threads`, by checkers that are not."""
         self.subject = subject
         self.build = build
         self.targets = Targets(subject, build)
@@ -45,11 +53,16 @@ class Checker:
         except InputError:
             self.targets.close()
             raise
+        self.side_by_side: SideBySide | None = None
+        if in_threads and any(target.is_slow for target in self.targets.all):
+            self.side_by_side = SideBySide(lambda: Checker(subject, build, in_threads=False))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.side_by_side:
+            self.side_by_side.close()
         self.targets.close()
 
     def check(
@@ -64,6 +77,8 @@ class Checker:
 
         Slow is not hung: after an overrun the workload is tried again with ten times as long.
         """
+        if self.side_by_side:
+            return self.side_by_side.result(Check(workload, tuple(only), short_timeout))
         names = only or self.properties
         timeout = Timeout.SHORT if short_timeout else Timeout.USUAL
         result = self._owned(workload, names, may_wait, timeout)

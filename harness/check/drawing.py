@@ -7,6 +7,7 @@ runs inside that test, so Hypothesis's statistics and observability see each wor
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from hashlib import shake_128
 from pathlib import Path
 
 from attrs import Factory, frozen
@@ -16,6 +17,7 @@ from hypothesis.errors import Unsatisfiable
 
 from harness.check.coverage import Checked
 from harness.check.plan import CHUNK, Drawn, SearchPlan
+from harness.check.side_by_side import is_small
 from strategies.decoder import decode_workload
 from strategies.features import Features, resources_of
 from strategies.parts import BLOCKS
@@ -45,6 +47,7 @@ class Drawer:
     features: Features
     strategy: st.SearchStrategy[Workload] | None = None
     resources: frozenset[str] | None = None  # that hosts may have, where a target lists them
+    keeps_small: bool = False  # for a slow target
     _seen: set[int] = Factory(set)  # hashes of what the strategy gave
 
     def run(self, chunk: range, visit: Callable[[Drawn], object]) -> None:
@@ -112,12 +115,22 @@ class Drawer:
             return self.strategy.map(lambda workload: Drawn(workload, origin))
         # One block is one choice, which Hypothesis can neither cut short nor repeat with a small
         # change. So every workload is new and of full size.
-        return BLOCKS.map(lambda block: self._decoded(block, number))
+        return BLOCKS.map(lambda block: self._sized(block, number))
 
-    def _decoded(self, block: bytes, number: int) -> Drawn:
+    def _sized(self, block: bytes, number: int) -> Drawn:
+        """A workload that is too large gives way to a whole new one, since cutting it down would
+        leave its events and limits without the jobs that they were drawn for.
+        """
+        drawn = self._decoded(block, number)
+        while self.keeps_small and not is_small(drawn.workload):
+            block = shake_128(block).digest(len(block))
+            drawn = self._decoded(block, number, may_vary=False)
+        return drawn
+
+    def _decoded(self, block: bytes, number: int, may_vary: bool = True) -> Drawn:
         plan = self.plan
         origin = f"workload {number + 1} of seed {plan.seed}"
-        if plan.variations and (number + 1) % _PER_VARIATION == 0:
+        if may_vary and plan.variations and (number + 1) % _PER_VARIATION == 0:
             varied = plan.variations(block, plan.seed, number, self.features)
             if varied and (self.resources is None or resources_of(varied[1]) <= self.resources):
                 return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True)

@@ -6,6 +6,7 @@ from time import perf_counter
 from harness.check.checker import Checker, Result
 from harness.check.failure import Failure, Standing
 from harness.check.identity import Signature, signature_of
+from harness.check.side_by_side import Check
 from harness.properties.verdicts import Finding
 from xce.workload.values import Workload
 
@@ -59,6 +60,37 @@ def failing_alike(
     return result if result and _has(signature, result, workload) else None
 
 
+def shrink_alike(
+    checker: Checker,
+    workload: Workload,
+    like: Finding,
+    still_fails: Callable[[Workload], bool],
+    on_progress: Callable[[Workload], None] | None = None,
+) -> bool:
+    """Shrink, and say whether Ctrl-C ended it. `still_fails` asks `failing_alike`.
+
+    A slow target runs the next few candidates side by side.
+    """
+    from harness.shrink.shrinker import shrink, upcoming
+
+    side_by_side = checker.side_by_side
+    answers: dict[Workload, bool] = {}
+
+    def check_of(candidate: Workload) -> Check:
+        return Check(candidate, (like.property_name,), like.is_hang)
+
+    def foreseeing(candidate: Workload) -> bool:
+        assert side_by_side
+        if not (side_by_side.expects(check_of(candidate)) or checker.lacks(candidate)):
+            coming = upcoming(workload, answers, side_by_side.guesses, like.time)
+            side_by_side.expect(check_of(one) for one in coming if not checker.lacks(one))
+        answers[candidate] = still_fails(candidate)
+        return answers[candidate]
+
+    ask = foreseeing if side_by_side else still_fails
+    return shrink(workload, ask, failed_at=like.time, on_progress=on_progress).interrupted
+
+
 def _has(signature: Signature, result: Result, workload: Workload) -> bool:
     return result.finding is not None and signature_of(result.finding, workload) == signature
 
@@ -83,14 +115,11 @@ class _Case:
         self.short_timeout = self.like.is_hang
 
     def reduce(self, on_progress: Callable[[Workload], None] | None) -> Standing:
-        from harness.shrink.shrinker import shrink
-
         first = self.best
         misses = self._confirm(self.short_timeout)
         if misses == CHANCES:
             return Standing.NON_DETERMINISTIC
-        shrunk = shrink(first[0], self._fails, failed_at=self.like.time, on_progress=on_progress)
-        if shrunk.interrupted:
+        if shrink_alike(self.checker, first[0], self.like, self._fails, on_progress):
             return Standing.INTERRUPTED
         # The command in the report checks every property, on fresh targets, with a full time-out.
         self.checker.targets.reset()

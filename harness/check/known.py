@@ -13,7 +13,7 @@ from attrs import Factory, evolve, frozen
 
 from harness.check.checker import Checker
 from harness.check.identity import Signature, needs_of, signature_of, symptom_of
-from harness.check.investigation import CHANCES, failing_alike
+from harness.check.investigation import CHANCES, failing_alike, shrink_alike
 from harness.check.result import Result
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.verdicts import Finding
@@ -224,10 +224,8 @@ class _Sorting:
         return self._explanations()[:1]
 
     def shrink(self) -> None:
-        from harness.shrink.shrinker import shrink
-
         try:
-            if shrink(self.best[0], self._fails, failed_at=self.finding.time).interrupted:
+            if shrink_alike(self.checker, self.best[0], self.finding, self._fails):
                 raise KeyboardInterrupt
         except _Enough:
             pass

@@ -4,6 +4,7 @@ It tries the saved failures, then checks in their order the workloads that Hypot
 or in workers. It counts the repeats of known failures, and shrinks the first of each other kind.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, islice
@@ -21,6 +22,7 @@ from harness.check.identity import signature_of
 from harness.check.investigation import investigate
 from harness.check.plan import Drawn, SearchPlan
 from harness.check.result import Result
+from harness.check.side_by_side import Check, SideBySide
 from harness.properties.verdicts import Finding
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
@@ -30,6 +32,7 @@ from xce.workload.values import Workload
 _BEFORE_SECOND_PROCESS = 6
 _WITH_SECOND_PROCESS = "fixed-point"
 _SECONDS_BEFORE_WORKERS = 0.2
+_AHEAD_PER_THREAD = 8
 # A bug that fails this often hides whatever else is there.
 _MOST_REPEATS = 10
 # Of the jobs, at least this share must be in workloads that meet no known failure.
@@ -106,7 +109,13 @@ class _Search:
     ) -> None:
         self.checker, self.plan = checker, plan
         self.on_failure, self.watcher = on_failure, watcher
-        self.drawer = Drawer(plan, checker.targets.features, strategy, checker.targets.resources)
+        self.drawer = Drawer(
+            plan,
+            checker.targets.features,
+            strategy,
+            checker.targets.resources,
+            bool(checker.side_by_side),
+        )
         self.result = SearchResult()
         self.began = perf_counter()
         self.deadline = self.began + (plan.seconds or float("inf"))
@@ -150,6 +159,8 @@ class _Search:
         return known.check(self.checker, workload, only, may_wait=may_wait, hurry=self.deadline)
 
     def _draw(self) -> None:
+        if self.checker.side_by_side:
+            return self._draw_ahead(self.checker.side_by_side)
         chunks = self.plan.chunks()
         for done, chunk in enumerate(chunks, 1):
             self.drawer.run(chunk, self._check)
@@ -157,6 +168,21 @@ class _Search:
                 self._check_deferred()
                 return self._use_workers(done, chunks)
         return self._check_deferred()
+
+    def _draw_ahead(self, side_by_side: SideBySide) -> None:
+        """Far enough that one long run leaves no thread idle."""
+        chunks = self.plan.chunks()
+        coming: deque[Drawn] = deque()
+        while True:
+            while len(coming) < _AHEAD_PER_THREAD * side_by_side.width and (
+                chunk := next(chunks, None)
+            ):
+                self.drawer.run(chunk, coming.append)
+            if not coming:
+                return
+            side_by_side.expect(Check(drawn.workload) for drawn in coming)
+            drawn = coming.popleft()
+            self._take(Checked.of(drawn, self._result(drawn.workload)))
 
     def _use_workers(self, done: int, chunks: Iterator[range]) -> None:
         first = list(islice(chunks, self.plan.workers))

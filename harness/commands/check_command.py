@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -15,6 +14,7 @@ from harness.check.failure import Failure
 from harness.check.files import FileCheck
 from harness.check.known import KnownFailures, known_lines
 from harness.check.result import VERDICTS, worst
+from harness.check.side_by_side import SLOW_EXAMPLES, cpu_count
 from harness.commands.process import set_up_process
 from harness.commands.progress import ProgressLine
 from harness.corpus.folders import files_in
@@ -57,7 +57,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_search_options(search.add_argument)
     search.add_argument(
-        "--workers", type=positive_count, metavar="N", help="processes (default: one for each CPU)"
+        "--workers",
+        type=positive_count,
+        metavar="N",
+        help="checks at a time (default: one for each CPU, or six for a slow target)",
     )
     search.add_argument(
         "--observe",
@@ -108,12 +111,14 @@ class _Run:
         from harness.check.drawing import use_cache_folder
         from harness.check.search import search
 
-        args = self.args
+        args, slow = self.args, self.checker.side_by_side
+        if slow and args.workers:
+            slow.width = args.workers
         if not args.observe:
             use_cache_folder()
         plan = evolve(
-            plan_from(args),
-            workers=args.workers or _cpu_count(),
+            plan_from(args, examples=SLOW_EXAMPLES if slow else 0),
+            workers=args.workers or cpu_count(),
             saved=saved_failures(Path(args.out)),
             known=self.known,
             # Tracing line coverage would make every round many times as slow.
@@ -203,8 +208,3 @@ class _Run:
         self.progress.clear()
         if lines and not self.args.json:
             print(*map(printable, lines), sep="\n", flush=True)
-
-
-def _cpu_count() -> int:
-    """Those that this process may use, which in a batch job are not all that the host has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -13,7 +13,7 @@ from xce_entry.names import ROOT, give_way
 
 _DECLARATIONS = (
     *("features", "observations", "policy", "recording"),
-    *("waives", "placement", "resources", "requests", "restarts"),
+    *("waives", "placement", "resources", "requests", "restarts", "slow"),
 )
 
 
@@ -92,7 +92,9 @@ def _serve(
 def _declared(scheduler: object) -> dict[str, Any]:
     """A method or property that happens to have a key's name declares nothing."""
     values = {key: getattr(scheduler, key, None) for key in _DECLARATIONS}
-    hello = {key: value for key, value in values.items() if isinstance(value, str | Collection)}
+    hello = {
+        key: value for key, value in values.items() if isinstance(value, bool | str | Collection)
+    }
     drivers = [driver for driver in ("live", "replay") if getattr(scheduler, driver, None)]
     hello["drivers"] = getattr(scheduler, "drivers", drivers)
     return hello | {"reusable": getattr(scheduler, "reusable", True)}

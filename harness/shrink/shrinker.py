@@ -1,6 +1,7 @@
 """The shrinker: which passes run, in what order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import cycle
 from typing import NamedTuple
 
@@ -51,6 +52,29 @@ def shrink(
     except KeyboardInterrupt:
         return Shrunk(reduction.best, reduction.checks, True)
     return Shrunk(reduction.best, reduction.checks, False)
+
+
+def upcoming(
+    workload: Workload, answers: Mapping[Workload, bool], count: int, failed_at: int | None
+) -> list[Workload]:
+    """The candidates that `shrink` will ask about after these answers, if none of them fails."""
+    asked: list[Workload] = []
+
+    def guess(candidate: Workload) -> bool:
+        if candidate not in answers:
+            asked.append(candidate)
+            if len(asked) == count:
+                raise _Enough
+        return answers.get(candidate, False)
+
+    with suppress(_Enough):
+        if shrink(workload, guess, failed_at=failed_at).interrupted:
+            raise KeyboardInterrupt
+    return asked
+
+
+class _Enough(Exception):
+    pass
 
 
 def _settle(reduction: Reduction) -> None:

@@ -48,6 +48,8 @@ def open_session(config: pytest.Config) -> Iterator[Session]:
     with input_errors_as_failures():
         plan, checker = plan_of(config), Checker(subject_from(config.option, PREFIX))
     with checker:
+        if slow := checker.side_by_side:  # the processes of pytest-xdist share the machine
+            slow.width = -(-slow.width // getattr(config, "workerinput", {}).get("workercount", 1))
         with input_errors_as_failures():
             known = KnownFailures.learn(checker, marked_for(config))
         yield Session(checker, evolve(plan, known=known), config)

@@ -3,7 +3,9 @@
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
+from contextvars import ContextVar
 from enum import Enum, StrEnum, auto
+from threading import Event as Flag
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 from harness.targets.restarts import Restarts
@@ -50,6 +52,9 @@ LONG_TIMEOUT_FACTOR = 10
 INCONCLUSIVE = "inconclusive"
 """The `what` of a `TargetFailure` by which a target disowns its run. That is no finding."""
 
+abandoned: ContextVar[Flag | None] = ContextVar("abandoned", default=None)
+"""Once its flag is set, nobody wants this thread's run. A wait then raises `InterruptedError`."""
+
 
 class LiveRound(NamedTuple):
     events: Sequence[Event]  # what the round should have applied, as the controller made it
@@ -86,6 +91,7 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
     work_conserving: bool = False  # it claims to end no round with a pending job that fits
     places_freely: bool = False  # two live runs may choose other hosts
     restart_ways: tuple[str, ...] = ()  # its own words, if it has several ways to restart
+    is_slow: bool = False  # a run takes seconds, which are mostly spent waiting
     native: bool = True  # its recordings are in our format, and not opaque
     streams: bool = False  # it writes, or reads, its recording exactly a round at a time
     not_compared: tuple[str, ...] = ()  # what `comparable` takes away, in words for the report

@@ -25,6 +25,7 @@ Message = dict[str, Any]
 HELLO: Message = {
     "drivers": ["live"],
     "reusable": False,  # the end of the process is what clears the cluster away
+    "slow": True,
     "requests": "parsed",
     "resources": ["mem", "gpu"],
     "restarts": ["stop", "kill", "reconfigure"],

@@ -43,6 +43,7 @@ class Declaration:
     resources: frozenset[str] | None
     parsed_requests: bool
     restart_ways: tuple[str, ...]
+    is_slow: bool
 
 
 @lru_cache(maxsize=2)  # every run may have a new process
@@ -65,6 +66,7 @@ def read_declaration(text: bytes) -> Declaration:
         resources=None if resources is None else frozenset(resources) - {SLOTS},
         parsed_requests=line.get("requests", one_of({"text": False, "parsed": True}), False),
         restart_ways=line.get("restarts", _names, ()),
+        is_slow=line.get("slow", fields.flag, False),
     )
     line.refuse_unread()
     if CAUSES in declaration.observations and PENDS not in declaration.observations:

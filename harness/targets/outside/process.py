@@ -16,7 +16,7 @@ from pathlib import Path
 from time import monotonic, sleep
 
 from harness.targets.outside.stderr import Stderr
-from harness.targets.seam import TargetFailure
+from harness.targets.seam import TargetFailure, abandoned
 
 MAX_ANSWER = 1 << 27  # bytes in one round's lines
 
@@ -130,6 +130,8 @@ class Process:
         return len(self._unsent) + int.from_bytes(count, sys.byteorder)
 
     def _look(self, seconds: float = _LONGEST_LOOK) -> None:
+        if (flag := abandoned.get()) and flag.is_set():
+            raise InterruptedError
         if self.waited > self._allowed:
             hint = "If it is not stuck, flush its stdout after each answer, or raise --timeout."
             raise TargetFailure("hang", f"it gave no whole answer in {self._allowed:.3g} s", hint)

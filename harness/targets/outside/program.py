@@ -18,6 +18,7 @@ from xce.model.formatting import printable
 from xce.model.plain import PlainDecision, PlainObservation
 
 ROUND_SECONDS = 5.0
+SLOW_ROUND_SECONDS = 300.0
 START_SECONDS = 10.0
 
 # While a hang is shrunk, each candidate gets this long, or this many times the slowest answer.
@@ -65,11 +66,16 @@ class Program:
         try:
             self._supervised()
             self.declaration = self._hello()
+            if self.declaration.is_slow:
+                self._seconds = timeout or SLOW_ROUND_SECONDS
         except TargetFailure as error:
             failure = self._stopped_for(error)
             self.close()
             cause = f"the target did not start: {failure.summary}\n{failure.detail}".rstrip()
             raise InputError(cause, target) from None
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def run(self, timeout: Timeout) -> Iterator[Path]:
