@@ -8,7 +8,7 @@ from typing import BinaryIO
 from harness.check.audit import audit
 from harness.check.checker import Checker
 from harness.check.result import Result, crash_finding
-from harness.properties.comparison import error_in
+from harness.properties.comparison import error_in, wrong_snapshot_finding
 from harness.properties.trial import SIM
 from harness.properties.verdicts import Finding
 from harness.shrink.window import Window, shortest_window
@@ -103,7 +103,7 @@ def verify(
             finding = finding or crash_finding(failure)
     tally.wrong_snapshots = len(wrong)
     if wrong and not (finding and finding.round and finding.round <= wrong[0].round):
-        finding = _snapshot_finding(wrong[0])
+        finding = wrong_snapshot_finding(SNAPSHOT, wrong[0])
     finding = finding and finding._replace(property_name=PROPERTY)
     result = Result(finding, rounds=tally.rounds, started=started, tally=tally)
     for stop in stops:
@@ -142,12 +142,6 @@ def _starts_a_job(recorded: RecordedRound) -> bool:
     return any(
         isinstance(outcome, Allocation) and job not in forced for job, outcome in recorded.decisions
     )
-
-
-def _snapshot_finding(wrong: WrongSnapshot) -> Finding:
-    summary = "the snapshot after it is not the state that the replay has reached"
-    row = wrong.what, wrong.recorded, wrong.own
-    return Finding(SNAPSHOT, summary, wrong.round, wrong.time, _SIDES, (row,))
 
 
 def _error_in(replayed: Replayed) -> Finding | None:

@@ -8,6 +8,7 @@ import pickle
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, nullcontext
+from copy import copy
 from itertools import accumulate, chain
 from math import inf
 from pathlib import Path
@@ -20,7 +21,7 @@ from harness.check.result import Result, may_have_started
 from harness.check.windows import Excerpt, Windows
 from harness.properties import equivalence
 from harness.properties.accounting import Accounts
-from harness.properties.comparison import compare_runs
+from harness.properties.comparison import compare_runs, wrong_snapshot_finding
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.reruns import Comparison
 from harness.properties.trial import LIVE, SIM, Frame, Trial, encoded
@@ -31,6 +32,7 @@ from harness.targets.seam import LiveRound, ReplayRound
 from harness.targets.watchdog import Rounds, Watchdog
 from xce.controller.controller import initial_snapshot
 from xce.model.fields import amended
+from xce.sim.snapshot_check import WrongSnapshot
 from xce.wire.reader import RecordingReader
 from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
@@ -72,6 +74,7 @@ class StreamedCheck:
         self.workload, self.thorough = workload, thorough
         self.result = Result()
         self._scanned = 0  # no snapshot that is still wanted lies before this byte
+        self._wrong_snapshots: list[WrongSnapshot] = []
         self.of_sim = [name for name in names if PROPERTIES[name].needs is Needs.OUR_SIM]
         self.reruns = [name for name in (RESTART, AGAINST) if name in names]
         self.parted: dict[str, Comparison] = {}
@@ -108,6 +111,8 @@ class StreamedCheck:
         if self.windows:
             self._judge(list(self.windows.by_priority()))
             self.windows = None  # before the collector wakes and scans them
+        if self._wrong_snapshots and not result.finding:
+            result.take("snapshot", wrong_snapshot_finding, "wrong", self._wrong_snapshots[0])
         for name in self.reruns:
             if not result.finding:
                 result.take(name, self._run_again, name)
@@ -194,7 +199,11 @@ class StreamedCheck:
         """Each is asked for just after its live round."""
         assert self.targets.replay
         recording = self.held.enter_context(self.path.open("rb"))
-        rounds = self.held.enter_context(closing(self.targets.replay.replay(recording)))
+        target = self.targets.replay
+        if "snapshot" in self.names and isinstance(target, BuiltinReplay):
+            target = copy(target)  # most periodic snapshots lie in no window
+            target.on_wrong_snapshot = self._wrong_snapshots.append
+        rounds = self.held.enter_context(closing(target.replay(recording)))
         for one in chain.from_iterable(self.watchdog.batches(SIM, rounds, _BATCH)):
             if self.windows and self.windows.current and one.recorded:
                 self.windows.current.recorded.append(one.recorded)

@@ -12,6 +12,7 @@ from xce.model.jobs import JobId, job_label
 from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainObservation, plain
 from xce.sim.driver import Replayed
+from xce.sim.snapshot_check import WrongSnapshot
 from xce.sim.verification import Mismatch
 
 _ABSENT = "-"
@@ -224,3 +225,9 @@ def _limit_rows(one: Mapping[str, Held], other: Mapping[str, Held]) -> list[Row]
 
 def _changed(one: Mapping[str, object], other: Mapping[str, object]) -> list[Row]:
     return [(key, str(one[key]), str(other[key])) for key in one if one[key] != other[key]]
+
+
+def wrong_snapshot_finding(what: str, wrong: WrongSnapshot) -> Finding:
+    summary = "the snapshot after it is not the state that the replay has reached"
+    row = wrong.what, wrong.recorded, wrong.own
+    return Finding(what, summary, wrong.round, wrong.time, ("recorded", "replay"), (row,))

@@ -1,6 +1,6 @@
 """Our own two drivers as targets."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import BinaryIO
 
 from harness.faults.planting import Build
@@ -12,6 +12,7 @@ from xce.model.events import Event
 from xce.model.recordings import Header, Snapshot
 from xce.normal.memory import EncodedTransport, MemoryScheduler, MemoryTransport
 from xce.sim.replay import Replay
+from xce.sim.snapshot_check import WrongSnapshot
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
 from xce.wire.snapshots import decode_snapshot, encode_snapshot
@@ -68,6 +69,7 @@ class BuiltinLive(LiveTarget):
 
 class BuiltinReplay(ReplayTarget):
     streams = True
+    on_wrong_snapshot: Callable[[WrongSnapshot], None] | None = None  # set it to check snapshots
 
     def __init__(self, build: Build) -> None:
         self.build = build
@@ -79,5 +81,7 @@ class BuiltinReplay(ReplayTarget):
         reader = RecordingReader(recording, str(getattr(recording, "name", "the recording")))
         if after_round is not None:
             reader.seek(next(s for s in reader.snapshots() if s.round == after_round))
-        for replayed in Replay(self.build.sim_core, reader, output, self.build.sim_driver):
+        replay = Replay(self.build.sim_core, reader, output, self.build.sim_driver)
+        replay.on_wrong_snapshot = self.on_wrong_snapshot
+        for replayed in replay:
             yield ReplayRound(replayed.observation, replayed.mismatch, replayed.recorded)

@@ -9,7 +9,7 @@ from harness.check import budget, windows
 from harness.check.checker import Checker
 from harness.check.rarity import rare_times
 from harness.faults.catalogue import fault_named
-from harness.faults.planting import Build, build_with
+from harness.faults.planting import Build, Side, build_with
 from harness.ledger.ledger import Ledger
 from harness.properties.trial import decoded
 from harness.targets.builtin import BuiltinLive
@@ -211,3 +211,17 @@ def test_windows_raise_no_false_alarm(streamed, monkeypatch):
 )
 def test_a_fault_s_case_is_caught_after_many_plain_jobs(streamed, name):
     assert late_finding(fault_named(name), 1000)
+
+
+@pytest.mark.parametrize("number", [137, 274])
+def test_a_periodic_snapshot_is_checked_outside_the_windows(streamed, monkeypatch, number):
+    class LosesJobs(Core):
+        def snapshot(self):
+            taken = super().snapshot()
+            return amended(taken, jobs=taken.jobs[1:]) if self.round == number else taken
+
+    monkeypatch.setattr(windows, "WINDOW_ROUNDS", 3)
+    monkeypatch.setattr("xce.normal.driver._ROUNDS_PER_SNAPSHOT", 137)
+    checker = Checker(Subject(properties=("snapshot",)), build_with(LosesJobs, Side.LIVE))
+    finding = checker.check(LARGE).finding
+    assert (finding.kind, finding.round) == ("snapshot: wrong", number)
