@@ -1,7 +1,7 @@
 """Job selections. One holds the jobs that it names, in whatever order they come."""
 
 from xce.model.jobs import job_id
-from xce.repl.selection import JobSelection
+from xce.repl.job_lists import JobSelection
 
 SEEDS = [b"12", b"12[3]", b"1 2,3[1-9:2,12] 20-29:3", b"7[ 1 - 4 ]", b"549755813887[16777214]"]
 WORDS = [b"[", b"]", b"-", b":", b",", b"0", b"16777215", b"549755813888"]

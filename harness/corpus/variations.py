@@ -11,10 +11,10 @@ from xce.workload.values import Workload
 # Most findings come within so many workloads, and should not wait for the request grammar to load.
 _RECORDINGS_ONLY = 100
 
-# A long recording is read a stretch at a time, so that it does not hold up a search.
+# A long recording is read a window at a time, so that it does not hold up a search.
 _READ_WHOLE_BYTES = 1 << 19
-_STRETCH_FRAMES = 1000
-_INDEXES_PER_STRETCH = 1000
+_WINDOW_FRAMES = 1000
+_INDEXES_PER_WINDOW = 1000
 
 
 def varied_workload(
@@ -35,10 +35,10 @@ def varied_workload(
     if not entries:
         return None
     entry = entries[int.from_bytes(block[-4:-1]) % len(entries)]
-    path, stretch = root / entry.file, None
+    path, window = root / entry.file, None
     if entry.is_recording and path.stat().st_size > _READ_WHOLE_BYTES:
-        stretch = seed + index // _INDEXES_PER_STRETCH
-    workload = _original(path, stretch).varied(block[:BLOCK_SIZE], features)
+        window = seed + index // _INDEXES_PER_WINDOW
+    workload = _original(path, window).varied(block[:BLOCK_SIZE], features)
     return (entry.name, workload) if workload.jobs else None
 
 
@@ -50,10 +50,10 @@ def _entries(folder: Path | None) -> tuple[Path, list[Entry], list[Entry]]:
 
 
 @lru_cache(maxsize=256)
-def _original(path: Path, stretch: int | None) -> Original:
+def _original(path: Path, window: int | None) -> Original:
     # Most failures are found sooner than the importers load.
-    from harness.importers.from_recording import stretch_of
+    from harness.importers.from_recording import window_of
     from harness.importers.loading import load_any
 
-    loaded = load_any(path) if stretch is None else stretch_of(path, stretch, _STRETCH_FRAMES)
+    loaded = load_any(path) if window is None else window_of(path, window, _WINDOW_FRAMES)
     return Original(loaded.workload)

@@ -24,7 +24,7 @@ def workload_from(stream: BinaryIO, name: str) -> Loaded:
     return _folded(RecordingReader(stream, name), name)
 
 
-def stretch_of(path: Path, which: int, frames: int) -> Loaded:
+def window_of(path: Path, which: int, frames: int) -> Loaded:
     """So many frames from one of the snapshots, chosen modulo their count."""
     with path.open("rb") as stream:
         reader = RecordingReader(stream, str(path))

@@ -34,7 +34,7 @@ LICENCE = "license/"
 GRES = "gres/"
 
 
-class Demand(NamedTuple):
+class Requested(NamedTuple):
     """What a job held, or asked for if it never started."""
 
     cpus: int
@@ -54,7 +54,7 @@ class Row(NamedTuple):
     state: str
     indexes: tuple[int, ...]  # of the array elements that it stands for
     raw: int | None  # the number that Slurm knows the element by
-    demand: Demand
+    demand: Requested
     hosts: tuple[str, ...] | None  # none if the log does not say
     extras: Extras
     suspended: bool  # for some of its time, and the log does not say when
@@ -199,7 +199,7 @@ class _CellReader:
         cell = self.text.get(column)
         return _duration(cell) if cell and _DURATION.fullmatch(cell) else None
 
-    def demand(self, host_count: int) -> Demand:
+    def demand(self, host_count: int) -> Requested:
         given = dict(self.get("AllocTRES", tres_amounts) or ())
         asked = {} if given else dict(self.get("ReqTRES", tres_amounts) or ())
         cpus = given.get("cpu") or self.count("NCPUS", "AllocCPUS")
@@ -217,7 +217,7 @@ class _CellReader:
         partition, comma, _ = self.name("Partition").partition(",")
         if comma:
             self.notes.append("kept only the first of several partitions in {}")
-        return Demand(
+        return Requested(
             cpus,
             min(nodes, cpus),
             tuple(sorted(pair for pair in totals.items() if pair[1])),
@@ -234,7 +234,7 @@ class _CellReader:
 @lru_cache(maxsize=1 << 15)
 def _demand(
     cells: tuple[str | None, ...], cut: frozenset[str], host_count: int
-) -> tuple[Demand, list[str]]:
+) -> tuple[Requested, list[str]]:
     """With the notes on reading it. Most rows repeat the demand of an earlier one."""
     pairs = zip(_DEMAND_COLUMNS, cells, strict=True)
     reader = _CellReader({column: cell for column, cell in pairs if cell}, cut)

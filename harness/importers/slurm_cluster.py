@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from harness.importers.history import is_resource_name, natural_order
 from harness.importers.omissions import Omissions
-from harness.importers.sacct_rows import GRES, LICENCE, Demand, Row
+from harness.importers.sacct_rows import GRES, LICENCE, Requested, Row
 from harness.importers.scontrol import Node, Partition, Site
 from harness.importers.sizing import even_shares, peak_use
 from xce.model.errors import InputError
@@ -52,7 +52,7 @@ class SlurmCluster:
         self._omissions = omissions
         self._words: dict[str, str] = {}
         self._taken: set[str] = set()
-        self._requests: dict[tuple[Demand, _Sizes], tuple[Request, list[str]]] = {}
+        self._requests: dict[tuple[Requested, _Sizes], tuple[Request, list[str]]] = {}
         self.notes: list[str] = []
         if given and site.nodes:
             raise InputError("give either --hosts or the output of `scontrol show node`, not both")
@@ -148,7 +148,7 @@ class SlurmCluster:
         attributes |= dict.fromkeys(map(self._word, facts), True)
         return Host(name, tuple(sorted(attributes.items())), closed)
 
-    def request(self, demand: Demand, hosts: tuple[str, ...] | None, label: str) -> Request:
+    def request(self, demand: Requested, hosts: tuple[str, ...] | None, label: str) -> Request:
         """The request of the job with this label, which is noted if something is left out."""
         sizes: _Sizes = ()
         if self._sizes and hosts and len(hosts) == demand.nodes > 1:
@@ -160,7 +160,7 @@ class SlurmCluster:
             self._omissions.add(note, "job", label)
         return request
 
-    def _uneven(self, demand: Demand, sizes: _Sizes) -> tuple[Compound, list[str]] | None:
+    def _uneven(self, demand: Requested, sizes: _Sizes) -> tuple[Compound, list[str]] | None:
         """A member for each size of node, if equal shares are too large for some of them."""
         totals = {k: v for k, v in ((SLOTS, demand.cpus), *demand.totals) if k in self._on_hosts}
         room = {name: [dict(size).get(name, 0) for size in sizes] for name in totals}
@@ -180,7 +180,7 @@ class SlurmCluster:
             rest = ()
         return Compound(tuple(members)), sorted(set(losses))
 
-    def _request(self, demand: Demand) -> tuple[Primary, list[str]]:
+    def _request(self, demand: Requested) -> tuple[Primary, list[str]]:
         losses, rusage = [], []
         for name, total in demand.totals:
             if name.startswith(LICENCE):
@@ -227,7 +227,7 @@ class SlurmCluster:
 
 
 @lru_cache(maxsize=1 << 15)
-def _node_share(demand: Demand) -> Amounts:
+def _node_share(demand: Requested) -> Amounts:
     amounts = (SLOTS, demand.cpus), *demand.totals
     return tuple(
         (name, -(-total // demand.nodes)) for name, total in amounts if not name.startswith(LICENCE)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from harness.properties.comparison import compare_round, mismatch_text
-from harness.properties.scripted import TRACING, Stop, scripted
+from harness.properties.scripted import TRACING, DebuggerStop, scripted
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.seam import ReplayRound, Seen
@@ -52,7 +52,7 @@ def _difference(batch: ReplayRound, debugged: Replayed) -> Finding | None:
     return Finding("verification", summary, seen.round, seen.time, detail=detail)
 
 
-def _flaw_of_stop(stop: Stop, batch: Seen) -> Finding | None:
+def _flaw_of_stop(stop: DebuggerStop, batch: Seen) -> Finding | None:
     """The decisions so far must begin the round's, and the rest must lead to its usage."""
     shown, whole = plain(stop.seen), plain(batch)
     so_far, every = list(shown.decisions or ()), list(whole.decisions or ())

@@ -15,7 +15,7 @@ from xce.model.jobs import JobId, JobState, job_label
 from xce.model.observations import Observation
 from xce.repl.commands import command_named, execute
 from xce.repl.debugger import Debugger
-from xce.repl.selection import Watchlist
+from xce.repl.job_lists import Watchlist
 from xce.repl.timeline import Decided, Timeline
 from xce.repl.words import split
 from xce.sim.driver import Replayed
@@ -29,7 +29,7 @@ _LINES_READ = 12  # of each command: wording all of them would cost more than th
 
 
 @frozen
-class Stop:
+class DebuggerStop:
     """What the debugger showed inside a round, after one command."""
 
     seen: Observation  # with the decisions so far
@@ -51,7 +51,7 @@ class Scripted:
 
     def __init__(self, trial: Trial) -> None:
         self.ran: list[Replayed] = []  # every round that any command ran
-        self.stops: list[Stop] = []
+        self.stops: list[DebuggerStop] = []
         self.traced: dict[int, Watchlist | None] = {}  # by round; none for every job
         self.output = BytesIO()
         self.script = trial.probes.script or _default_script(trial)
@@ -85,7 +85,9 @@ class Scripted:
                 unread -= len(list(islice(block, unread)))
                 yield None
         if inside := debugger.inside:
-            self.stops.append(Stop(inside.core.observe(), inside.job.id if inside.job else None))
+            self.stops.append(
+                DebuggerStop(inside.core.observe(), inside.job.id if inside.job else None)
+            )
         if debugger.tracing and self.ran[first:] and command_named(split(command)[0]) != "goto":
             for replayed in self.ran[first:]:
                 self.traced[replayed.observation.round] = debugger.traced

@@ -8,7 +8,7 @@ from tests.repl.driving import QUEUE, opened, stripped, tell
 from tests.running import frames_of, live, recording_of
 from xce.model.events import Finish, Kill, Tick
 from xce.model.jobs import job_id, job_label
-from xce.repl.selection import JobSelection
+from xce.repl.job_lists import JobSelection
 
 CLUSTER = """
 shared = { lic = 2 }

@@ -12,7 +12,7 @@ from tests.running import workload
 from xce.core.trace_builder import JobTracer
 from xce.model.errors import InputError
 from xce.repl.commands import COMMANDS, command_named
-from xce.repl.selection import Watchlist
+from xce.repl.job_lists import Watchlist
 from xce.repl.timeline import Timeline
 from xce.workload.values import Probes
 

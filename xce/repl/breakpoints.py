@@ -14,7 +14,7 @@ from xce.model.formatting import event_text, event_verb
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import RecordedRound
 from xce.repl.job_decisions import JobDecisions
-from xce.repl.selection import JobSelection, Watchlist
+from xce.repl.job_lists import JobSelection, Watchlist
 from xce.repl.words import at_most, keyword, leading_jobs, number, time_in
 
 DECISION_KINDS = ("dispatch", "pend", "reconstructed")

@@ -9,8 +9,8 @@ from xce.core.jobs import Job
 from xce.model.errors import InputError
 from xce.repl.breakpoints import Breakpoint
 from xce.repl.inside import Inside, run_into
+from xce.repl.job_lists import Watchlist
 from xce.repl.outputs import Outputs
-from xce.repl.selection import Watchlist
 from xce.repl.style import Style
 from xce.repl.timeline import Cursor, Timeline
 from xce.repl.trace_store import TraceStore

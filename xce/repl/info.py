@@ -17,7 +17,7 @@ from xce.model.resources import JOBS, LIMIT_LISTS, SLOTS, Host, Limit
 from xce.repl.debugger import Debugger
 from xce.repl.history import histories
 from xce.repl.job_decisions import count_ahead, pending_count
-from xce.repl.selection import JobSelection
+from xce.repl.job_lists import JobSelection
 from xce.repl.style import (
     UNAVAILABLE,
     Style,

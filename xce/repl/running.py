@@ -9,8 +9,8 @@ from xce.model.observations import Observation
 from xce.repl.breakpoints import INSIDE_WORDS, Breakpoint
 from xce.repl.debugger import Blocks, Debugger
 from xce.repl.job_decisions import pending_count
+from xce.repl.job_lists import JobSelection
 from xce.repl.rounds import Round, heading
-from xce.repl.selection import JobSelection
 from xce.repl.style import events_text, jobs_brief
 from xce.repl.words import at_most, keyword, number, time_in
 from xce.wire.errors import RecordingCutShort

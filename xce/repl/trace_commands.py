@@ -12,8 +12,8 @@ from xce.model.traces import Trace
 from xce.repl.debugger import Debugger
 from xce.repl.history import histories
 from xce.repl.job_decisions import JobDecisions
+from xce.repl.job_lists import JobSelection, Watchlist
 from xce.repl.outputs import path_of
-from xce.repl.selection import JobSelection, Watchlist
 from xce.repl.style import jobs_brief
 from xce.repl.trace_text import trace_lines
 from xce.repl.words import at_most, keyword, leading_jobs, number

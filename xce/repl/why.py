@@ -19,8 +19,8 @@ from xce.model.traces import HostCheck, JobSearch, PartSearch, SharedCheck
 from xce.repl.debugger import Debugger
 from xce.repl.history import History, histories
 from xce.repl.info import absent, standing, unavailable_note
+from xce.repl.job_lists import JobSelection
 from xce.repl.search_text import room_text
-from xce.repl.selection import JobSelection
 from xce.repl.style import (
     Style,
     amounts_of,
