@@ -13,10 +13,13 @@ Message = dict[str, Any]
 
 
 class Fifo:
-    features = ("kill", "zero-runtime", "no-runtime")
+    features = ("kill", "zero-runtime", "no-runtime", "restart")
     observations = ("pends", "res_in_use")
 
     def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
         self.slots: dict[str, int] = {}
         self.used: Counter[str] = Counter()
         self.waiting: list[int] = []
@@ -25,13 +28,23 @@ class Fifo:
     def live(self, messages: Iterable[Message], recording: Path) -> Iterator[Message]:
         with recording.open("w") as log:
             for message in messages:
-                print(json.dumps(message), file=log)
-                yield from self.handle(message)
+                if message["type"] == "restart":
+                    log.flush()
+                    self.forget()
+                    self.recover(recording)
+                else:
+                    print(json.dumps(message), file=log)
+                    yield from self.handle(message)
+
+    def recover(self, recording: Path) -> None:
+        """Go through the log again, and announce nothing twice."""
+        for line in recording.read_text().splitlines():
+            list(self.handle(json.loads(line)))
 
     def replay(self, recording: Path) -> Iterator[Message]:
-        with recording.open() as log:
-            for line in log:
-                yield from self.handle(json.loads(line))
+        """Leave this out if your scheduler has no replay mode."""
+        for line in recording.read_text().splitlines():
+            yield from self.handle(json.loads(line))
 
     def handle(self, message: Message) -> Iterator[Message]:
         match message:

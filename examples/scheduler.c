@@ -1,4 +1,4 @@
-/* A small scheduler behind the protocol of docs/targets.md, to copy from.
+/* A small scheduler behind the protocol of docs/protocol.md, to copy from.
  *
  *     cc -O2 -o scheduler examples/scheduler.c
  *     xce check --target ./scheduler
@@ -7,13 +7,17 @@
  * most free slots. A job's memory is divided among its tasks, so amounts are fractional. Other
  * resources, and spans, are ignored. The recording is a file of raw structs.
  *
+ * At a restart the process really starts again, and recovers from its recording.
+ *
  * With -DSIM_ACCOUNTING_BUG, sim mode never gives back the memory of a job that was killed.
+ * With -DRESTART_BUG, recovery forgets which hosts were closed.
  */
 #define _POSIX_C_SOURCE 200809L
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void require(bool holds, const char *complaint)
 {
@@ -255,9 +259,32 @@ static bool read_line(void)
     return getline(&line, &size, stdin) > 0;
 }
 
-static void normal_mode(FILE *recording)
+/* After a restart, go through the recording again, and announce nothing twice. */
+static void recover(FILE *recording)
+{
+    Event event;
+    while (fread(&event, sizeof event, 1, recording) == 1) {
+        if (event.kind != ROUND)
+            apply(&event);
+        for (int j = 0; event.kind == ROUND && j < job_count; j++)
+            if (!jobs[j].tasks_on)
+                try_to_start(&jobs[j]);
+    }
+#ifdef RESTART_BUG
+    for (int h = 0; h < host_count; h++)
+        hosts[h].closed = false;
+#endif
+}
+
+static void normal_mode(FILE *recording, char *program, char *path)
 {
     while (read_line() && !strstr(line, "\"type\":\"end\"")) {
+        if (strstr(line, "\"type\":\"restart\"")) {
+            /* The harness sends no more until this line is read, so stdin's buffer is empty. */
+            require(fclose(recording) == 0, "cannot close the recording");
+            execvp(program, (char *[]){program, "--recover", path, NULL});
+            require(false, "cannot start again");
+        }
         Event event = parse_event(line);
         if (event.kind == IGNORED)
             continue;
@@ -284,23 +311,35 @@ static void sim_mode(FILE *recording)
     }
 }
 
-int main(void)
+static void say_hello(void)
 {
     puts("{\"type\":\"hello\",\"format\":1,"
          "\"features\":[\"parallel\",\"rusage\",\"span-block\",\"zero-runtime\",\"no-runtime\","
-         "\"kill\",\"finish\",\"requeue\",\"refusals\",\"late-acks\",\"close-host\"],"
+         "\"kill\",\"finish\",\"requeue\",\"refusals\",\"late-acks\",\"close-host\",\"restart\"],"
+         "\"waives\":[\"rusage\",\"span\"],"
          "\"observations\":[\"pends\",\"res_in_use\"]}");
     fflush(stdout);
-    if (!read_line())
-        return 0;
+}
 
+int main(int argc, char **argv)
+{
+    bool is_restarted = argc == 3 && strcmp(argv[1], "--recover") == 0;
     char path[4096];
-    read_string(after(line, "\"recording\":\""), path, sizeof path);
-    bool is_live = strstr(line, "\"type\":\"live\"");
-    FILE *recording = fopen(path, is_live ? "wb" : "rb");
+    if (is_restarted) {
+        read_string(argv[2], path, sizeof path);
+    } else {
+        say_hello();
+        if (!read_line())
+            return 0;
+        read_string(after(line, "\"recording\":\""), path, sizeof path);
+    }
+    bool is_live = is_restarted || strstr(line, "\"type\":\"live\"");
+    FILE *recording = fopen(path, is_restarted ? "r+b" : is_live ? "wb" : "rb");
     require(recording != NULL, "cannot open the recording");
+    if (is_restarted)
+        recover(recording);
     if (is_live)
-        normal_mode(recording);
+        normal_mode(recording, argv[0], path);
     else
         sim_mode(recording);
     require(fclose(recording) == 0, "cannot close the recording");

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -26,7 +27,8 @@ def check(target, out, *options):
 def test_it_passes_as_both_drivers_with_a_policy_of_its_own(compiled, tmp_path, capsys):
     assert check(compiled(), tmp_path, "--examples=100", "--no-variations") == 0
     said = capsys.readouterr().out
-    assert "Properties: equivalence, accounting\n" in said
+    assert re.search(r"Properties: equivalence, accounting.*, restart\n", said)
+    assert "Waived: rusage, span\n" in said
     assert "Not compared: sharedInUse, limits, states\n" in said
 
 
@@ -42,6 +44,14 @@ def test_its_sim_bug_is_caught_and_shrunk_by_xce_check(compiled, tmp_path, capsy
     assert "live and replay differ in" in capsys.readouterr().out
     (path,) = tmp_path.glob("*.toml")
     assert len(load_workload(path, None).workload.jobs) <= 2
+    assert main(["check", str(path), "--target", compiled()]) == 0
+
+
+def test_its_restart_bug_is_caught_across_a_real_exec(compiled, tmp_path, capsys):
+    assert check(compiled("-DRESTART_BUG"), tmp_path, "--no-variations") == 1
+    assert "restart fails" in capsys.readouterr().out
+    (path,) = tmp_path.glob("*.toml")
+    assert len(load_workload(path, None).workload.jobs) == 1
     assert main(["check", str(path), "--target", compiled()]) == 0
 
 
