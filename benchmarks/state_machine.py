@@ -46,7 +46,15 @@ Limits: TypeAlias = tuple[Limit, ...]
 Delivery: TypeAlias = tuple[int | None, bool]  # when it is repeated, and whether it is mid-round
 
 STEPS = 10  # it finds and shrinks these faults sooner than with 20, or with the default of 50
-SELECTS = "ssd", "!ssd", "hname==n1", "hname!=n1", "mem>=4", "defined(gpu) && ncpus>1"
+SELECTS: tuple[str, ...] = (
+    "ssd",
+    "!ssd",
+    "hname==n1",
+    "hname!=n1",
+    "mem>=4",
+    "defined(gpu) && ncpus>1",
+)
+SELECTS += "lic>1", "type==local"
 SIGNALS = events.Kill, events.Finish, events.Requeue, events.Tick
 
 
@@ -85,6 +93,7 @@ probes = st.builds(
     alter_recording=st.sampled_from(Dialect),
     alter_way=st.integers(0, 50),
     alter_other=st.integers(0, 50),
+    restarts=st.lists(st.integers(1, 6), max_size=1).map(tuple),
 )
 
 
@@ -137,6 +146,9 @@ def new_jobs(draw: st.DrawFn) -> Job:
     owner = draw(users), draw(queue_names), draw(projects)
     least = 1 if tasks > 1 and draw(st.booleans()) else None
     spec = JobSpec(0, 0, tasks, request, *owner, draw(priorities), min_tasks=least)
+    if draw(st.integers(0, 3)) == 3:
+        limit = draw(st.none() | st.integers(1, 3))
+        spec = evolve(spec, run_limit=limit, exclusive=draw(st.booleans()))
     return Job(spec, draw(st.none() | st.integers(0, 6)), draw(quirks))
 
 
@@ -161,13 +173,21 @@ class Cluster(RuleBasedStateMachine):
         shared=licences,
         limits=limit_tables(),
         priority=priorities,
+        preempts=st.booleans(),
         probes=probes,
     )
     def configure(
-        self, reports: list[Report], shared: Amounts, limits: Limits, priority: int, probes: Probes
+        self,
+        reports: list[Report],
+        shared: Amounts,
+        limits: Limits,
+        priority: int,
+        preempts: bool,
+        probes: Probes,
     ) -> MultipleResults[str]:
         hosts = tuple(map(self._host, reports))
-        self.cluster = Workload(hosts, (), (Queue("high", priority),), limits, shared, (), probes)
+        high = Queue("high", priority, preempts=("normal",) * (preempts and priority > 0))
+        self.cluster = Workload(hosts, (), (high,), limits, shared, (), probes)
         return multiple(*(host.name for host in hosts))
 
     @initialize(target=jobs, job=new_jobs())
@@ -186,11 +206,23 @@ class Cluster(RuleBasedStateMachine):
     @rule(target=jobs, like=jobs, user=users, delay=seconds)
     def resubmit(self, like: Job, user: str, delay: int) -> Job:
         """With a delay, ids do not rise with time."""
-        return self._submit(evolve(like, spec=evolve(like.spec, user=user, array=())), delay)
+        return self._submit(
+            evolve(like, spec=evolve(like.spec, user=user, array=(), throttle=None)), delay
+        )
 
-    @rule(target=jobs, like=jobs, size=st.integers(2, 3) | st.integers(4, 24))
-    def submit_array(self, like: Job, size: int) -> Job:
-        return self._submit(evolve(like, spec=evolve(like.spec, array=tuple(range(size)))))
+    @rule(target=jobs, like=jobs, awaited=jobs)
+    def submit_after(self, like: Job, awaited: Job) -> Job:
+        return self._submit(evolve(like, spec=evolve(like.spec, after=(awaited.spec.number,))))
+
+    @rule(
+        target=jobs,
+        like=jobs,
+        size=st.integers(2, 3) | st.integers(4, 24),
+        throttle=st.none() | st.integers(1, 3),
+    )
+    def submit_array(self, like: Job, size: int, throttle: int | None) -> Job:
+        spec = evolve(like.spec, array=tuple(range(size)), throttle=throttle)
+        return self._submit(evolve(like, spec=spec))
 
     @rule(job=jobs, whole=st.booleans(), how=delivery, kind=st.sampled_from(SIGNALS))
     def signal(self, job: Job, whole: bool, how: Delivery, kind: Callable[[JobId], Action]) -> None:
@@ -219,6 +251,12 @@ class Cluster(RuleBasedStateMachine):
         host = self._host(report)
         self._send(events.AddHost(host), how)
         return host.name
+
+    @rule(host=hosts, again=st.none() | attributes, how=delivery)
+    def remove_host(self, host: str, again: Report | None, how: Delivery) -> None:
+        self._send(events.RemoveHost(host), how)
+        if again:
+            self._send(events.AddHost(Host(host, again)), how)
 
     @rule(host=hosts, report=attributes, how=delivery)
     def update_host(self, host: str, report: Report, how: Delivery) -> None:

@@ -30,6 +30,7 @@ from xce.model.jobs import JobSpec, JobState, job_id
 from xce.model.recordings import JobSnapshot
 from xce.model.resources import Host, Limit
 from xce.workload.request_text import parse_request
+from xce.workload.toml_reader import parse_workload
 
 CLUSTER = """
 shared = { lic = 4, tok = 1 }
@@ -66,10 +67,15 @@ def decision(tasks, resreq, limit=""):
     return line.removeprefix("1 ")
 
 
-def test_the_manual_s_example():
+@pytest.mark.parametrize("number", [0, 1])
+def test_the_manual_s_examples(number):
     page = (Path(__file__).parents[2] / "docs/policy.md").read_text(encoding="utf-8")
-    example, expected = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
-    assert said(first_round(example.removeprefix("format = 1\n"))) == expected.splitlines()
+    example, expected = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)[2 * number :][:2]
+    played = parse_workload(example, "the manual")
+    model, specs = ReferenceModel(initial_snapshot(played)), [each.spec for each in played.jobs]
+    for time in sorted({spec.submit for spec in specs}):
+        seen = model.round(time, [spec for spec in specs if spec.submit == time])
+    assert said(seen) == expected.splitlines()
 
 
 @pytest.mark.parametrize(
@@ -160,7 +166,7 @@ def test_one_job_under_a_limit(limit, tasks, resreq, expected):
         ("hname == a && hname < 'b' && hname + 1 == 1", True),
         ("hname >= 0 || hname <= 0 || hname == 0", False),
         ("hname != 0 && type == any && type == '' && type == 0", True),
-        ("defined(hname) && defined(ncpus) && !defined(lic) && !lic", True),
+        ("defined(hname) && defined(ncpus) && !defined(vcs) && !vcs", True),
         ("(2 && 3) + (0 || 'x') + ssd == 3", True),
     ],
 )
