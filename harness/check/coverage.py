@@ -26,6 +26,7 @@ class Checked:
     parted: list[str]  # the comparisons that ended where other hosts were chosen
     failed: tuple[Drawn, Result] | None
     known: list[str]  # the known failures that it met
+    hidden_jobs: int  # that those kept from a whole check
 
     @classmethod
     def of(cls, drawn: Drawn, result: Result) -> Self:
@@ -40,6 +41,7 @@ class Checked:
             list(result.parted),
             (drawn, evolve(result, find_marks=frozenset)) if result.finding else None,
             list(result.known),
+            job_count(drawn.workload) - result.jobs_past_known if result.known else 0,
         )
 
 
@@ -56,7 +58,7 @@ class Coverage:
     parted: Counter[str] = Factory(Counter)
     repeats: Counter[str] = Factory(Counter)  # of each known failure
     repeating: int = 0  # workloads that met any
-    repeating_jobs: int = 0
+    hidden_jobs: int = 0
 
     def add(self, checked: Checked) -> None:
         self.workloads += 1
@@ -70,7 +72,7 @@ class Coverage:
         self.parted.update(checked.parted)
         self.repeats.update(checked.known)
         self.repeating += bool(checked.known)
-        self.repeating_jobs += checked.jobs * bool(checked.known)
+        self.hidden_jobs += checked.hidden_jobs
 
     def as_json(self) -> dict[str, Any]:
         marks = {str(mark): self.marks[mark] for mark in Mark}
@@ -96,6 +98,8 @@ class Coverage:
             for name, count in self.parted.items()
         )
         known = f"; {self.repeating:,} met a known failure" * bool(self.repeating)
+        if self.hidden_jobs:
+            known += f", which left {self.hidden_jobs / self.jobs:.0%} of the jobs partly checked"
         workloads = count_text(self.workloads, "workload")
         return f"{workloads}{varied}, {', '.join(counts)}{sampled}{parted}{known}"
 

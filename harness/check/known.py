@@ -14,11 +14,14 @@ from attrs import Factory, evolve, frozen
 from harness.check.checker import Checker
 from harness.check.identity import Signature, needs_of, signature_of, symptom_of
 from harness.check.investigation import CHANCES, failing_alike, shrink_alike
+from harness.check.playing import job_count
 from harness.check.result import Result
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.verdicts import Finding
+from strategies.features import features_of
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
+from xce.workload.validation import validate, without_unknown_names
 from xce.workload.values import Workload
 
 Marked: TypeAlias = Mapping[str, tuple[bytes, str]]
@@ -37,6 +40,10 @@ class Known:
     needs: frozenset[str]
     shows: frozenset[tuple[str, str]]  # its kind and symptom in each property that it fails
     finding: Finding
+
+    @property
+    def properties(self) -> set[str]:
+        return {kind.partition(":")[0] for kind, _ in self.shows}
 
     def text(self) -> str:
         if self.signature.messages:
@@ -89,8 +96,10 @@ class KnownFailures:
     ) -> Result:
         """The checker's result, with a finding only if that is new. Repeats are in its `known`.
 
-        If the new one was shrunk to tell, the result's `workload` is what was reached. A search
-        gives its deadline as `hurry`, and shrinking then ends once a case is like a known one.
+        If the new one was shrunk to tell, the result's `workload` is what was reached.
+
+        A search gives its deadline as `hurry`. Shrinking then ends once a case is like a known
+        one, and the workload is checked again without something that this one needs.
         """
         first = result = checker.check(workload, only, may_wait=may_wait)
         met: dict[Known, Finding] = {}
@@ -109,7 +118,16 @@ class KnownFailures:
         if not met:
             return result
         reached = {one.name: finding.round or first.rounds for one, finding in met.items()}
-        return evolve(result, known=reached, rounds=first.rounds, started=first.started)
+        result = evolve(result, known=reached, rounds=first.rounds, started=first.started)
+        if hurry is None or result.finding or not (rest := _avoiding(met, workload)):
+            return result
+        again = self.check(checker, rest, only, may_wait=may_wait, hurry=hurry)
+        if again.finding:
+            return evolve(again, known=again.known | reached, workload=again.workload or rest)
+        jobs = again.jobs_past_known if again.known else job_count(rest) * again.started
+        return evolve(
+            again, known=again.known | reached, jobs_past_known=jobs, started=first.started
+        )
 
     def holds(self, workload: Workload) -> bool:
         return any(one.workload == workload for one in self.known)
@@ -137,6 +155,23 @@ def findings_of(checker: Checker, workload: Workload) -> Iterator[Finding]:
     while names and (finding := checker.check(workload, names).finding):
         yield finding
         names = _still_sound(names, finding)
+
+
+def _avoiding(met: Iterable[Known], workload: Workload) -> Workload | None:
+    """Without one feature that each needs, so that what they hid can show."""
+    from strategies.variations import within
+
+    used, dropped = features_of(workload), set()
+    for one in met:
+        if not (needed := sorted(feature for feature in used if feature in one.needs)):
+            return None
+        dropped.add(needed[len(workload.jobs) % len(needed)])
+    rest = without_unknown_names(within(workload, used - dropped))
+    try:
+        validate(rest)
+    except InputError:
+        return None
+    return rest if rest.jobs and rest.hosts else None
 
 
 def _still_sound(names: Sequence[str], finding: Finding) -> Sequence[str]:
@@ -199,6 +234,9 @@ class _Sorting:
         kind, time = self.signature.kind, self.finding.time or 0
         silent = [one for one in self.known if not one.signature.messages]
         self.alike = [one for one in silent if kind in dict(one.shows)]
+        # One bug may break several rules of a property. Its showing in another one gives it away.
+        name = self.finding.property_name
+        self.kindred = [one for one in silent if {name} < one.properties]
         # A live run that has gone wrong may break other rules from then on.
         self.causes = [
             one
@@ -217,10 +255,10 @@ class _Sorting:
             return sayers if messages <= {m for k in sayers for m in k.signature.messages} else []
         if same := [one for one in self.alike if one.workload == self.best[0]]:
             return same[:1]
-        if self.alike or self.causes:
+        if suspects := [*self.alike, *self.causes, *self.kindred]:
             self.shrink()
             if self._is_late():  # so it counts as unchecked, and is not called new
-                return [*self.alike, *self.causes][:1]
+                return suspects[:1]
         return self._explanations()[:1]
 
     def shrink(self) -> None:
@@ -246,15 +284,21 @@ class _Sorting:
 
     def _explanations(self) -> list[Known]:
         case, shown = self.best[0], (self.signature.kind, symptom_of(self.finding))
-        alike = [one for one in self.alike if shown in one.shows]
-        if not (alike or self.causes):
-            return []
         needs = needs_of(case)
-        return [one for one in alike if one.needs == needs] or [
-            one
-            for one in self.causes
-            if needs <= one.needs and failing_alike(self.checker, case, one.finding, one.signature)
-        ]
+        return (
+            [one for one in self.alike if one.needs == needs and shown in one.shows]
+            or [one for one in self.causes if needs <= one.needs and self._meets(one)]
+            or [one for one in self.kindred if one.needs == needs and self._also_shows(one)]
+        )
+
+    def _meets(self, one: Known) -> bool:
+        return bool(failing_alike(self.checker, self.best[0], one.finding, one.signature))
+
+    def _also_shows(self, one: Known) -> bool:
+        others = one.properties - {self.finding.property_name}
+        names = [name for name in self.checker.properties if name in others]
+        found = self.checker.check(self.best[0], names).finding
+        return found is not None and (found.kind, symptom_of(found)) in one.shows
 
 
 def _spoils(finding: Finding) -> bool:

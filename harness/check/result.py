@@ -49,6 +49,7 @@ class Result:
     parted: dict[str, int] = Factory(
         dict
     )  # a comparison that other hosts ended, and in which round
+    jobs_past_known: int = 0  # that were then checked in a copy that meets none
     find_marks: Callable[[], frozenset[Mark]] = frozenset
     failures: list[Failure] = Factory(list)  # each finding, with the case that shows it
     gaps: list[str] = Factory(list)  # what went unchecked, so that it is no pass

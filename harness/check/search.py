@@ -35,7 +35,7 @@ _SECONDS_BEFORE_WORKERS = 0.2
 _AHEAD_PER_THREAD = 8
 # A bug that fails this often hides whatever else is there.
 _MOST_REPEATS = 10
-# Of the jobs, at least this share must be in workloads that meet no known failure.
+# Of the jobs, at least this share must be checked whole, in spite of known failures.
 _LEAST_CHECKED = 0.1
 
 
@@ -72,11 +72,10 @@ class SearchResult(Result):
             reasons.append("no workload was checked")
         elif not coverage.started and not self.failures:
             reasons.append("no job ever started, so there was nothing to compare")
-        elif coverage.repeating_jobs > (1 - _LEAST_CHECKED) * coverage.jobs:
+        elif coverage.hidden_jobs > (1 - _LEAST_CHECKED) * coverage.jobs:
             reasons.append(
                 f"known failures left too little checked: {coverage.repeating:,} of"
-                f" {count_text(coverage.workloads, 'workload')} met one, and they hold"
-                f" {coverage.repeating_jobs / coverage.jobs:.0%} of the jobs"
+                f" {count_text(coverage.workloads, 'workload')} met one"
             )
         return reasons
 

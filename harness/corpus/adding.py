@@ -85,6 +85,9 @@ def _marked(entry: Entry, source: Path, checker: Checker, result: Result) -> tup
         signatures = [signature_of(finding, result.workload) for finding in findings]
     if shown := [each for each in signatures if not label or each.has_label(label)]:
         return evolve(entry, fails_as=shown[0].label), f"it is a known failure: {shown[0]}"
+    if not label:  # or whatever failure came next would be taken for it
+        cause = "it does not fail; name the scheduler that it fails on, as with --target"
+        raise InputError(cause, str(source))
     told = "it is a known failure, though it does not show on the scheduler that was checked"
     return evolve(entry, fails_as=label), told
 
