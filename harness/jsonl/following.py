@@ -49,17 +49,22 @@ class Follower:
         self._victims.add(name)
 
     def end(self, decisions: Sequence[Decision]) -> list[Decision]:
-        """Start what was dispatched. A forced start that has no dispatch is given a leading one."""
+        """Carry out the decisions. A forced start that has no dispatch is given a leading one."""
         table = self.core.table
-        dispatched = {job: outcome for job, outcome in decisions if type(outcome) is Allocation}
+        others: list[Decision] = []
+        for name, outcome in decisions:
+            if isinstance(outcome, Allocation) and name in table.unaccounted:
+                # A PREEMPT before this dispatch was carried out by the events, as it was.
+                others = [each for each in others if each[0] != name] if self._victims else others
+                table.adopt(table.jobs[name], outcome)
+            else:
+                others.append((name, outcome))
         leading: list[Decision] = []
         for job in list(table.unaccounted.values()):
-            if job.id in dispatched:
-                table.adopt(job, dispatched.pop(job.id))
-            elif job.forced_onto:
+            if job.forced_onto:
                 leading.append((job.id, job.forced_onto))
                 table.adopt(job, job.forced_onto)
-        self.core.overrule(dispatched.items())
+        self.core.overrule(others)
         self.core.account()
         self.core.end_round()
         return [*leading, *decisions]

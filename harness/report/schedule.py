@@ -22,10 +22,11 @@ COLUMNS = (
     "final_state",
     "hosts",
 )
-# Batsim's names for the two endings.
+# Batsim's names for the endings.
 _FINAL_STATES: dict[str, str] = {
     Ending.FINISHED: "COMPLETED_SUCCESSFULLY",
     Ending.KILLED: "COMPLETED_KILLED",
+    Ending.OUT_OF_TIME: "COMPLETED_WALLTIME_REACHED",
     "running": "RUNNING",
     "pending": "PENDING",
 }
@@ -38,6 +39,7 @@ class Schedule:
         self._states = dict.fromkeys(_FINAL_STATES, 0)
         self._waits: list[int] = []
         self._hosts: tuple[str, ...] = ()
+        self._present = 0
         self._closing: list[str] = []
 
     def add(self, run: Run) -> None:
@@ -52,7 +54,10 @@ class Schedule:
         for run in controller.runs.values():
             self.add(run)
         self._hosts = core.cluster.names()
+        self._present = len(core.cluster.index)
         self._closing = [f"{count_text(core.round, 'round')}, the last at time {core.time}"]
+        if controller.preemptions:
+            self._closing.insert(0, count_text(controller.preemptions, "preemption"))
         for job, outcome in core.decisions_with_pends():
             if isinstance(outcome, Reason):
                 waiting = [other.id for other in core.table.jobs[job].job_class.pending]
@@ -64,7 +69,7 @@ class Schedule:
             f"{self._states[state]:,} {state}" for state in _FINAL_STATES if self._states[state]
         ]
         jobs = count_text(sum(self._states.values()), "job")
-        head = f"{jobs} on {count_text(len(self._hosts), 'host')}"
+        head = f"{jobs} on {count_text(self._present, 'host')}"
         lines = [f"{head}: {', '.join(states)}" if states else head]
         if waits := self._waits:
             lines.append(f"wait: mean {sum(waits) / len(waits):,.0f} s, longest {max(waits):,} s")

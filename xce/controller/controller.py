@@ -5,18 +5,20 @@ from enum import StrEnum
 from heapq import heappop, heappush
 from itertools import count
 from operator import attrgetter
-from typing import Protocol, TypeAlias, assert_never
+from typing import Protocol, TypeAlias, assert_type
 
 from xce.model.decisions import Allocation, Preemption, Published, Reason, Share
 from xce.model.events import (
     Acknowledge,
     AddHost,
+    AttemptEvent,
     Event,
     Finish,
     ForceStart,
     Kill,
     Modify,
     Refuse,
+    RemoveHost,
     Requeue,
     Tick,
 )
@@ -29,6 +31,7 @@ from xce.workload.values import Action, Force, Job, Timed, Workload
 class Ending(StrEnum):
     FINISHED = "finished"
     KILLED = "killed"
+    OUT_OF_TIME = "out of time"  # it reached its run limit
 
 
 class Run:
@@ -86,22 +89,23 @@ class Controller:
     def __init__(self, workload: Workload, on_end: Callable[[Run], None] | None = None) -> None:
         self.initial = initial_snapshot(workload)
         self.runs: dict[JobId, Run] = {}  # submitted, and not yet gone
-        self.hosts = {host.name: index for index, host in enumerate(workload.hosts)}
+        self.hosts = self.initial.host_order()
+        self.preemptions = 0
         self._on_end = on_end
         self._unsubmitted = [job for job in workload.jobs if not job.quirks.mid_round]
         self._unsubmitted.sort(key=attrgetter("spec.submit"))
         self._unsubmitted.reverse()
         self._arrays: dict[JobId, list[Run]] = {}
         self._order = count()
-        self._answers: list[tuple[int, int, Run, Event]] = []
+        self._answers: list[tuple[int, int, Run, AttemptEvent]] = []
         self._completions: list[_Timer] = []
         self._others: list[tuple[int, int, int, _Item]] = []
         self._ticks: list[_Timer] = []
         self._prompt: list[Event] = []
-        self._unheard: int | None = None  # when messages were sent too late for their round
-        self._late: list[Event] = []  # those messages
+        self._unheard: int | None = None  # the time of a round that another must follow
+        self._late: list[Event] = []  # messages that were sent too late for it
         # Jobs that do not run in the controller's books, but do not pend in the scheduler's:
-        self._refusing: set[JobId] = set()
+        self._refusing: dict[JobId, Allocation] = {}
         self._forcing: dict[JobId, Allocation] = {}  # by the coming round
         for job in workload.jobs:
             if job.quirks.mid_round:
@@ -132,13 +136,14 @@ class Controller:
             self._foresee(self._late)
         while self._answers and self._answers[0][0] <= now:
             _, _, run, answer = heappop(self._answers)
-            self._refusing.discard(run.id)
+            if answer.attempt == run.attempts:
+                self._refusing.pop(run.id, None)
             self._send(answer, run.job.quirks.repeat, now, before)
         completions, unsubmitted = self._completions, self._unsubmitted
         while completions and completions[0][0] <= now:
             _, _, run, attempt = heappop(completions)
             if run.running == attempt:
-                self._end(run, now, FINISHED)
+                self._end(run, now, _completion(run) if run.spec.run_limit else FINISHED)
                 self._send(Finish(run.id, attempt), run.job.quirks.repeat, now, before)
         while unsubmitted and unsubmitted[-1].spec.submit <= now:
             self._submit(unsubmitted.pop(), now, before)
@@ -153,21 +158,42 @@ class Controller:
                 self._foresee(before[sent:])
         if self._forcing:
             self._forcing.clear()
+        if during:
+            during = [event for event in during if not self._is_stranded(event)]
         if self._ticks:
             self._tick(now, before)
         self._unheard, self._late = now if during else None, during
         return before, during
 
     def published(self, now: int, result: Published) -> None:
-        """Start what was dispatched. A forced start is running already and needs no answer."""
+        """Start what was dispatched, and stop the victims. A forced start needs no answer."""
         forced = result.reconstructed
+        victims = []
         for name, outcome in result.decisions:
             if isinstance(outcome, Allocation):
                 if run := self.runs.get(name):
                     self._start(run, outcome, now, forced > 0)
                 forced -= 1
-            elif not isinstance(outcome, Reason | Preemption):
-                assert_never(outcome)
+            elif not isinstance(outcome, Reason):
+                assert_type(outcome, Preemption)
+                self._preempt(name)
+                victims.append(name)
+                forced -= 1
+        # Victims get their turn at once, unless the scheduler has given it to them already.
+        if victims and not all(name in self.runs and self.runs[name].running for name in victims):
+            self._unheard = now
+
+    def _preempt(self, name: JobId) -> None:
+        self.preemptions += 1
+        if run := self.runs.get(name):
+            self._interrupt(run)
+        else:  # its finish is on its way, and will come too late to apply
+            self._prompt.append(Kill(name))
+
+    def _interrupt(self, run: Run) -> None:
+        """The scheduler has ended the attempt, and needs no message about it."""
+        run.stop()
+        self._refusing.pop(run.id, None)
 
     def _submit(self, job: Job, now: int, out: list[Event]) -> None:
         spec = job.spec
@@ -184,10 +210,14 @@ class Controller:
         runtime, quirks = run.job.runtime, run.job.quirks
         ack_delay, tick = quirks.ack_delay, quirks.tick
         order = next(self._order)
+        if self.hosts.removed and allocation.hosts & self.hosts.removed:
+            return  # the scheduler is about to hear of that, and the attempt never begins
+        if (limit := run.spec.run_limit) and (runtime is None or limit < runtime):
+            runtime = limit
         if not forced:
             run.dispatches += 1
             if run.dispatches <= quirks.refusals:
-                self._refusing.add(run.id)
+                self._refusing[run.id] = allocation
                 heappush(self._answers, (now + ack_delay, order, run, Refuse(run.id, attempt)))
                 return
             if ack_delay:
@@ -206,9 +236,27 @@ class Controller:
         elif isinstance(item, Timed):
             for event in self._events_for(item.action, now):
                 self._send(event, item.repeat, now, out)
-        else:
-            # A repeated kill can reach a job that the first did not.
-            out += self._events_for(item, now) if isinstance(item, Kill) else [item]
+        elif isinstance(item, Kill | AddHost | RemoveHost):
+            out += self._events_for(item, now)  # a repeat can apply where the first did not
+        elif not self._is_stranded(item):
+            out.append(item)
+
+    def _is_stranded(self, event: Event) -> bool:
+        return isinstance(event, ForceStart) and bool(event.allocation.hosts & self.hosts.removed)
+
+    def _remove_host(self, event: RemoveHost, now: int) -> list[Event]:
+        """A sim cannot know where an unpublished forced start is, so that is requeued by name."""
+        if event.name not in self.hosts.present:
+            return [event]
+        host = 1 << self.hosts.present[event.name]
+        forced = [name for name, held in self._forcing.items() if held.hosts & host]
+        requeues = [each for name in forced for each in self._events_for(Requeue(name), now)]
+        self.hosts.remove(event.name)
+        for run in self.runs.values():
+            held = run.allocation or self._refusing.get(run.id)
+            if held and held.hosts & host:
+                self._interrupt(run)
+        return [*requeues, event]
 
     def _events_for(self, action: Action, now: int) -> list[Event]:
         if isinstance(action, Force):
@@ -233,7 +281,9 @@ class Controller:
             for run in self._named(action.job):
                 self._end(run, now, KILLED)
         elif isinstance(action, AddHost):
-            self.hosts.setdefault(action.host.name, len(self.hosts))
+            self.hosts.add(action.host.name)
+        elif isinstance(action, RemoveHost):
+            return self._remove_host(action, now)
         return [action]
 
     def _foresee(self, events: list[Event]) -> None:
@@ -250,11 +300,11 @@ class Controller:
         return not (run.running or run.id in self._refusing or run.id in self._forcing)
 
     def _allocation(self, force: Force) -> Allocation:
-        """Empty if a host has not been added yet."""
-        if any(placement.host not in self.hosts for placement in force.placements):
+        """Empty if a host is absent."""
+        if any(placement.host not in self.hosts.present for placement in force.placements):
             return Allocation(())
         shares = [
-            Share(each.tasks, each.resources, 1 << self.hosts[each.host])
+            Share(each.tasks, each.resources, 1 << self.hosts.present[each.host])
             for each in force.placements
         ]
         return Allocation.of(shares, dict(force.shared))
@@ -284,6 +334,12 @@ class Controller:
 
     def _send_at(self, time: int, phase: int, item: _Item) -> None:
         heappush(self._others, (time, phase, next(self._order), item))
+
+
+def _completion(run: Run) -> Ending:
+    """How an attempt ends that is left to run."""
+    runtime, limit = run.job.runtime, run.spec.run_limit
+    return Ending.OUT_OF_TIME if limit and (runtime is None or limit <= runtime) else FINISHED
 
 
 def _first_time(timers: list[_Timer]) -> int:

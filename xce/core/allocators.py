@@ -100,7 +100,7 @@ def pack_blocks(part: Part, size: int, held: HostSet, trace: SearchTrace | None)
 
 def block_capacity(part: Part, size: int, most: int, held: HostSet) -> Planes:
     """How many blocks each host can take, as planes. It need not be exact above `most`."""
-    if size == 1 and len(part.host_needs) == 1:
+    if size == 1 and len(part.host_needs) == 1 and not part.avoids:
         free = part.slots.gauge.free
         if part.closed or part.unselected:
             return tuple([plane & part.eligible for plane in free])

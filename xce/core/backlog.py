@@ -181,7 +181,7 @@ class Backlog:
             node = node.children[key]
             branch.append(node)
         node.smallest = node.largest = size, serial, job_class
-        self._branches[job_class] = branch[1:-1]
+        self._branches[job_class] = branch[1:-1] if job_class.fares_by_demand() else []
 
     def _size_and_shape(self, job_class: JobClass) -> tuple[int, tuple[object, ...]]:
         """The largest amount that the class asks for, and all else that decides where it fits."""
@@ -194,6 +194,7 @@ class Backlog:
         return size, tuple(
             (
                 place,
+                job_class.exclusive,
                 tasks,
                 primary.span,
                 self._cluster.select(primary.select),

@@ -2,9 +2,16 @@
 
 from xce.core.gauges import Gauge, HostGauge
 from xce.core.planes import planes_from
-from xce.core.selection import HNAME, Selector, holds
+from xce.core.selection import HNAME, SWAP, SWP, Selector, holds
 from xce.model.decisions import Allocation
-from xce.model.events import AddHost, Reconfigure, SetHostClosed, SetQueueClosed, UpdateHost
+from xce.model.events import (
+    AddHost,
+    Reconfigure,
+    RemoveHost,
+    SetHostClosed,
+    SetQueueClosed,
+    UpdateHost,
+)
 from xce.model.fields import amended
 from xce.model.hostsets import HostSet, Planes, host_set
 from xce.model.recordings import Snapshot
@@ -17,10 +24,12 @@ _MAX_SELECTIONS = 1024
 class Cluster:
     def __init__(self, snapshot: Snapshot) -> None:
         self.hosts = list(snapshot.hosts)
-        self.index = {host.name: index for index, host in enumerate(self.hosts)}
-        self.every: HostSet = (1 << len(self.hosts)) - 1
-        self.closed = host_set(index for index, host in enumerate(self.hosts) if host.closed)
+        self.index = snapshot.host_order().present
+        self.removed = host_set(snapshot.removed)  # their places in `hosts` stay
+        self.every: HostSet = (1 << len(self.hosts)) - 1 ^ self.removed
+        self.closed = self.every & host_set(i for i, host in enumerate(self.hosts) if host.closed)
         self.queues = {queue.name: queue for queue in snapshot.queues}
+        self.has_exclusive = False  # whether there has been such a job
         self.limits = snapshot.limits
         self.shared: dict[str, int] = {}
         self.shared_gauges: dict[str, Gauge] = {}
@@ -35,7 +44,7 @@ class Cluster:
 
     def names(self) -> tuple[str, ...]:
         if len(self._names) != len(self.hosts):
-            self._names = tuple(self.index)
+            self._names = tuple([host.name for host in self.hosts])
         return self._names
 
     def host_gauge(self, resource: str) -> HostGauge:
@@ -56,9 +65,9 @@ class Cluster:
             if len(self._selections) >= _MAX_SELECTIONS:
                 self._selections.clear()
             if not self._selector:
-                self._reports += map(_report, self.hosts[len(self._reports) :])
+                self._reports += map(self._report, self.hosts[len(self._reports) :])
                 self._selector = Selector(self._reports)
-            hosts = self._selections[expr] = self._selector.hosts(expr)
+            hosts = self._selections[expr] = self._selector.hosts(expr) & self.every
         return hosts
 
     def charge(self, allocation: Allocation, sign: int) -> None:
@@ -77,6 +86,16 @@ class Cluster:
             self.hosts.append(amended(event.host, attributes=(), closed=False))
             self.every |= 1 << index
             self._replace_host(index, event.host)
+
+    def remove_host(self, event: RemoveHost) -> HostSet:
+        """The host, or none if it is not there. Its jobs are for the caller to stop."""
+        if (index := self.index.pop(event.name, None)) is None:
+            return 0
+        bit = 1 << index
+        self.every ^= bit
+        self.removed |= bit
+        self._replace_host(index, amended(self.hosts[index], attributes=(), closed=True))
+        return bit
 
     def update_host(self, event: UpdateHost) -> None:
         if (index := self.index.get(event.name)) is not None:
@@ -98,6 +117,7 @@ class Cluster:
             self.limits = event.limits
         if event.shared is not None:
             self._share(event.shared)
+            self._reports, self._selector, self._selections = [], None, {}
         self.changed = True
 
     def _share(self, shared: Amounts) -> None:
@@ -108,15 +128,22 @@ class Cluster:
     def _replace_host(self, index: int, host: Host) -> None:
         old, bit = self.hosts[index], 1 << index
         self.hosts[index] = host
-        self.closed = self.closed | bit if host.closed else self.closed & ~bit
+        self.closed = self.closed | bit & self.every if host.closed else self.closed & ~bit
         for resource, gauge in self.host_gauges.items():
             gauge.resize(bit, _amount(host, resource) - _amount(old, resource))
-        report, self._selector = _report(host), None
+        report, self._selector = self._report(host), None
         if index < len(self._reports):
             self._reports[index] = report
         for expr, hosts in self._selections.items():
-            self._selections[expr] = hosts | bit if holds(expr, report) else hosts & ~bit
+            self._selections[expr] = hosts & ~bit | (bit & self.every if holds(expr, report) else 0)
         self.changed = True
+
+    def _report(self, host: Host) -> dict[str, Value]:
+        """What `select` sees."""
+        report: dict[str, Value] = {**self.shared, **dict(host.attributes), HNAME: host.name}
+        if SWAP in report:
+            report.setdefault(SWP, report[SWAP])
+        return report
 
     def _totals(self, resource: str) -> Planes:
         having: dict[int, list[int]] = {}
@@ -130,7 +157,3 @@ def _amount(host: Host, resource: str) -> int:
         if name == resource and type(value) is int:
             return value
     return 0
-
-
-def _report(host: Host) -> dict[str, Value]:
-    return {**dict(host.attributes), HNAME: host.name}

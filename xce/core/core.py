@@ -7,18 +7,22 @@ from xce.core.allocators import ParallelAllocator, SequentialAllocator
 from xce.core.backlog import Backlog
 from xce.core.cluster import Cluster
 from xce.core.demands import Demand, Demands
+from xce.core.exclusivity import Exclusivity
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import Limits
 from xce.core.picker import FcfsPicker
 from xce.core.placement import NoFit, Placer
 from xce.core.plugins import Allocator, Hooks, Picker, Plugin
+from xce.core.preemption import Preemptor
 from xce.core.table import JobTable
 from xce.core.tracing import Tracer
 from xce.model import events
-from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Reason
+from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Preemption, Reason
+from xce.model.hostsets import indexes_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.observations import Observation, Usage
 from xce.model.recordings import JobSnapshot, Snapshot
+from xce.model.traces import Victim
 
 _ANY_NUMBER = 1 << 128
 
@@ -43,8 +47,10 @@ class Core:
         allocators = [plugin for plugin in plugins if isinstance(plugin, Allocator)]
         self.demands = Demands(self.cluster, self.hooks, allocators)
         self.placer = Placer(self.charge)
+        self.preemptor = Preemptor(self.cluster, self.table.running, self.placer, self.hooks)
         self.unsatisfiable: dict[object, NoFit] = {}  # by cache key, until anything changes
         self._may_decide = True
+        self._before_preemption: dict[JobId, tuple[JobState, Allocation]] = {}  # to undo them
         self.handlers: dict[type, Callable[[Any], object]] = {
             JobSpec: self.table.submit,
             events.Modify: self.table.modify,
@@ -57,6 +63,7 @@ class Core:
             events.ForceStart: self.table.force,
             events.Tick: lambda tick: None,
             events.AddHost: self.cluster.add_host,
+            events.RemoveHost: self.table.remove_host,
             events.UpdateHost: self.cluster.update_host,
             events.SetHostClosed: self.cluster.set_host_closed,
             events.SetQueueClosed: self.cluster.set_queue_closed,
@@ -83,6 +90,14 @@ class Core:
         self.decisions.append((job.id, allocation))
         self.reconstructed += 1
 
+    def adopt_preemption(self, name: JobId, preemption: Preemption) -> None:
+        """Report, as a leading decision, a preemption whose stop has come as an event."""
+        job = self.table.jobs.get(name)
+        if job and job.state is JobState.PEND:
+            self.table.preempt(job)
+        self.decisions.append((name, preemption))
+        self.reconstructed += 1
+
     def account(self) -> None:
         """Fold ends, adopted starts and changes to the cluster into usage."""
         pending_charges = self.table.pending_charges
@@ -94,6 +109,10 @@ class Core:
                         charge(job_class, allocation, sign)
                     except Exception as error:
                         self._report("accounting", error)
+            if self.table.running:
+                for job_class, _, sign in pending_charges:
+                    if sign < 0:
+                        self.preemptor.note_end(job_class)
             pending_charges.clear()
             self.unsatisfiable.clear()
         if self.cluster.changed:
@@ -104,14 +123,18 @@ class Core:
         if not self._may_decide:
             return
         decisions, reports_pends = self.decisions, self.reports_pends
-        most_tasks = _ANY_NUMBER if reports_pends else self.cluster.slots.free_sum
+        # A preemption can free more than it needs, so then no failure or shortage is final.
+        may_preempt = self.table.running and self.may_preempt()
+        most_tasks = _ANY_NUMBER if reports_pends or may_preempt else self.cluster.slots.free_sum
         if not most_tasks:
             return
         backlog = None if self.tracer else self.picker.backlog(self._make_backlog)
-        if backlog and not reports_pends:
+        if backlog and not reports_pends and not may_preempt:
             jobs, backlog = self.picker.begin_short_pass(), None
         else:
             jobs = self.picker.begin_pass()
+            if reports_pends and self.table.gates.watching:
+                self.picker.offer_held()
         known = self.unsatisfiable
         if self.tracer:
             jobs, known = self.tracer.watch(jobs), {}
@@ -134,30 +157,44 @@ class Core:
                     continue
             if reports_pends and (not pended or job_class not in pended):
                 decisions.append((job.id, failure.reason))
-            if not failure.final:
+            if may_preempt or not failure.final:
                 pended.add(job_class)
                 waiting.append(job_class)
+
+    def may_preempt(self) -> bool:
+        return any(self.table.running.values()) and self.picker.has_preempting()
 
     def end_round(self) -> None:
         if self.hooks.end_round:
             self._call(self.hooks.end_round, "end round")
         table = self.table
+        if table.victims:
+            table.return_victims()
         self.changes, table.changes = table.changes, {}
         self.errors, table.errors = table.errors, []
 
     def overrule(self, decisions: Iterable[Decision]) -> None:
-        """After a round, let these dispatches stand in place of the ones that it made."""
-        table = self.table
-        own = dict(self.decisions[self.reconstructed :])
-        given = {job: outcome for job, outcome in decisions if isinstance(outcome, Allocation)}
-        for name, outcome in own.items():
-            if isinstance(outcome, Allocation) and given.get(name) != outcome:
+        """After a round, let these dispatches and preemptions stand in place of its own."""
+        table, given = self.table, list(decisions)
+        own = self.decisions[self.reconstructed :]
+        # A decision that is in both can stay, unless a job has two.
+        wanted = set(given) if own else ()
+        agreed = {each for each in own if isinstance(each[1], Allocation) and each in wanted}
+        if agreed and any(isinstance(outcome, Preemption) for _, outcome in given):
+            agreed.clear()
+        for name, outcome in own:
+            if isinstance(outcome, Allocation) and (name, outcome) not in agreed:
                 table.withdraw(table.jobs[name])
-        for name, allocation in given.items():
-            job = table.jobs.get(name)
-            if job is not None and job.state is JobState.PEND:
-                table.dispatch(job, allocation)
-                table.adopt(job, allocation)
+            elif isinstance(outcome, Preemption):
+                table.reinstate(table.jobs[name], *self._before_preemption[name])
+        for name, outcome in given:
+            if job := table.jobs.get(name):
+                if isinstance(outcome, Allocation) and job.state is JobState.PEND:
+                    table.dispatch(job, outcome)
+                    table.adopt(job, outcome)
+                elif isinstance(outcome, Preemption) and job.state is not JobState.PEND:
+                    table.preempt(job)
+                    table.return_victims()
 
     def decisions_with_pends(self) -> list[Decision]:
         """The last round's decisions in full. If it reported no PENDs, it is decided again."""
@@ -174,14 +211,19 @@ class Core:
         """Try one job. Without a failure it was dispatched, or lost its decision to an error."""
         job_class = job.job_class
         trace = self.tracer.try_job(job) if self.tracer else None
+        victims = None
         try:
             for elect in self.hooks.elect:
                 elect(job)
-            demand = job_class.demand or self._demand_of(job_class)
-            if demand is None:
-                outcome: Allocation | NoFit = _closed(job_class.queue)
-            else:
+            outcome: Allocation | NoFit
+            if job_class.gate and (reason := job_class.gate.reason()):
+                demand, outcome = None, NoFit(reason, 1, True)
+            elif demand := job_class.demand or self._demand_of(job_class):
                 outcome = self.placer.place(job_class, demand, trace)
+                if job_class.preempts and isinstance(outcome, NoFit):
+                    outcome, victims = self.preemptor.make_room(job_class, demand, outcome, trace)
+            else:
+                outcome = _closed(job_class.queue)
             if isinstance(outcome, Allocation):
                 for commit in self.hooks.commit:
                     commit(job, outcome)
@@ -197,10 +239,23 @@ class Core:
             if demand:
                 self.unsatisfiable[demand.cache_key] = outcome
             return outcome
+        if victims:
+            self.preempt(victims, job)
         self.unsatisfiable.clear()
         self.table.dispatch(job, outcome)
         self.decisions.append((job.id, outcome))
         return None
+
+    def preempt(self, victims: list[Victim], for_job: Job) -> None:
+        if not self.table.victims:  # the round's first
+            self._before_preemption.clear()
+        for name, _ in victims:
+            job = self.table.jobs[name]
+            assert job.allocation
+            self._before_preemption[name] = job.state, job.allocation
+            self.table.preempt(job)
+            self.decisions.append((name, Preemption(for_job.id)))
+        self.account()
 
     def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
         """Charge (1) or release (-1) everywhere. After a plugin's error it is held nowhere."""
@@ -251,13 +306,15 @@ class Core:
             self.table.submitted.ranges(),
             self.round,
             self.time,
+            tuple(indexes_of(cluster.removed)),
         )
 
     def _demand_of(self, job_class: JobClass) -> Demand | None:
         """A class has none while its queue is closed."""
         if not self.cluster.queues[job_class.queue].closed:
             job_class.demand = self.demands.of(job_class, job_class.matches)
-            job_class.cache_key = job_class.demand.cache_key
+            if job_class.fares_by_demand():
+                job_class.cache_key = job_class.demand.cache_key
         return job_class.demand
 
     def _make_backlog(self) -> Backlog:
@@ -267,6 +324,7 @@ class Core:
         self.cluster.changed = False
         self.unsatisfiable.clear()
         self.demands.forget()
+        self.preemptor.forget()
         for job_class in self.table.classes.values():
             job_class.demand = job_class.cache_key = None
         for plugin in self.hooks.configured:
@@ -304,7 +362,7 @@ CoreFactory: TypeAlias = Callable[[Snapshot], Core]
 
 
 def standard_plugins() -> list[Plugin]:
-    return [FcfsPicker(), SequentialAllocator(), ParallelAllocator(), Limits()]
+    return [FcfsPicker(), SequentialAllocator(), ParallelAllocator(), Limits(), Exclusivity()]
 
 
 def make_core(snapshot: Snapshot) -> Core:

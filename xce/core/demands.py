@@ -32,7 +32,7 @@ class Demands:
 
     def of(self, job_class: JobClass, matches: tuple[Instance, ...]) -> Demand:
         """What the class asks for, under these limit instances."""
-        kind = job_class.request, matches
+        kind = job_class.request, matches, job_class.exclusive
         demand = self._demands.get((kind, job_class.tasks))
         if demand is None:
             if len(self._demands) >= _MAX_DEMANDS:
@@ -60,6 +60,7 @@ class Demands:
                     choice_number if isinstance(request, Alternative) else 0,
                     member_number if isinstance(choice, Compound) else 0,
                 )
+                part.exclusive = job_class.exclusive
                 for prepare in self._hooks.prepare:
                     prepare(part, matches)
                 part.allocator = self._allocator_for(part)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
-from xce.model.decisions import Allocation
+from xce.model.decisions import Allocation, Cause, CauseKind, Reason
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.resreq import Request
 
@@ -15,19 +15,45 @@ if TYPE_CHECKING:
     from xce.core.demands import Demand
     from xce.core.limits import Instance
 
-ClassKey: TypeAlias = tuple[Request, int, str, str, str]
+ClassKey: TypeAlias = tuple[Request, int, str, str, str, bool, int]
 Rank: TypeAlias = tuple[int, int, int, JobId]
 
 
+_THROTTLED = Reason((Cause(CauseKind.THROTTLED),))
+
+
+class Gate:
+    """The dependencies and the throttle of one job number, which all its classes share."""
+
+    __slots__ = ("awaited", "held", "running", "throttle")
+
+    def __init__(self, spec: JobSpec) -> None:
+        self.awaited = list(reversed(spec.after))  # the last of them is not gone
+        self.held: list[JobClass] = []
+        self.throttle = spec.throttle
+        self.running = 0
+
+    def reason(self) -> Reason | None:
+        """Why its jobs are not tried, if they are not."""
+        if self.awaited:
+            return Reason((Cause(CauseKind.WAITING, str(self.awaited[-1])),))
+        return _THROTTLED if self.throttle and self.running >= self.throttle else None
+
+
 class JobClass:
-    """Jobs with the same request, task count, user, queue and project."""
+    """Jobs with the same request, task count, user, queue, project, exclusivity and gate."""
 
     __slots__ = (
         "cache_key",
+        "counted",
         "demand",
+        "exclusive",
+        "gate",
+        "held",
         "matched",
         "matches",
         "pending",
+        "preempts",
         "project",
         "queue",
         "request",
@@ -46,6 +72,15 @@ class JobClass:
         self.matched = -1  # the version of the limits that they were matched under
         self.demand: Demand | None = None
         self.cache_key: object = None  # its demand's key in the cache
+        self.exclusive = spec.exclusive
+        self.gate: Gate | None = None
+        self.held = False  # out of the picker's passes, while it waits for a job
+        self.preempts: tuple[str, ...] = ()
+        self.counted = False  # a throttle or a preempting queue must know which of its jobs run
+
+    def fares_by_demand(self) -> bool:
+        """Whether it must fail where a class with the same demand does, and for that reason."""
+        return not (self.preempts or (self.gate and self.gate.throttle))
 
 
 class Job:

@@ -60,6 +60,7 @@ class Part:
     """What a primary request or member needs of the cluster. A zero amount is no need."""
 
     allocator: Allocator
+    exclusive: bool
 
     def __init__(self, cluster: Cluster, wanted: Member, choice: int, member: int) -> None:
         self.tasks, self.request = wanted
@@ -79,6 +80,7 @@ class Part:
                 self.host_rusage.append(self._host_need(cluster, name, amount, per))
         self.host_needs = [self.slots, *self.host_rusage]
         self.shared_needs = [*self.shared_rusage]
+        self.avoids: HostGauge | None = None  # a host on which this is in use is ruled out
         self.smallest = self._smallest_bucket()
         self._shared = tuple((n.name, n.wanted(self.tasks, 1)) for n in self.shared_rusage)
 
@@ -87,7 +89,14 @@ class Part:
         hosts = self.eligible
         for need in self.host_needs:
             hosts &= need.met(tasks, held)
-        return hosts
+        return hosts ^ hosts & self.barred(held) if self.avoids else hosts
+
+    def barred(self, held: HostSet) -> HostSet:
+        """The hosts that are ruled out as exclusive. Those of its earlier members are its own."""
+        occupied = 0
+        for plane in self.avoids.used if self.avoids else ():
+            occupied |= plane
+        return self.eligible & occupied & ~held
 
     def shared_causes(self, hosts: int) -> list[Cause]:
         """What is short, cluster-wide, for the part to run on this many hosts."""
@@ -103,6 +112,8 @@ class Part:
         ruled_out, blamed, too_few = self._reason_outline
         causes = ruled_out.copy()
         able = eligible = self.eligible
+        if barred := self.avoids and self.barred(held):
+            able = eligible = eligible ^ barred
         for kind, name, needs in blamed:
             met = eligible
             for need in needs:
@@ -112,8 +123,10 @@ class Part:
                 causes.append(
                     quickly(Cause, (kind, name, eligible ^ met, self.choice, self.member))
                 )
-        if able or not causes:
+        if able or not (causes or barred):
             causes.append(too_few)
+        if barred:
+            causes.append(Cause(CauseKind.EXCLUSIVE, "", barred, self.choice, self.member))
         return causes
 
     def allocation(self, buckets: Buckets) -> Allocation:

@@ -18,17 +18,29 @@ MANY_CLASSES = 128
 class FcfsPicker(Picker):
     def __init__(self) -> None:
         self._firsts: list[Job] = []  # of each class, by rank
+        self._held: dict[JobClass, None] = {}  # with pending jobs, which are not among those
         self._pass: list[Job] | None = []  # none while the backlog runs the pass
         self._backlog: Backlog | None = None
+        self._lowest_preempting = 0  # of the queues' priorities
 
     def configure(self, cluster: Cluster) -> bool:
         self._backlog = None
+        preempting = (queue.priority for queue in cluster.queues.values() if queue.preempts)
+        self._lowest_preempting = min(preempting, default=0)
         return False
 
     def add(self, job: Job) -> None:
+        job_class = job.job_class
+        pending = job_class.pending
+        if job_class.held:
+            self._held[job_class] = None
+            if pending and job.rank < pending[-1].rank:
+                insort(pending, job, key=_rank)
+            else:
+                pending.append(job)
+            return
         if self._backlog:
-            self._backlog.note(job.job_class)
-        pending = job.job_class.pending
+            self._backlog.note(job_class)
         if not pending:
             pending.append(job)
             insort(self._firsts, job, key=_rank)
@@ -42,9 +54,15 @@ class FcfsPicker(Picker):
             insort(pending, job, key=_rank)
 
     def remove(self, job: Job) -> None:
+        job_class = job.job_class
+        pending = job_class.pending
+        if job_class.held:
+            del pending[0 if pending[0] is job else bisect_left(pending, job.rank, key=_rank)]
+            if not pending:
+                del self._held[job_class]
+            return
         if self._backlog:
-            self._backlog.note(job.job_class)
-        pending = job.job_class.pending
+            self._backlog.note(job_class)
         if pending[0] is job:
             pending.popleft()
             firsts = self._firsts
@@ -60,7 +78,27 @@ class FcfsPicker(Picker):
             del pending[bisect_left(pending, job.rank, key=_rank)]
 
     def classes(self) -> list[JobClass]:
-        return [job.job_class for job in self._firsts]
+        return [job.job_class for job in self._firsts] + [*self._held]
+
+    def has_preempting(self) -> bool:
+        # They rank by their queue's priority, so few need be looked at.
+        for job in self._firsts:
+            if job.job_class.preempts or -job.rank[0] < self._lowest_preempting:
+                return bool(job.job_class.preempts)
+        return False
+
+    def release(self, job_class: JobClass) -> None:
+        job_class.held = False
+        if job_class.pending:
+            del self._held[job_class]
+            insort(self._firsts, job_class.pending[0], key=_rank)
+            if self._backlog:
+                self._backlog.note(job_class)
+
+    def offer_held(self) -> None:
+        assert self._pass is not None
+        self._pass += [job_class.pending[0] for job_class in self._held]
+        self._pass.sort(key=_rank)
 
     def begin_pass(self) -> Iterator[Job]:
         # Offers land behind the job in hand, so the list's own iterator comes to them.

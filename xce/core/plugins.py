@@ -64,7 +64,19 @@ class Picker(Plugin, ABC):
 
     @abstractmethod
     def begin_pass(self) -> Iterator[Job]:
-        """The first job of each class, and those offered meanwhile, in order."""
+        """The first job of each class that is not held, and those offered meanwhile, in order."""
+
+    @abstractmethod
+    def has_preempting(self) -> bool:
+        """Whether a pass will come to a job of a queue that preempts."""
+
+    @abstractmethod
+    def release(self, job_class: JobClass) -> None:
+        """The class is no longer held. Until now no pass came to its jobs unasked."""
+
+    @abstractmethod
+    def offer_held(self) -> None:
+        """Let the held classes into the pass that has just begun, to get their reasons."""
 
     def backlog(self, make: Callable[[], Backlog]) -> Backlog | None:
         """An index of the pending classes, up to date, if there are enough to need one."""

@@ -19,8 +19,12 @@ Operand: TypeAlias = int | Fraction | str | None
 Report: TypeAlias = Mapping[str, Value]
 
 HNAME = "hname"
-_ALIASES = {"maxmem": MEM, "maxslots": SLOTS, "ncpus": SLOTS}
-_ANY_TYPE = Op("==", (Name("type"), Text("any")))
+SWAP, SWP = "swap", "swp"
+_ALIASES = {"maxmem": MEM, "maxslots": SLOTS, "ncpus": SLOTS, SWAP: SWP}
+_ALWAYS = [
+    Op("==", (Name(name), Text(word)))
+    for name, word in (("type", "any"), ("type", "local"), ("model", "any"))
+]
 _MAX_SHIFT = 64
 
 _COMPARISONS = {
@@ -144,7 +148,7 @@ def _value(expr: Expr, report: Report) -> Operand:
 
 
 def _apply(expr: Op, report: Report) -> Operand:
-    if expr == _ANY_TYPE:
+    if expr.operator == "==" and expr in _ALWAYS:
         return True
     symbol = expr.operator
     values = (_value(operand, report) for operand in expr.operands)

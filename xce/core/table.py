@@ -1,13 +1,17 @@
 """The live jobs. Every transition of a job happens here."""
 
+from bisect import bisect_left, insort
 from collections.abc import Sequence
+from operator import attrgetter
 
 from xce.core.cluster import Cluster
+from xce.core.gates import Gates
 from xce.core.jobs import ClassKey, Job, JobClass, RangeSet
 from xce.core.plugins import Picker
 from xce.model.decisions import Allocation
-from xce.model.events import AttemptEvent, Forced, ForceStart, Kill, Modify
+from xce.model.events import AttemptEvent, Forced, ForceStart, Kill, Modify, RemoveHost
 from xce.model.fields import amended
+from xce.model.hostsets import HostSet
 from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 
@@ -15,6 +19,8 @@ PEND, STARTING, RUN, GONE = JobState.PEND, JobState.STARTING, JobState.RUN, JobS
 
 # A class outlives its jobs, to save preparing it again, until there are this many more.
 _SPARE_CLASSES = 4096
+
+_rank = attrgetter("rank")
 
 
 class JobTable:
@@ -28,12 +34,23 @@ class JobTable:
         self.changes: dict[JobId, JobState] = {}
         self.errors: list[str] = []
         self.submitted = RangeSet(snapshot.submitted)
+        self.gates = Gates(picker, self.is_gone)
+        # By rank, for each queue that another may preempt.
+        self.running: dict[str, list[Job]] = {
+            name: [] for queue in snapshot.queues for name in queue.preempts
+        }
+        self.victims: list[Job] = []  # pending, but kept from the picker until the round ends
         self._arrays: dict[JobId, dict[JobId, Job]] = {}
         self._cluster = cluster
         self._picker = picker
         self._most_classes = _SPARE_CLASSES
+        for name, spec, *_ in snapshot.jobs:  # all first, since one may wait for a later one
+            if index_of(name) is None:
+                self.jobs[name] = Job(name, spec)
+            else:
+                self._add_element(name, spec)
         for saved in snapshot.jobs:
-            self._restore(saved)
+            self.restore(self.jobs[saved.id], saved)
         self.changes = {}
 
     def named(self, name: JobId) -> Sequence[Job]:
@@ -44,7 +61,13 @@ class JobTable:
         return tuple(self._arrays.get(name, {}).values())
 
     def class_key(self, spec: JobSpec) -> ClassKey:
-        return spec.request, spec.tasks, spec.user, spec.queue, spec.project
+        gate = spec.number if spec.throttle or spec.after else -1
+        return spec.request, spec.tasks, spec.user, spec.queue, spec.project, spec.exclusive, gate
+
+    def is_gone(self, number: int) -> bool:
+        """Whether the job has been submitted, and neither it nor an element is left."""
+        name = job_id(number)
+        return name not in self.jobs and name not in self._arrays and number in self.submitted
 
     def submit(self, spec: JobSpec) -> None:
         if spec.queue not in self._cluster.queues:
@@ -110,12 +133,60 @@ class JobTable:
             if job.state is PEND:
                 self._force(job, event.attempt, allocation)
 
+    def remove_host(self, event: RemoveHost) -> None:
+        if host := self._cluster.remove_host(event):
+            for job in self.jobs_on(host):
+                self._stop(job)
+                self._pend(job)
+
+    def jobs_on(self, host: HostSet) -> list[Job]:
+        return [
+            job
+            for job in self.jobs.values()
+            if job.allocation
+            for share in job.allocation.shares
+            if share.hosts & host
+        ]
+
+    def preempt(self, job: Job) -> None:
+        """Return a job to PEND, unless an event has, and keep it out of this round."""
+        if job.state is PEND:
+            self._picker.remove(job)
+        else:
+            self._stop(job)
+        job.state = self.changes[job.id] = PEND
+        self.victims.append(job)
+
+    def return_victims(self) -> None:
+        for job in self.victims:
+            self._pend(job)
+        self.victims.clear()
+
+    def reinstate(self, job: Job, state: JobState, allocation: Allocation) -> None:
+        """Undo a preemption, after its round."""
+        self._picker.remove(job)
+        job.state = self.changes[job.id] = state
+        self.adopt(job, allocation)
+        self.count(job, 1)
+
+    def count(self, job: Job, sign: int) -> None:
+        """The job has started (1) or stopped (-1)."""
+        if gate := job.job_class.gate:
+            gate.running += sign
+        if (running := self.running.get(job.spec.queue)) is not None:
+            if sign > 0:
+                insort(running, job, key=_rank)
+            else:
+                del running[bisect_left(running, job.rank, key=_rank)]
+
     def dispatch(self, job: Job, allocation: Allocation) -> None:
         """Start a pending job on an allocation that the caller charges."""
         self._picker.remove(job)
         job.attempt += 1
         job.allocation = allocation
         job.state = self.changes[job.id] = STARTING
+        if job.job_class.counted:
+            self.count(job, 1)
 
     def withdraw(self, job: Job) -> None:
         """Undo a dispatch."""
@@ -136,6 +207,7 @@ class JobTable:
             job.forced_onto = allocation
             job.state = self.changes[job.id] = RUN
             self.unaccounted[job.id] = job
+            self.count(job, 1)
 
     def _pend(self, job: Job) -> None:
         job.state = self.changes[job.id] = PEND
@@ -143,6 +215,8 @@ class JobTable:
         self._picker.add(job)
 
     def _stop(self, job: Job) -> None:
+        if job.job_class.counted:
+            self.count(job, -1)
         if job.allocation is None:
             del self.unaccounted[job.id]
         else:
@@ -156,6 +230,8 @@ class JobTable:
             del self._arrays[array][job.id]
             if not self._arrays[array]:
                 del self._arrays[array]
+        if self.gates.by_number and self.is_gone(job.spec.number):
+            self.gates.job_gone(job.spec.number)
 
     def _classify(self, job: Job) -> None:
         spec = job.spec
@@ -165,25 +241,35 @@ class JobTable:
             if len(self.classes) >= self._most_classes:
                 self.classes = {key: kept for key, kept in self.classes.items() if kept.pending}
                 self._most_classes = 2 * len(self.classes) + _SPARE_CLASSES
-            job_class = self.classes[key] = JobClass(spec)
+            job_class = self.classes[key] = self.new_class(spec)
         job.job_class = job_class
         job.rank = -self._cluster.queues[spec.queue].priority, -spec.priority, spec.submit, job.id
+
+    def new_class(self, spec: JobSpec) -> JobClass:
+        job_class, cluster = JobClass(spec), self._cluster
+        if self.running:
+            job_class.preempts = tuple(dict.fromkeys(cluster.queues[spec.queue].preempts))
+            job_class.counted = spec.queue in self.running
+        if spec.throttle or spec.after:
+            self.gates.attach(job_class, spec)
+            job_class.counted = True
+        if spec.exclusive and not cluster.has_exclusive:
+            cluster.has_exclusive = cluster.changed = True
+        return job_class
 
     def _add_element(self, name: JobId, spec: JobSpec) -> Job:
         job = self.jobs[name] = Job(name, spec)
         self._arrays.setdefault(job_id(spec.number), {})[name] = job
         return job
 
-    def _restore(self, saved: JobSnapshot) -> None:
-        if index_of(saved.id) is None:
-            job = self.jobs[saved.id] = Job(saved.id, saved.spec)
-        else:
-            job = self._add_element(saved.id, saved.spec)
+    def restore(self, job: Job, saved: JobSnapshot) -> None:
         job.attempt, job.state = saved.attempt, saved.state
         self._classify(job)
         if job.state is PEND:
             self._picker.add(job)
-        elif saved.allocation is None:
+            return
+        self.count(job, 1)
+        if saved.allocation is None:
             self.unaccounted[job.id] = job
         else:
             self.adopt(job, saved.allocation)

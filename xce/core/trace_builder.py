@@ -11,7 +11,15 @@ from xce.model.decisions import Allocation, Attempted
 from xce.model.hostsets import HostSet, Planes, groups_of
 from xce.model.jobs import JobId
 from xce.model.resreq import SpanKind
-from xce.model.traces import Claim, HostCheck, JobSearch, PartSearch, Plan, SharedCheck
+from xce.model.traces import (
+    Claim,
+    HostCheck,
+    JobSearch,
+    PartSearch,
+    Plan,
+    PreemptionSearch,
+    SharedCheck,
+)
 
 
 class RoundTracer:
@@ -40,6 +48,7 @@ class JobTracer:
         self.job = job
         self.parts: list[PartSearch] = []
         self.plans: list[Plan] = []
+        self.preempting: PreemptionSearch | None = None
         self._attempts = attempts
         self._verdicts: dict[tuple[HostSet, ...], tuple[HostSet, ...]] = {}
         self._shared_use: dict[Gauge, int] = {}
@@ -71,11 +80,12 @@ class JobTracer:
 
     def claim(self, tasks: int, wanted: int, taken: HostSet, claimed: HostSet) -> None:
         part, plan = self.part, self.plans[-1]
-        untaken = part.eligible & ~taken
+        barred = part.barred(self.held)
+        untaken = part.eligible & ~taken & ~barred
         short = tuple(untaken & ~need.met(tasks, self.held) for need in part.host_needs)
         # Plan after plan often meets the same verdicts, which are then kept once.
         short = self._verdicts.setdefault(short, short)
-        claim = Claim(tasks, wanted, claimed, part.closed, part.unselected, taken, short)
+        claim = Claim(tasks, wanted, claimed, part.closed, part.unselected, taken, short, barred)
         self.plans[-1] = plan._replace(claims=(*map(_filled, plan.claims), claim))
 
     def rollback(self, hosts: HostSet) -> None:
@@ -98,6 +108,11 @@ class JobTracer:
     def abandon(self, earlier: Allocation) -> None:
         self.parts[-1] = self.parts[-1]._replace(abandoned=earlier.hosts)
 
+    def preemption(self, search: PreemptionSearch) -> None:
+        self.preempting = search
+        if search.victims:
+            self.parts = []
+
     def decided(self, outcome: Attempted | str) -> None:
         if self.parts and self.parts[-1].outcome is None:
             self.parts[-1] = self.parts[-1]._replace(plans=tuple(self.plans))
@@ -108,6 +123,7 @@ class JobTracer:
             tuple(match.name for match in matches if isinstance(match, HostInstances)),
             tuple(self.parts),
             outcome,
+            self.preempting,
         )
 
     def _note_use(self, first: Part) -> None:
@@ -147,5 +163,6 @@ def _filled(claim: Claim) -> Claim:
         closed=claim.closed & reached,
         unselected=claim.unselected & reached,
         taken=claim.taken & reached,
+        exclusive=claim.exclusive & reached,
         short=tuple(hosts & reached for hosts in claim.short),
     )

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from xce.core.parts import Part
     from xce.model.decisions import Allocation, Attempted
     from xce.model.hostsets import HostSet
+    from xce.model.traces import PreemptionSearch
 
 
 class SearchTrace(Protocol):
@@ -32,6 +33,9 @@ class SearchTrace(Protocol):
 
     def abandon(self, earlier: Allocation) -> None:
         """A member failed, so the compound gives up what the earlier members had claimed."""
+
+    def preemption(self, search: PreemptionSearch) -> None:
+        """The job did not fit. If there are victims, it is now placed again without them."""
 
     def decided(self, outcome: Attempted | str) -> None:
         """The attempt's outcome, or the plugin error that left the job without one."""

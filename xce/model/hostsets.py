@@ -19,7 +19,11 @@ class HostOrder:
     def __init__(self, names: Iterable[str] = (), removed: Iterable[int] = ()) -> None:
         self.names = list(names)  # for masks: a removed name stays, and so may be there twice
         empty = set(removed)
+        self.removed = host_set(empty)
         self.present = {name: at for at, name in enumerate(self.names) if at not in empty}
+
+    def copy(self) -> "HostOrder":
+        return HostOrder(self.names, indexes_of(self.removed))
 
     def add(self, name: str) -> bool:
         """Whether it was absent."""
@@ -31,7 +35,9 @@ class HostOrder:
 
     def remove(self, name: str) -> HostSet:
         """The host, or none if it was absent."""
-        return 1 << self.present.pop(name) if name in self.present else 0
+        host = 1 << self.present.pop(name) if name in self.present else 0
+        self.removed |= host
+        return host
 
 
 def host_set(indexes: Iterable[int]) -> HostSet:

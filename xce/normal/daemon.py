@@ -179,7 +179,8 @@ class Daemon:
         state = self._session.driver.core.snapshot()
         connection.send(encode_hello(Hello(state, self._session.speed)))
         self._controller = connection
-        size = f"{count_text(len(state.hosts), 'host')} and {count_text(len(state.jobs), 'job')}"
+        hosts = len(state.present_hosts())
+        size = f"{count_text(hosts, 'host')} and {count_text(len(state.jobs), 'job')}"
         _note(f"a controller {'started' if hello.snapshot else 'resumed'} with {size}")
 
     def _publish(self, result: Published) -> None:

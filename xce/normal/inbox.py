@@ -1,7 +1,7 @@
 """The events that a controller has sent and no round has applied yet."""
 
 from xce.model.errors import InputError
-from xce.model.events import AddHost, Event, ForceStart
+from xce.model.events import AddHost, Event, ForceStart, RemoveHost
 from xce.model.recordings import Snapshot
 from xce.wire.messages import decode_events, is_held
 from xce.wire.outcomes import check_hosts
@@ -12,7 +12,7 @@ MAX_HELD_BYTES = 64 << 20
 class Inbox:
     def __init__(self, initial: Snapshot) -> None:
         self.round_is_due = False
-        self._hosts = {host.name for host in initial.hosts}
+        self._hosts = initial.host_order()
         self._due: list[Event] = []
         self._held: list[Event] = []
         self._held_bytes = 0
@@ -22,13 +22,19 @@ class Inbox:
         events, held = decode_events(message), is_held(message)
         if held and self._held_bytes + len(message) > MAX_HELD_BYTES:
             raise InputError(f"over {MAX_HELD_BYTES >> 20} MB of events are held")
-        added = set()
+        hosts = self._hosts
+        if any(isinstance(event, AddHost | RemoveHost) for event in events):
+            hosts = hosts.copy()
         for event in events:
-            if isinstance(event, AddHost) and event.host.name not in self._hosts:
-                added.add(event.host.name)
+            if isinstance(event, AddHost):
+                hosts.add(event.host.name)
+            elif isinstance(event, RemoveHost):
+                hosts.remove(event.name)
             elif isinstance(event, ForceStart):
-                check_hosts(event.allocation, len(self._hosts) + len(added))
-        self._hosts |= added
+                check_hosts(event.allocation, len(hosts.names))
+                if event.allocation.hosts & hosts.removed:
+                    raise InputError("a forced start is on a host that has been removed")
+        self._hosts = hosts
         self._held += events
         self._held_bytes += len(message)
         if not held:

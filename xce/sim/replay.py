@@ -7,7 +7,7 @@ from attrs import define
 
 from xce.command import Exit
 from xce.core.core import CoreFactory
-from xce.model.decisions import Allocation
+from xce.model.decisions import Allocation, Preemption
 from xce.model.formatting import count_text
 from xce.model.recordings import Header, RecordedRound
 from xce.sim.driver import Replayed, SimDriver
@@ -28,12 +28,14 @@ class Tally:
     unavailable: int = 0  # rounds without usage
     errors: int = 0
     wrong_snapshots: int = 0
+    preemptions: int = 0
 
     def add(self, replayed: Replayed) -> None:
         seen = replayed.observation
-        outcomes = [type(outcome) for _, outcome in seen.decisions]
+        outcomes = [type(outcome) for _, outcome in seen.decisions[seen.reconstructed :]]
         self.rounds += 1
-        self.dispatches += outcomes.count(Allocation) - seen.reconstructed
+        self.dispatches += outcomes.count(Allocation)
+        self.preemptions += outcomes.count(Preemption)
         self.reconstructed += seen.reconstructed
         self.unavailable += seen.usage is None
         self.errors += len(seen.errors)
@@ -56,6 +58,7 @@ class Tally:
         parts = [
             count_text(self.rounds, "round"),
             f"{self.dispatches:,} dispatched",
+            *[f"{self.preemptions:,} preempted"] * bool(self.preemptions),
             f"{self.reconstructed:,} reconstructed",
             f"{count_text(self.mismatches, 'round')} unlike the recording",
         ]

@@ -82,7 +82,10 @@ def _job_fields(job: JobSnapshot, unknown: bool) -> dict[str, Any]:
 
 
 def _names_text(snapshot: Snapshot) -> str:
-    return " ".join(host.name for host in snapshot.hosts)
+    removed = set(snapshot.removed)
+    return " ".join(
+        host.name + " (removed)" * (at in removed) for at, host in enumerate(snapshot.hosts)
+    )
 
 
 def _numbers_text(snapshot: Snapshot) -> str:

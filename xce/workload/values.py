@@ -64,7 +64,7 @@ class Placement:
 
 @frozen(field_transformer=checked)
 class Force:
-    """Force a job to start here. The controller drops it if a host has not been added yet."""
+    """Force a job to start here. The controller drops it if a host is absent."""
 
     job: AnyJob
     placements: Annotated[tuple[Placement, ...], instances(Placement)]  # each host once

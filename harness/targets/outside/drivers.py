@@ -179,7 +179,6 @@ class _Lockstep:
         self._program = program
         self._controller = controller
         self._snapshots = frozenset(snapshots)
-        self._hosts = list(controller.hosts)
         self._round = 0
 
     def round(self, now: int, before: list[Event], during: list[Event]) -> Published:
@@ -187,10 +186,9 @@ class _Lockstep:
             how = {"how": self._restarts.way} if self._restarts.way else {}
             self._program.send_alone(line_bytes({"type": "restart", **how}))
         self._round += 1
-        if len(self._hosts) < len(self._controller.hosts):
-            self._hosts = list(self._controller.hosts)
-        messages = [event_message(event, self._hosts) for event in before]
-        messages += (event_message(event, self._hosts) | {"mid_round": True} for event in during)
+        hosts = self._controller.hosts.names
+        messages = [event_message(event, hosts) for event in before]
+        messages += (event_message(event, hosts) | {"mid_round": True} for event in during)
         if self._requests:
             for message, event in zip(messages, (*before, *during), strict=True):
                 message |= self._requests.keys_for(event)
