@@ -5,6 +5,7 @@ or forced start begins the next. A stale or repeated event changes nothing, and 
 for an unknown job, host or queue.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, TypeAlias
 
 from attrs import define, frozen
@@ -22,6 +23,7 @@ from xce.model.checks import (
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError
 from xce.model.fields import amended, checked
+from xce.model.hostsets import HostOrder
 from xce.model.jobs import JobId, JobSpec, check_parsed
 from xce.model.resources import Amounts, Attributes, Host, Limit, check_amounts, check_pairs
 from xce.model.resreq import Request, check_tasks, counted_tasks
@@ -170,3 +172,12 @@ ClusterEvent: TypeAlias = (
 )
 
 Event: TypeAlias = JobSpec | Modify | Kill | Tick | AttemptEvent | ForceStart | ClusterEvent
+
+
+def follow_hosts(order: HostOrder, arrived: Iterable[Event]) -> None:
+    """Add and remove the hosts that these events do."""
+    for event in arrived:
+        if isinstance(event, AddHost):
+            order.add(event.host.name)
+        elif isinstance(event, RemoveHost):
+            order.remove(event.name)

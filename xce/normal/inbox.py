@@ -1,7 +1,7 @@
 """The events that a controller has sent and no round has applied yet."""
 
 from xce.model.errors import InputError
-from xce.model.events import AddHost, Event, ForceStart, RemoveHost
+from xce.model.events import AddHost, Event, ForceStart, RemoveHost, follow_hosts
 from xce.model.recordings import Snapshot
 from xce.wire.messages import decode_events, is_held
 from xce.wire.outcomes import check_hosts
@@ -26,11 +26,8 @@ class Inbox:
         if any(isinstance(event, AddHost | RemoveHost) for event in events):
             hosts = hosts.copy()
         for event in events:
-            if isinstance(event, AddHost):
-                hosts.add(event.host.name)
-            elif isinstance(event, RemoveHost):
-                hosts.remove(event.name)
-            elif isinstance(event, ForceStart):
+            follow_hosts(hosts, (event,))
+            if isinstance(event, ForceStart):
                 check_hosts(event.allocation, len(hosts.names))
                 if event.allocation.hosts & hosts.removed:
                     raise InputError("a forced start is on a host that has been removed")

@@ -23,14 +23,14 @@ from harness.targets.seam import (
 )
 from strategies.features import Feature
 from xce.controller.controller import Controller, play
-from xce.model.decisions import Allocation, CauseKind, Decision, Published
+from xce.model.decisions import Allocation, CauseKind, Decision, Preemption, Published, Share
 from xce.model.errors import InputError
-from xce.model.events import Event
+from xce.model.events import Event, follow_hosts
+from xce.model.hostsets import host_set
 from xce.model.observations import Observation
 from xce.model.plain import PlainAllocation, PlainObservation, PlainOutcome, PlainReason, plain
 from xce.workload.values import Workload
 
-_SOMEWHERE = Allocation(())  # the controller needs to know only that a job was dispatched
 _SPARE_ROUNDS = 1000
 
 
@@ -180,6 +180,8 @@ class _Lockstep:
         self._controller = controller
         self._snapshots = frozenset(snapshots)
         self._round = 0
+        self._heard = controller.initial.host_order()  # the hosts, as the target knows them
+        self._late: list[Event] = []
 
     def round(self, now: int, before: list[Event], during: list[Event]) -> Published:
         if self._restarts and self._restarts.is_due(during):
@@ -202,12 +204,20 @@ class _Lockstep:
             summary = f"it answered round {self._round} at time {now} with {answer}"
             raise TargetFailure("wrong round", summary)
         self.seen = seen
-        dispatches: list[Decision] = [
-            (job, _SOMEWHERE)
-            for job, outcome in seen.decisions or ()
-            if type(outcome) is PlainAllocation
-        ]
-        return Published(seen.round, now, dispatches, seen.reconstructed)
+        follow_hosts(self._heard, (*self._late, *before))
+        self._late = during
+        decisions: list[Decision] = []
+        for job, outcome in seen.decisions or ():
+            if isinstance(outcome, PlainAllocation):
+                decisions.append((job, self._somewhere(outcome.hosts)))
+            elif isinstance(outcome, Preemption):
+                decisions.append((job, outcome))
+        return Published(seen.round, now, decisions, seen.reconstructed)
+
+    def _somewhere(self, names: Iterable[str]) -> Allocation:
+        """All that the controller needs of an allocation: whose removal would stop the job."""
+        present = self._heard.present
+        return Allocation((Share(1, (), host_set(present[n] for n in names if n in present)),))
 
 
 class _InOurTerms(PlainReason):
