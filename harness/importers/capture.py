@@ -22,7 +22,7 @@ from xce.model.formatting import printable
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.wire.recorder import Recorder
-from xce.workload.notes import CutShort, Skipped, counted_notes
+from xce.workload.notes import CutShort, counted_notes, skipped_notes
 from xce.workload.textfiles import collector_paused, lines_of, open_text
 
 _FIRST_LINE = f'{{"type": "capture", "format": {FORMAT}}}'
@@ -35,7 +35,17 @@ _HARMLESS_PREFIX = "x-"
 
 def import_capture(path: Path, out: BinaryIO) -> tuple[str, ...]:
     """Write the recording, and give notes on what was skipped, rounded or assumed."""
-    importer = _Importer(out, partial(_has_pend_lines, path))
+    start = out.tell() if out.seekable() else None
+    header, notes = _import(path, out, None)
+    if header.skipped and start is not None:  # which was not known when the header was written
+        out.seek(start)
+        out.truncate()
+        _import(path, out, header)
+    return notes
+
+
+def _import(path: Path, out: BinaryIO, header: Header | None) -> tuple[Header, tuple[str, ...]]:
+    importer = _Importer(out, partial(_has_pend_lines, path), header)
     torn: InputError | None = None  # only a capture's last line may be
     with open_text(path) as text, collector_paused():
         for number, line in enumerate(lines_of(text), 1):
@@ -67,7 +77,10 @@ class _Importer:
 
     _recorder: Recorder
 
-    def __init__(self, out: BinaryIO, has_pend_lines: Callable[[], bool]) -> None:
+    def __init__(
+        self, out: BinaryIO, has_pend_lines: Callable[[], bool], final_header: Header | None
+    ) -> None:
+        self._final_header = final_header
         self._out = out
         self._has_pend_lines = has_pend_lines
         self._header: Header | None = None
@@ -125,7 +138,8 @@ class _Importer:
         unfinished = line.lstrip().startswith("{") and line.count("{") > line.count("}")
         return unfinished and self._follower is not None and not self._ended
 
-    def finish(self, torn: InputError | None) -> tuple[str, ...]:
+    def finish(self, torn: InputError | None) -> tuple[Header, tuple[str, ...]]:
+        """The header as it should have been written, and the notes."""
         if self._header is None:
             raise InputError("the file is empty")
         ending: tuple[str, ...] = ()
@@ -138,9 +152,16 @@ class _Importer:
             ending = (CutShort(f"the capture was cut short: {cause}{dropped or ''}"),)
         if self._events:
             self._notes["skipped {} with an event after the last round"] = len(self._events)
-        return (
+        header = self._header
+        if self._skipped:
+            first = header.skipped_from if header.skipped else self._skipped_from
+            header = header._replace(
+                skipped=header.skipped + counted_notes(self._skipped, "line"),
+                skipped_from=min(first, self._skipped_from),
+            )
+        return header, (
             *ending,
-            *map(self._skipped_note, counted_notes(self._skipped, "line")),
+            *skipped_notes(header),
             *counted_notes(self._notes, "line"),
             *counted_notes(self._round_notes, "round"),
             *counted_notes(self._translator.rounded, "number"),
@@ -161,18 +182,18 @@ class _Importer:
             template = "skipped {} of other unknown types"
         self._skipped[template] += 1
 
-    def _skipped_note(self, text: str) -> Skipped:
-        note = Skipped(text)
-        note.round = self._skipped_from
-        return note
-
     def _begin(self, line: Fields) -> None:
         line.need("format", fields.known_format)
         origin = printable(line.get("origin", fields.text, "a capture"))
         pends = line.get("pends", fields.flag, None)
         line.unread.pop("writer", None)
-        self._header = Header(origin, self._has_pend_lines() if pends is None else pends)
-        self._recorder = Recorder(self._out, self._header)
+        self._header = Header(
+            origin,
+            self._has_pend_lines() if pends is None else pends,
+            tuple(map(printable, line.get("skipped", fields.list_of(fields.text), ()))),
+            line.get("skipped_from", fields.count, 0),
+        )
+        self._recorder = Recorder(self._out, self._final_header or self._header)
 
     def _begin_snapshot(self, line: Fields) -> None:
         if self._draft or self._follower:

@@ -11,7 +11,7 @@ from xce.model.fields import amended
 from xce.model.recordings import RecordedRound
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader, SnapshotFrame
-from xce.workload.notes import Loaded, counted_notes, cut_note
+from xce.workload.notes import Loaded, counted_notes, cut_note, skipped_notes
 from xce.workload.textfiles import collector_paused
 from xce.workload.validation import validate
 from xce.workload.values import Probes
@@ -21,7 +21,9 @@ _SNAPSHOTS_KEPT = 4
 
 def workload_from(stream: BinaryIO, name: str) -> Loaded:
     """A file that was cut short gives its whole rounds. Any other damage is bad input."""
-    return _folded(RecordingReader(stream, name), name)
+    reader = RecordingReader(stream, name)
+    workload, notes = _folded(reader, name)
+    return Loaded(workload, (*skipped_notes(reader.header), *notes))
 
 
 def window_of(path: Path, which: int, frames: int) -> Loaded:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from harness.importers.history import Log
 from xce.model.errors import InputError
 from xce.workload.loading import format_suffix, head_of, load_workload
 from xce.workload.notation import parse_hosts
-from xce.workload.notes import Loaded, without_cuts
+from xce.workload.notes import Loaded, skipped_notes, without_cuts
 
 
 class InputKind(StrEnum):
@@ -152,7 +152,13 @@ class Source:
     def recording(self) -> Iterator[tuple[Path, Sequence[str]]]:
         """A recording as it is, or a capture as one that lasts for the block, with its notes."""
         if self.kind() is InputKind.RECORDING:
-            yield self.path, ()
+            from xce.wire.errors import RecordingError
+            from xce.wire.reader import RecordingReader
+
+            skipped: Sequence[str] = ()
+            with suppress(RecordingError), self.path.open("rb") as stream:  # its reader will say
+                skipped = skipped_notes(RecordingReader(stream, str(self.path)).header)
+            yield self.path, skipped
             return
 
         from tempfile import TemporaryDirectory

@@ -10,6 +10,7 @@ from attrs import define
 
 from xce.model.events import Finish, Requeue, Tick
 from xce.model.fields import amended
+from xce.model.hostsets import HostSet
 from xce.model.jobs import JobId, JobSpec
 from xce.workload.values import PROMPT, Action, Job, Quirks, Timed
 
@@ -27,6 +28,7 @@ class Moment(NamedTuple):
 
 class AttemptEnd(Enum):
     FINISHED, REQUEUED, REFUSED, KILLED = range(4)
+    INTERRUPTED = 4  # by the scheduler itself, for a preemption or a lost host
 
 
 @define(eq=False)
@@ -41,6 +43,7 @@ class RecordedAttempt:
     end: Moment | None = None
     ending: AttemptEnd | None = None
     repeat: int | None = None  # seconds until its finish came again
+    hosts: HostSet = 0
 
     def stopped_by(self, action: Finish | Requeue, notes: Counter[str]) -> Timed:
         assert self.end is not None

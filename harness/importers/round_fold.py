@@ -15,7 +15,7 @@ from harness.importers.recorded_jobs import (
 )
 from xce.core.jobs import RangeSet
 from xce.model import events
-from xce.model.decisions import Allocation
+from xce.model.decisions import Allocation, Preemption, Reason
 from xce.model.errors import InputError
 from xce.model.fields import amended
 from xce.model.hostsets import indexes_of
@@ -37,11 +37,12 @@ _ENDINGS: dict[type, AttemptEnd] = {
 class _Element:
     """A job, or one element of an array."""
 
-    __slots__ = ("attempt", "attempts", "gone", "history", "id", "running")
+    __slots__ = ("attempt", "attempts", "gone", "history", "id", "queue", "running")
 
     def __init__(self, name: JobId, history: RecordedJob) -> None:
         self.id = name
         self.history = history
+        self.queue = history.spec.queue  # as modified since
         self.attempt = 0
         self.attempts: tuple[RecordedAttempt, ...] = ()
         self.running: RecordedAttempt | None = None
@@ -60,8 +61,10 @@ class RoundFold:
         self.job_notes: Counter[str] = Counter()
         self.event_notes: Counter[str] = Counter()
         self._initial = snapshot
-        self._names = [host.name for host in snapshot.hosts]
-        self._hosts = set(self._names)
+        self._order = snapshot.host_order()
+        self._hosts = self._order.present
+        self._preemptable = {name for queue in snapshot.queues for name in queue.preempts}
+        self._preempted = False  # in the last round, which is cause enough for this one
         self._queues = {queue.name: queue for queue in snapshot.queues}
         self._numbers = RangeSet(snapshot.submitted)
         self._histories: dict[int, RecordedJob] = {}
@@ -81,6 +84,7 @@ class RoundFold:
             events.Modify: self._modify,
             events.Tick: self._tick,
             events.AddHost: self._add_host,
+            events.RemoveHost: self._remove_host,
             events.UpdateHost: lambda event: self._keep(event, event.name in self._hosts),
             events.SetHostClosed: lambda event: self._keep(event, event.name in self._hosts),
             events.SetQueueClosed: lambda event: self._keep(event, event.name in self._queues),
@@ -94,9 +98,10 @@ class RoundFold:
         time = max(recorded.time, self.now.time)
         self._rounds_at_once = self._rounds_at_once + 1 if time == self.now.time else 1
         self.now = now = Moment(self.now.round + 1, time, self._rounds_at_once > 1)
-        self._dispatched = {job: to for job, to in recorded.decisions if type(to) is Allocation}
+        acts = [each for each in recorded.decisions if type(each[1]) is not Reason]
+        self._dispatched = {job: to for job, to in acts if type(to) is Allocation}
         self._acked, handlers = [], self._handlers
-        if not sum([handlers[type(event)](event) for event in recorded.events]):
+        if not sum([handlers[type(event)](event) for event in recorded.events], self._preempted):
             if self._acked and len(self._acked) == len(recorded.events):
                 self._acked[-1].lone_ack = True
             elif self._rounds_at_once <= 2:
@@ -104,10 +109,25 @@ class RoundFold:
                 self._events.append(now.timed(events.Tick(next(iter(self._elements), job_id(1)))))
         if self._unplaced:
             self._count_unplaced()
-        for job in self._dispatched:
-            element = self._elements.get(job)
-            if element and not element.running and not element.gone:
-                self._start(element, forced=False)
+        self._preempted = False
+        for job, outcome in acts:
+            if (element := self._elements.get(job)) and not element.gone:
+                if isinstance(outcome, Allocation):
+                    (element.running or self._start(element, forced=False)).hosts = outcome.hosts
+                elif isinstance(outcome, Preemption):
+                    self._preempt(element)
+
+    def _preempt(self, element: _Element) -> None:
+        attempt = element.running
+        if attempt is None or (attempt.start is self.now and not attempt.forced):
+            return  # its stop was among the events
+        if element.queue in self._preemptable:
+            self._end(element, AttemptEnd.INTERRUPTED)
+            self._preempted = True
+        else:
+            self.job_notes["{} that no queue may preempt will be requeued instead"] += 1
+            self._end(element, AttemptEnd.REQUEUED)
+            self._events.append(attempt.stopped_by(events.Requeue(element.id), self.job_notes))
 
     def workload(self) -> Workload:
         builder = JobBuilder(self.now.time, self.job_notes)
@@ -116,7 +136,12 @@ class RoundFold:
         timed = sorted(builder.events + self._events, key=attrgetter("at", "mid_round"))
         queues = tuple(queue for queue in self._queues.values() if queue != Queue(DEFAULT_QUEUE))
         initial = self._initial
-        whole = Workload(initial.hosts, jobs, queues, initial.limits, initial.shared, tuple(timed))
+        self.job_notes["{} will not wait for a job that was never submitted"] += sum(
+            not all(map(self._numbers.__contains__, job.spec.after)) for job in jobs
+        )
+        whole = Workload(
+            initial.present_hosts(), jobs, queues, initial.limits, initial.shared, tuple(timed)
+        )
         return without_unknown_names(whole)  # a limit can list a host that was yet to come
 
     def _open(self, snapshot: Snapshot) -> None:
@@ -132,10 +157,11 @@ class RoundFold:
             self._add(spec)
         for saved in snapshot.jobs:
             if element := self._elements.get(saved.id):
-                element.attempt = saved.attempt
+                element.attempt, element.queue = saved.attempt, saved.spec.queue
                 if saved.state is not JobState.PEND:
                     element.attempt -= 1
                     attempt = self._adopt(element, saved.allocation)
+                    attempt.hosts = saved.allocation.hosts if saved.allocation else 0
                     if saved.state is JobState.STARTING:
                         attempt.acked = None
         self._count_unplaced()
@@ -225,7 +251,9 @@ class RoundFold:
                     self._sent[event] = len(self._events)
                     requeue = events.Requeue(element.id)
                     self._events.append(attempt.stopped_by(requeue, self.job_notes))
-            elif (past := element.numbered(event.attempt)) and past.end and past.ending is ending:
+            elif (past := element.numbered(event.attempt)) and _is_overtaken(past, ending):
+                past.end, past.ending, told = self.now, ending, True
+            elif past and past.end and past.ending is ending:
                 if ending is AttemptEnd.FINISHED and past.repeat is None:
                     past.repeat = self.now.time - past.end.time
                     told = True
@@ -255,7 +283,11 @@ class RoundFold:
             except InputError:
                 return False  # and the scheduler ignored it too
         known = event.queue is None or event.queue in self._queues
-        return bool(self._named(event.job)) and self._keep(event, known)
+        named = self._named(event.job)
+        if known and event.queue is not None:
+            for element in named:
+                element.queue = element.queue if element.running else event.queue
+        return bool(named) and self._keep(event, known)
 
     def _tick(self, event: events.Tick) -> bool:
         element = self._elements.get(event.job)
@@ -268,11 +300,14 @@ class RoundFold:
         return True
 
     def _add_host(self, event: events.AddHost) -> bool:
-        if event.host.name in self._hosts:
-            return False
-        self._hosts.add(event.host.name)
-        self._names.append(event.host.name)
-        return self._keep(event)
+        return self._order.add(event.host.name) and self._keep(event)
+
+    def _remove_host(self, event: events.RemoveHost) -> bool:
+        if host := self._order.remove(event.name):
+            for element in self._elements.values():
+                if element.running and element.running.hosts & host:
+                    self._end(element, AttemptEnd.INTERRUPTED)
+        return bool(host) and self._keep(event)
 
     def _keep(self, action: Action, known: bool = True) -> bool:
         if not known:
@@ -305,7 +340,7 @@ class RoundFold:
         attempt = self._start(element, forced=True)
         attempt.acked = self.now
         if allocation and allocation.shares:
-            self._keep(_force_onto(element.id, allocation, self._names))
+            self._keep(_force_onto(element.id, allocation, self._order.names))
         else:
             self._unplaced.append(attempt)
         return attempt
@@ -315,6 +350,12 @@ class RoundFold:
             attempt.end, attempt.ending = self.now, ending
         element.running = None
         element.gone = ending in (AttemptEnd.FINISHED, AttemptEnd.KILLED)
+
+
+def _is_overtaken(attempt: RecordedAttempt, ending: AttemptEnd) -> bool:
+    """Whether this is a refusal that the scheduler's own stop came before."""
+    unanswered = attempt.ending is AttemptEnd.INTERRUPTED and not attempt.acked
+    return unanswered and ending is AttemptEnd.REFUSED
 
 
 def _opening_events(snapshot: Snapshot) -> tuple[list[JobSpec], Sequence[Queue], list[Action]]:

@@ -11,6 +11,7 @@ from xce.files import Content, check_outputs, replacing
 from xce.model.formatting import decision_text, printable
 from xce.model.observations import Observation
 from xce.model.plain import plain_outcome
+from xce.model.recordings import Header
 from xce.sim.driver import Replayed
 from xce.sim.replay import Replay, Tally
 from xce.sim.snapshot_check import WrongSnapshot
@@ -27,13 +28,18 @@ def simulate(
     writing = replacing(output, Content.RECORDING, force) if output else nullcontext()
     tally = Tally()
     cut_short = None
+    header = Header()
+    found = False  # something is wrong before anything that an import skipped
     try:
         with path.open("rb") as stream, writing as sink:
             try:
-                replay = Replay(make_core, RecordingReader(stream, str(path)), sink)
+                reader = RecordingReader(stream, str(path))
+                replay, header = Replay(make_core, reader, sink), reader.header
                 replay.on_wrong_snapshot = partial(_count_snapshot, tally, verify)
                 for replayed in replay:
                     tally.add(replayed)
+                    if replayed.recorded.round < header.skipped_from:
+                        found = tally.status(verify, False) is Exit.FINDING
                     if decisions:
                         _print_decisions(replayed.observation)
                     _show(replayed, tally, verify)
@@ -50,6 +56,10 @@ def simulate(
     print(tally.text())
     if cut_short:
         print(printable(str(cut_short)))
+    for note in header.skipped:
+        print(printable(f"its import {note}"))
+    if header.skipped and not found:
+        return Exit.INCONCLUSIVE
     return tally.status(verify, cut_short is not None)
 
 

@@ -93,7 +93,8 @@ class Replay:
         first = next(self._frames)
         assert isinstance(first, SnapshotFrame)
         self.driver = driver(make_core, first.load(), reader.header.has_pends)
-        self._recorder = None if output is None else Recorder(output, OUTPUT_HEADER)
+        header = reader.header._replace(origin=OUTPUT_HEADER.origin, has_pends=True)
+        self._recorder = None if output is None else Recorder(output, header)
         self._record_snapshot()
 
     def __iter__(self) -> Iterator[Replayed]:

@@ -7,9 +7,11 @@ rest that it is too old. A reader takes every key under either number.
 from collections.abc import Container, Iterable
 from operator import attrgetter
 
+from xce.model.decisions import CauseKind, Decision, Preemption, Reason
 from xce.model.events import Modify, Reconfigure, RemoveHost
 from xce.model.fields import given
 from xce.model.jobs import JOB_FIELDS, JobSpec
+from xce.model.recordings import Snapshot
 from xce.model.resources import Queue
 from xce.model.resreq import Defined, Expr, Name, Op, Request, Text, choices_of, members_of
 from xce.workload.values import Workload
@@ -54,6 +56,19 @@ class FormatNeeds:
                     self._requests.add(value.request)
                 case Reconfigure():
                     self.shared.update(dict(value.shared or ()))
+
+    def take_snapshot(self, snapshot: Snapshot) -> None:
+        self.is_new |= bool(snapshot.removed)
+        self.shared.update(dict(snapshot.shared))
+        self.take(snapshot.queues)
+        self.take(job.spec for job in snapshot.jobs)
+
+    def take_decisions(self, decisions: Iterable[Decision]) -> None:
+        for _, outcome in decisions:
+            if isinstance(outcome, Preemption):
+                self.is_new = True
+            elif isinstance(outcome, Reason):
+                self.is_new |= any(cause.kind > CauseKind.FOREIGN for cause in outcome.causes)
 
     def format(self) -> int:
         selects = (

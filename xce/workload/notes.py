@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
+from xce.model.recordings import Header
 from xce.workload.values import Workload
 
 
@@ -23,6 +24,14 @@ class Skipped(CutShort):
     """The note on lines that may change state. From `round` on, the recording may mislead."""
 
     round: int
+
+
+def skipped_notes(header: Header) -> tuple[Skipped, ...]:
+    """What the import that made a recording had to leave out."""
+    notes = tuple(map(Skipped, header.skipped))
+    for note in notes:
+        note.round = header.skipped_from
+    return notes
 
 
 def cut_note(error: InputError, name: str) -> CutShort:
