@@ -113,7 +113,7 @@ def _stored_form(path: Path) -> Iterator[Path]:
     with source.recording() as (recording, notes):
         source.workload_in(recording, notes)
         for note in notes:
-            if isinstance(note, Skipped):  # the recording would not know what it lacks
+            if isinstance(note, Skipped):
                 raise InputError(f"it could never pass: {note}", str(path))
         yield recording
 

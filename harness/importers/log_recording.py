@@ -22,6 +22,7 @@ from xce.model.recordings import Header, RecordedRound
 from xce.model.resources import Host
 from xce.model.resreq import Primary
 from xce.wire.recorder import Recorder
+from xce.workload.notes import cuts_in
 from xce.workload.textfiles import collector_paused
 
 _ROUNDS_PER_SNAPSHOT = 1000
@@ -41,7 +42,9 @@ def record_log(log: Log, out: BinaryIO) -> tuple[str, ...]:
         from tqdm import tqdm
 
         submissions = iter(tqdm(in_order, unit=" jobs", delay=1, leave=False))
-    recorder = Recorder(out, Header(log.origin, has_pends=False))
+    recorder = Recorder(
+        out, Header(log.origin, has_pends=False, skipped=tuple(map(str, cuts_in(log.notes()))))
+    )
     recorder.snapshot(ledger.core.snapshot())
     snapshot_due = _ROUNDS_PER_SNAPSHOT
     with collector_paused():

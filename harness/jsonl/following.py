@@ -1,6 +1,6 @@
 """Following another scheduler's jobs from its events and decisions, without deciding anything."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from attrs import evolve
 
@@ -12,6 +12,7 @@ from xce.model.events import Acknowledge, AttemptEvent, Event, Forced, ForceStar
 from xce.model.fields import amended
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.recordings import Snapshot
+from xce.sim.unknown_losses import UnknownLosses
 
 
 class Follower:
@@ -19,14 +20,17 @@ class Follower:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.core = make_core(snapshot)
+        self._losses = UnknownLosses(self.core.table)
         self._pended: set[JobClass] = set()
         self._victims: set[JobId] = set()  # of this round
 
-    def begin(self, time: int, arrived: Iterable[Event]) -> list[Event]:
+    def begin(self, time: int, arrived: Sequence[Event]) -> list[Event]:
         """Apply the events, and give them as a recording has them."""
         recorded: list[Event] = []
+        self._losses.begin(arrived)
         for given in arrived:
             for event in self._completed(given, time):
+                self._losses.before(event)
                 self.core.apply((event,))
                 bare = Forced(event.job, event.attempt) if type(event) is ForceStart else event
                 recorded.append(bare)
@@ -51,6 +55,7 @@ class Follower:
     def end(self, decisions: Sequence[Decision]) -> list[Decision]:
         """Carry out the decisions. A forced start that has no dispatch is given a leading one."""
         table = self.core.table
+        self._losses.settle(decisions)
         others: list[Decision] = []
         for name, outcome in decisions:
             if isinstance(outcome, Allocation) and name in table.unaccounted:

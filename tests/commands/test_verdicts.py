@@ -170,6 +170,15 @@ def test_a_skipped_line_is_neither_a_pass_nor_a_finding(xce, name, command):
     assert (status, "skipped 1 line of the unknown type" in text) == (3, True)
 
 
+@pytest.mark.parametrize("suffix", ["replay", "jsonl"])
+def test_an_import_that_skipped_lines_stays_inconclusive(xce, suffix):
+    edited("preempt.jsonl", '"preempt"', '"evict"')
+    assert xce(f"import preempt.jsonl -o later.{suffix}")[0] == 3
+    for command in f"check {QUICK}", "run":
+        status, text = xce(f"{command} later.{suffix}")
+        assert (status, text.count("skipped 1 line of the unknown type 'evict'")) == (3, 1)
+
+
 def test_a_capture_with_skipped_lines_stays_out_of_a_corpus(xce):
     assert xce("corpus add unknown-types.jsonl --corpus mine --why x")[0] == 2
     assert not Path("mine").exists()

@@ -128,7 +128,7 @@ class Cluster:
     def _replace_host(self, index: int, host: Host) -> None:
         old, bit = self.hosts[index], 1 << index
         self.hosts[index] = host
-        self.closed = self.closed | bit & self.every if host.closed else self.closed & ~bit
+        self.closed = self.closed | bit if host.closed and bit & self.every else self.closed & ~bit
         for resource, gauge in self.host_gauges.items():
             gauge.resize(bit, _amount(host, resource) - _amount(old, resource))
         report, self._selector = self._report(host), None

@@ -57,7 +57,7 @@ def simulate(
     if cut_short:
         print(printable(str(cut_short)))
     for note in header.skipped:
-        print(printable(f"its import {note}"))
+        print(printable(f"when it was imported: {note}"))
     if header.skipped and not found:
         return Exit.INCONCLUSIVE
     return tally.status(verify, cut_short is not None)

@@ -8,6 +8,7 @@ from xce.model.decisions import Allocation, Decision, Preemption
 from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
+from xce.sim.unknown_losses import UnknownLosses
 from xce.sim.verification import Mismatch, first_difference
 from xce.wire.digest import digest
 
@@ -25,13 +26,20 @@ class SimDriver:
     def __init__(self, make_core: CoreFactory, snapshot: Snapshot, has_pends: bool = True) -> None:
         self.core = make_core(snapshot)
         self.has_pends = has_pends
+        self._losses = UnknownLosses(self.core.table)
         self._running_victims: dict[JobId, int] = {}  # their attempts, before the round's events
 
     def run_round(self, recorded: RecordedRound) -> Replayed:
         """Decide the round afresh. Where that differs from the recording, go on from the latter."""
         core = self.core
         self._running_victims = self._victims_in(recorded.decisions)
-        core.apply(recorded.events)
+        if core.table.unaccounted and self._losses.begin(recorded.events):
+            for event in recorded.events:
+                self._losses.before(event)
+                core.apply((event,))
+            self._losses.settle(recorded.decisions)
+        else:
+            core.apply(recorded.events)
         core.begin_round(recorded.time)
         expected = self.reconcile(recorded.decisions)
         core.account()

@@ -8,7 +8,7 @@ from attrs import asdict, has
 from xce.model.decisions import Allocation, Reason
 from xce.model.fields import given
 from xce.model.formatting import outcome_text, printable
-from xce.model.jobs import job_label
+from xce.model.jobs import JobState, job_label
 from xce.model.plain import plain_outcome
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resreq import Request
@@ -49,6 +49,7 @@ def wrong_snapshot(recorded: Snapshot, own: Snapshot) -> WrongSnapshot | None:
 
 def _differences(recorded: Snapshot, own: Snapshot) -> Iterator[Difference]:
     yield "the hosts", _names_text(recorded), _names_text(own)
+    yield "the places of removed hosts", list(recorded.removed), list(own.removed)
     for kind in "host", "queue", "limit":
         theirs, ours = (
             {part.name: asdict(part, recurse=False) for part in getattr(each, f"{kind}s")}
@@ -57,8 +58,14 @@ def _differences(recorded: Snapshot, own: Snapshot) -> Iterator[Difference]:
         yield from _by_name(kind, theirs, ours)
     yield "the shared resources", dict(recorded.shared), dict(own.shared)
     unknown = {job.id for job in recorded.jobs + own.jobs if job.allocation is None}
+    # One that runs we know not where may have lost a host, and have been modified since.
+    running = {job.id for job in own.jobs if job.state is not JobState.PEND and not job.allocation}
+    doubtful = running if own.removed else ()
     theirs, ours = (
-        {job_label(job.id): _job_fields(job, job.id in unknown) for job in each.jobs}
+        {
+            job_label(job.id): {} if job.id in doubtful else _job_fields(job, job.id in unknown)
+            for job in each.jobs
+        }
         for each in (recorded, own)
     )
     yield from _by_name("job", theirs, ours)
@@ -82,10 +89,7 @@ def _job_fields(job: JobSnapshot, unknown: bool) -> dict[str, Any]:
 
 
 def _names_text(snapshot: Snapshot) -> str:
-    removed = set(snapshot.removed)
-    return " ".join(
-        host.name + " (removed)" * (at in removed) for at, host in enumerate(snapshot.hosts)
-    )
+    return " ".join(host.name for host in snapshot.hosts)
 
 
 def _numbers_text(snapshot: Snapshot) -> str:

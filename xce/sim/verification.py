@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from xce.model.decisions import CauseKind, Decision, Reason
+from xce.model.decisions import CauseKind, Decision, Preemption, Reason
 from xce.model.formatting import decision_text
 from xce.model.plain import plain_outcome
 
@@ -39,15 +39,17 @@ def first_difference(
         own = [decision for decision in own if not isinstance(decision[1], Reason)]
     if own != recorded:
         for position, (ours, theirs) in enumerate(zip_longest(own, recorded), 1):
-            if ours != theirs and not _pend_alike(ours, theirs):
+            if ours != theirs and not _alike(ours, theirs):
                 return position, ours, theirs
     return None
 
 
-def _pend_alike(ours: Decision | None, theirs: Decision | None) -> bool:
-    """Another scheduler's reason is in its own words, so any reason of ours matches it."""
+def _alike(ours: Decision | None, theirs: Decision | None) -> bool:
+    """Another scheduler's reason is in its own words, and its PREEMPT need not name a job."""
     if ours is None or theirs is None or ours[0] != theirs[0]:
         return False
+    if isinstance(theirs[1], Preemption):
+        return isinstance(ours[1], Preemption) and theirs[1].for_job is None
     reason = theirs[1]
     return (
         isinstance(ours[1], Reason)
