@@ -93,6 +93,10 @@ class Chart:
                 self.table[step].sides.append(replayed.seen)
             yield
 
+    def no_second_side(self) -> None:
+        """In place of `replay_side`, for a scheduler that has no replay mode."""
+        self.tracks[1] = self.tracks[0]
+
     def second_live_side(self, rounds: Iterable[LiveRound]) -> Iterator[None]:
         """In place of `replay_side`. Once the runs differ, each hears events of its own."""
         steps = range(self.before + 1 - self.rounds.start, len(self.times))
@@ -142,7 +146,7 @@ class Chart:
             "jobs": [(job_label(job), self.tracks[0].submitted.get(job)) for job in jobs],
             "classes": [_class_row(*each[:5]) for each in self._classes],
             "outcomes": outcomes.rows,
-            "names": [track.name for track in self.tracks],
+            "names": list(dict.fromkeys(track.name for track in self.tracks)),
             "sides": [one] if one == other else [one, other],
             "unavailable": list(map(series_row, gauges.unavailable)),
             "gauges": drawn,

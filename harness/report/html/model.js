@@ -33,7 +33,7 @@ const sides = data.sides.map(({ bars: rows, reasons }, index) => {
     bar.job.bars[index].push(bar);
     return bar;
   });
-  const name = data.sides.length > 1 ? data.names[index] : [...new Set(data.names)].join(" and ");
+  const name = data.sides.length > 1 ? data.names[index] : data.names.join(" and ");
   return { name, reasons, runs: bars.filter((bar) => bar.isRun), waits: bars.filter((bar) => !bar.isRun) };
 });
 

@@ -60,7 +60,7 @@ def workload_page(
 ) -> str:
     finding = caption.finding
     rerun = _rerun_to_draw(targets, workload, finding)
-    sides = rerun.sides if rerun else ("live", "replay" if targets.replay else "live")
+    sides = rerun.sides if rerun else ("live", "replay")
     chart = Chart(initial_snapshot(workload), sides, _round_of(finding), rounds)
     with TemporaryFile() as recording, _watchdog(finding) as watchdog:
         with closing(targets.live.play(workload, recording)) as played:
@@ -73,7 +73,9 @@ def workload_page(
             with closing(rerun.targets.live.play(workload, recording)) as played:
                 second = chart.second_live_side(_comparable(rerun, played))
                 stops.append(watchdog.run(rerun.actor, second).failure)
-        elif not targets.replay or (caption.sides_agree and not stops[0]):
+        elif not targets.replay:
+            chart.no_second_side()
+        elif caption.sides_agree and not stops[0]:
             chart.replay_alike()
         elif targets.live.streams or not stops[0]:
             with closing(targets.replay.replay(recording)) as replayed:

@@ -223,17 +223,15 @@ def test_requests_come_parsed_as_the_manual_shows():
         events = [
           {{at = 1, add_host = {{name = "n3", slots = 1, mem = 9}}}},
           {{at = 1, update_host = {{name = "n2", slots = 1, mem = 4}}}},
-          {{at = 3, modify = 1, resreq = "{{1*{{rusage[lic=1,mem=1]}} + 1*{{}}}} || {{}}"}},
+          {{at = 3, modify = 1, resreq = "{{1*{{rusage[lic=1,mem=1]}} + 1*{{rusage[mem=1]}}}} || {{rusage[mem=1]}}"}},
         ]
         """,
     )
     assert heard("submit")[0].items() >= shown.items()
-    bare = {"tasks": None, "select": None, "hosts": None, "rusage": [], "span": None}
-    rusage = [
-        {"name": "lic", "amount": 1, "per": "job", "shared": True},
-        {"name": "mem", "amount": 1, "per": "host", "shared": False},
-    ]
-    compound = [bare | {"tasks": 1, "rusage": rusage}, bare | {"tasks": 1}]
+    lic = {"name": "lic", "amount": 1, "per": "job", "shared": True}
+    mem = {"name": "mem", "amount": 1, "per": "host", "shared": False}
+    bare = {"tasks": None, "select": None, "hosts": None, "rusage": [mem], "span": None}
+    compound = [bare | {"tasks": 1, "rusage": [lic, mem]}, bare | {"tasks": 1}]
     assert heard("modify")[0]["request"] == [compound, [bare]]
 
 
