@@ -124,10 +124,9 @@ class Checker:
         """A target may say that a run proves nothing. It gets a few tries."""
         for _ in range(_TRIES):
             result = self._repeated(workload, names, may_wait, timeout)
-            if not (result.finding and result.finding.is_disowned):
+            if not ((finding := result.finding) and finding.is_disowned):
                 return result
-            why = result.finding.summary.partition(" (it had reported")[0].partition("; it was")[0]
-        return Result(gaps=[why], rounds=result.rounds)
+        return Result(gaps=[finding.summary] if finding else [], rounds=result.rounds)
 
     def _repeated(
         self, workload: Workload, names: Sequence[str], may_wait: bool, timeout: Timeout

@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from time import perf_counter
 
+from attrs import evolve
+
 from harness.check.checker import Checker, Result
 from harness.check.failure import Failure, Standing
 from harness.check.identity import Signature, signature_of
 from harness.check.side_by_side import Check
 from harness.properties.verdicts import Finding
+from harness.targets.pair import RESTART
 from xce.workload.values import Workload
 
+_RESTARTS_TRIED = 20
 CHANCES = 3  # to fail again, each of `--repeat` runs
 
 
@@ -121,6 +125,8 @@ class _Case:
             return Standing.NON_DETERMINISTIC
         if shrink_alike(self.checker, first[0], self.like, self._fails, on_progress):
             return Standing.INTERRUPTED
+        if self.like.property_name == RESTART:
+            self._keep_one_restart()
         # The command in the report checks every property, on fresh targets, with a full time-out.
         self.checker.targets.reset()
         last = self.checker.check(self.best[0], may_wait=self.like.property_name == "fixed-point")
@@ -132,6 +138,16 @@ class _Case:
         if more == CHANCES and self.short_timeout:
             self.best = first  # what was reached is only slow
         return Standing.MINIMAL if self.alone and not misses + more else Standing.INTERMITTENT
+
+    def _keep_one_restart(self) -> None:
+        """No points mean a restart after nearly every round. That shrinks best, but says least."""
+        workload, result = self.best
+        assert result.finding
+        if not workload.probes.restarts:
+            before = result.finding.round or result.rounds
+            for after in range(before - 1, max(0, before - _RESTARTS_TRIED), -1):
+                if self._fails(evolve(workload, probes=evolve(workload.probes, restarts=(after,)))):
+                    return
 
     def _confirm(self, short_timeout: bool) -> int:
         """How many chances the best workload needed to fail again, on fresh targets."""

@@ -7,7 +7,7 @@ from harness.properties.comparison import compare_round
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.pair import Rerun
-from harness.targets.seam import Seen, TargetFailure
+from harness.targets.seam import INCONCLUSIVE, Seen, TargetFailure
 from xce.model.decisions import Preemption
 from xce.model.formatting import printable
 from xce.model.plain import PlainAllocation, PlainDecision, plain
@@ -61,11 +61,11 @@ class Comparison:
         try:
             yield from second
         except TargetFailure as failure:
-            if restarts := self.rerun.restarts:
-                failure.summary += restarts.text(failure.round)
-            else:
+            if not self.rerun.restarts:
                 actor = f"the {self.rerun.actor}"
                 failure.summary = failure.summary.replace(actor, printable(self.rerun.sides[1]), 1)
+            elif not failure.what.endswith(INCONCLUSIVE):
+                failure.summary += self.rerun.restarts.text(failure.round)
             raise
 
     def _placed(self, finding: Finding) -> Finding:
@@ -73,9 +73,10 @@ class Comparison:
         restarts = self.rerun.restarts
         if not restarts:
             return finding
+        summary = finding.summary.replace(" and ".join(self.rerun.sides), "the runs", 1)
         if after := restarts.text(finding.round):
-            return finding._replace(summary=finding.summary + after)
-        summary = f"two runs differ before any restart, so it is not repeatable: {finding.summary}"
+            return finding._replace(summary=summary + after)
+        summary += ", though no restart had come yet: the scheduler does not repeat itself"
         return finding._replace(what="unrepeatable", summary=summary)
 
 

@@ -37,7 +37,7 @@ class Restarts:
         return due
 
     def text(self, before_round: int | None) -> str:
-        """The last one that came before a round, as the end of a sentence. None: nothing."""
+        """The last restart before this round, if there was any, as the end of a sentence."""
         done = [after for after in self.done if before_round is None or after < before_round]
         way = f" ({self.way})" if self.way else ""
         return f"; it was restarted{way} after round {done[-1]}" if done else ""

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.targets.outside.answers import Decided, Reserved, read_answer
 from harness.targets.outside.declaration import Declaration, read_declaration
 from harness.targets.outside.process import Process, Supervisor
-from harness.targets.seam import LONG_TIMEOUT_FACTOR, TargetFailure, Timeout
+from harness.targets.seam import INCONCLUSIVE, LONG_TIMEOUT_FACTOR, TargetFailure, Timeout
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.model.plain import PlainDecision, PlainObservation
@@ -212,7 +212,7 @@ class Program:
         what, summary = failure.what, failure.summary
         if stderr.sanitizer:
             what, summary = stderr.sanitizer, f"{stderr.sanitizer} made a report"
-        if self._last_round is not None:
+        if self._last_round is not None and what != INCONCLUSIVE:
             summary += f" (it had reported round {self._last_round})"
         return TargetFailure(what, summary, detail)
 

@@ -108,7 +108,7 @@ def test_a_given_workload_gets_restarts_unless_it_chooses_others():
 def test_a_bug_at_a_restart_is_shrunk_and_its_command_repeats_it(capsys):
     assert search("Reversing", "--json") == 1
     (failure,) = json.loads(capsys.readouterr().out)["failures"]
-    assert len(saved_workload().jobs) <= 3
+    assert (len(saved_workload().jobs), saved_workload().probes.restarts) == (3, (1,))
     assert main(failure["reproduce"].split()[1:]) == 1
     (page,) = Path("xce-failures").glob("*.html")
     assert '"names":["without restarts","with restarts"]' in page.read_text()
@@ -214,6 +214,7 @@ def heard(kind):
 
 def test_requests_come_parsed_as_the_manual_shows():
     (shown,) = (json.loads(b.text) for b in blocks("docs/protocol.md") if b.language == "json")
+    nested = "{1*{rusage[lic=1,mem=1]} + 1*{rusage[mem=1]}} || {rusage[mem=1]}"
     result_of(
         "Listening",
         f"""
@@ -223,7 +224,7 @@ def test_requests_come_parsed_as_the_manual_shows():
         events = [
           {{at = 1, add_host = {{name = "n3", slots = 1, mem = 9}}}},
           {{at = 1, update_host = {{name = "n2", slots = 1, mem = 4}}}},
-          {{at = 3, modify = 1, resreq = "{{1*{{rusage[lic=1,mem=1]}} + 1*{{rusage[mem=1]}}}} || {{rusage[mem=1]}}"}},
+          {{at = 3, modify = 1, resreq = "{nested}"}},
         ]
         """,
     )
