@@ -161,11 +161,11 @@ def _decision_rows(one: Sequence[PlainDecision], other: Sequence[PlainDecision])
     return [
         (f"decision {position}", decision_text(ours, _ABSENT), decision_text(theirs, _ABSENT))
         for position, (ours, theirs) in enumerate(zip_longest(one, other), 1)
-        if not _decisions_agree(ours, theirs)
+        if not decisions_agree(ours, theirs)
     ]
 
 
-def _decisions_agree(one: PlainDecision | None, other: PlainDecision | None) -> bool:
+def decisions_agree(one: PlainDecision | None, other: PlainDecision | None) -> bool:
     if one is None or other is None or one[0] != other[0]:
         return False
     ours, theirs = one[1], other[1]

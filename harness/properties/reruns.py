@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from harness.properties.comparison import compare_round
+from harness.properties.comparison import compare_round, decisions_agree
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.pair import Rerun
@@ -88,10 +88,10 @@ def _placed_elsewhere(one: Seen | None, other: Seen | None) -> bool:
     if one is None or other is None or (one.round, one.time) != (other.round, other.time):
         return False
     for ours, theirs in zip(_without_preemptions(one), _without_preemptions(other), strict=False):
-        if ours[0] != theirs[0] or type(ours[1]) is not type(theirs[1]):
-            return False
-        here, there = _tasks_by_host(ours), _tasks_by_host(theirs)
-        if here != there:
+        if not decisions_agree(ours, theirs):
+            here, there = _tasks_by_host(ours), _tasks_by_host(theirs)
+            if ours[0] != theirs[0] or not (here and there) or here == there:
+                return False
             return here.keys() != there.keys() or sum(here.values()) == sum(there.values())
     return False
 

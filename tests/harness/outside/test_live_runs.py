@@ -10,12 +10,16 @@ from attrs import evolve
 from harness.check import budget
 from harness.check.checker import Checker
 from harness.cli import main
+from harness.jsonl.outcomes import foreign_reason
+from harness.properties.reruns import Comparison
 from harness.targets.outside.declaration import read_declaration
 from harness.targets.restarts import Restarts
 from harness.targets.subject import Subject
 from tests.docs import ROOT, blocks
 from tests.running import workload
 from xce.model.errors import InputError
+from xce.model.jobs import job_id
+from xce.model.plain import PlainAllocation, PlainObservation
 from xce.workload.loading import load_workload
 from xce.workload.values import Probes
 
@@ -126,6 +130,15 @@ def test_the_workload_chooses_among_the_targets_ways_to_restart():
     assert "restarted (kill) after" in result_of("DyingWhenKilled", restart_way=3).finding.summary
 
 
+def test_our_scheduler_is_restarted_in_the_windows_of_a_large_run(monkeypatch):
+    monkeypatch.setattr(budget, "WHOLE_STEPS", 0)
+    late = QUEUED.replace("runtime = 1}", "runtime = 1, ack_delay = 1}")
+    with Checker(Subject("restart-forgets-unacknowledged")) as checker:
+        assert checker.check(workload(late)).finding.property_name == "restart"
+    with Checker() as checker:
+        assert checker.check(workload(late)).finding is None
+
+
 def test_a_restart_is_not_blamed_for_what_came_before_it():
     assert result_of("Unrepeatable").finding.kind == "restart: unrepeatable"
 
@@ -139,6 +152,34 @@ def test_free_placement_ends_the_comparison_but_not_the_other_properties():
     finding = result_of("MovingAndOverfilling", TWO_HOSTS).finding
     assert (finding.property_name, finding.round) == ("restart", 4)
     assert finding.summary.startswith("with restarts, ")
+
+
+@pytest.mark.parametrize(
+    ("second", "parts"),
+    [
+        ([(1, {"n2": {"slots": 2}}), (3, None)], True),
+        ([(1, {"n1": {"slots": 2}}), (2, {"n3": {"slots": 1}})], True),
+        ([(1, {"n1": {"slots": 1}}), (2, {"n3": {"slots": 1}})], False),
+        ([(1, {"n1": {"slots": 2, "mem": 1}}), (2, {"n3": {"slots": 1}})], False),
+        ([(2, {"n2": {"slots": 1}}), (1, {"n1": {"slots": 2}})], False),
+        ([(1, None), (2, {"n3": {"slots": 1}})], False),
+    ],
+    ids=["first", "second", "fewer-tasks", "other-amounts", "other-order", "pends"],
+)
+def test_free_placement_excuses_other_hosts_and_nothing_else(second, parts):
+    def run(decisions):
+        made = [
+            (job_id(job), PlainAllocation(hosts, {}) if hosts else foreign_reason("busy"))
+            for job, hosts in decisions
+        ]
+        return [PlainObservation(1, 0, made, 0, {}, {}, {}, {})]
+
+    with Checker(Subject(against="xce")) as checker:
+        checker.targets.other.places_freely = True
+        comparison = Comparison(checker.targets.rerun("against", Probes()))
+    first = run([(1, {"n1": {"slots": 2}}), (2, {"n2": {"slots": 1}})])
+    verdict = comparison.verdict(first, run(second))
+    assert (verdict is None, comparison.parted) == (parts, 1 if parts else None)
 
 
 def test_the_summary_counts_the_comparisons_that_ended(capsys):
