@@ -10,6 +10,7 @@
  * At a restart the process really starts again, and recovers from its recording.
  *
  * With -DSIM_ACCOUNTING_BUG, sim mode never gives back the memory of a job that was killed.
+ * With -DRECONCILIATION_BUG, it does not account for a job that runs when its round begins.
  * With -DRESTART_BUG, recovery forgets which hosts were closed.
  */
 #define _POSIX_C_SOURCE 200809L
@@ -29,7 +30,10 @@ static void require(bool holds, const char *complaint)
 
 /* ---- The core, which both modes share ---- */
 
-typedef enum { IGNORED, HOST, SUBMIT, FINISH, KILL, REQUEUE, CLOSE_HOST, OPEN_HOST, ROUND } Kind;
+typedef enum {
+    IGNORED, HOST, SUBMIT, FINISH, KILL, REQUEUE, CLOSE_HOST, OPEN_HOST, ROUND,
+    SHARE /* only recorded: after its round, the tasks that a dispatch put on one host */
+} Kind;
 
 typedef struct {
     Kind kind;
@@ -162,10 +166,11 @@ static void print_host(const char **separator, const Host *host, long long slots
     *separator = ",";
 }
 
-static void report_dispatch(const Job *job)
+static void report_dispatch(const Job *job, bool reconstructed)
 {
     const char *separator = "";
-    printf("{\"type\":\"dispatch\",\"job\":%lld,\"hosts\":{", job->id);
+    printf("{\"type\":\"dispatch\",\"job\":%lld,%s\"hosts\":{", job->id,
+           reconstructed ? "\"reconstructed\":true," : "");
     for (int h = 0; h < host_count; h++)
         if (job->tasks_on[h])
             print_host(&separator, &hosts[h], job->tasks_on[h],
@@ -186,6 +191,21 @@ static void report_usage(const Event *round)
     fflush(stdout); /* the harness is waiting for this line */
 }
 
+static FILE *live_recording; /* NULL in sim mode */
+
+static void record_dispatch(const Job *job)
+{
+    Event share;
+    memset(&share, 0, sizeof share);
+    share.kind = SHARE;
+    share.job = job->id;
+    for (int h = 0; live_recording && h < host_count; h++) {
+        strcpy(share.host, hosts[h].name);
+        if ((share.tasks = job->tasks_on[h]))
+            require(fwrite(&share, sizeof share, 1, live_recording) == 1, "cannot record");
+    }
+}
+
 static void run_round(const Event *round)
 {
     for (int j = 0; j < job_count; j++) {
@@ -193,10 +213,12 @@ static void run_round(const Event *round)
         if (job->tasks_on)
             continue;
         const char *reason = try_to_start(job);
-        if (reason)
+        if (reason) {
             printf("{\"type\":\"pend\",\"job\":%lld,\"reason\":\"%s\"}\n", job->id, reason);
-        else
-            report_dispatch(job);
+        } else {
+            record_dispatch(job);
+            report_dispatch(job, false);
+        }
     }
     report_usage(round);
 }
@@ -278,6 +300,7 @@ static void recover(FILE *recording)
 
 static void normal_mode(FILE *recording, char *program, char *path)
 {
+    live_recording = recording;
     while (read_line() && !strstr(line, "\"type\":\"end\"")) {
         if (strstr(line, "\"type\":\"restart\"")) {
             /* The harness sends no more until this line is read, so stdin's buffer is empty. */
@@ -296,14 +319,39 @@ static void normal_mode(FILE *recording, char *program, char *path)
     }
 }
 
+/* A job that already runs when its round begins takes the dispatch that this round recorded. */
+static void reconcile(FILE *recording, Job *job)
+{
+    require(job != NULL, "an unknown job was acknowledged");
+    job->tasks_on = calloc((size_t)host_count + 1, sizeof *job->tasks_on);
+    require(job->tasks_on != NULL, "out of memory");
+    job->attempt++;
+#ifdef RECONCILIATION_BUG
+    return;
+#endif
+    long position = ftell(recording);
+    Event share;
+    while (fread(&share, sizeof share, 1, recording) == 1 && share.kind == SHARE)
+        for (int h = 0; share.job == job->id && h < host_count; h++)
+            if (strcmp(hosts[h].name, share.host) == 0)
+                charge(&hosts[h], job, job->tasks_on[h] = share.tasks);
+    require(fseek(recording, position, SEEK_SET) == 0, "cannot read the recording");
+    report_dispatch(job, true);
+}
+
 static void sim_mode(FILE *recording)
 {
+    const char *early = after(line, "\"early\":["); /* acknowledgements, in their rounds' order */
     Event event;
     while (fread(&event, sizeof event, 1, recording) == 1) {
 #ifdef SIM_ACCOUNTING_BUG
         if (event.kind == KILL && job_with(event.job))
             job_with(event.job)->mem_per_task = 0;
 #endif
+        while (event.kind == ROUND && atoll(after(early, "\"round\":")) == event.round) {
+            reconcile(recording, job_with(atoll(after(early, "\"job\":"))));
+            early = after(early, "}");
+        }
         if (event.kind == ROUND)
             run_round(&event);
         else
@@ -317,6 +365,7 @@ static void say_hello(void)
          "\"features\":[\"parallel\",\"rusage\",\"span-block\",\"zero-runtime\",\"no-runtime\","
          "\"kill\",\"finish\",\"requeue\",\"refusals\",\"late-acks\",\"close-host\",\"restart\"],"
          "\"waives\":[\"rusage\",\"span\"],"
+         "\"replay_properties\":[\"reconciliation\"],"
          "\"observations\":[\"pends\",\"res_in_use\"]}");
     fflush(stdout);
 }

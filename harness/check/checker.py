@@ -16,6 +16,7 @@ from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.trial import LIVE, Trial
 from harness.properties.verdicts import Finding
 from harness.targets.pair import Targets
+from harness.targets.replay_options import REPLAY_PROPERTIES
 from harness.targets.seam import LONG_TIMEOUT_FACTOR, LiveRound, Timeout
 from harness.targets.subject import Subject
 from harness.targets.watchdog import Watchdog
@@ -99,12 +100,20 @@ class Checker:
         """A given workload without the probes that the targets lack. Any other lack is an error."""
         if Feature.SNAPSHOTS not in self.targets.features:
             workload = amended(workload, probes=amended(workload.probes, snapshots=()))
+        elif not workload.probes.snapshots and self._replays_outside_from_snapshots:
+            halfway = (1 + budget.least_rounds(workload) // 2,)
+            workload = amended(workload, probes=amended(workload.probes, snapshots=halfway))
         if Feature.RESTART not in self.targets.features:
             workload = amended(workload, probes=amended(workload.probes, restarts=()))
         if lacking := self.lacks(workload):
             cause = f"it needs features that the target does not declare: {', '.join(lacking)}"
             raise InputError(cause, name)
         return workload
+
+    @property
+    def _replays_outside_from_snapshots(self) -> bool:
+        """Only our own sim driver can take a snapshot that the live run was not asked for."""
+        return bool(self.subject.replay and {"snapshot", "degradation"} & {*self.properties})
 
     def lacks(self, workload: Workload) -> list[str]:
         """The features and resources that this workload needs and the targets do not have."""
@@ -233,6 +242,9 @@ def properties_for(subject: Subject, targets: Targets) -> tuple[str, ...]:
     chosen = []
     for name, (_, needs, _) in PROPERTIES.items():
         lack = lacks.get(needs)
+        if lack and name in REPLAY_PROPERTIES:
+            is_declared = targets.replay and name in targets.replay.replay_properties
+            lack = not is_declared and 'needs a target that lists it in "replay_properties"'
         if name in subject.properties and lack:
             raise InputError(f"{name} {lack}", "--property")
         usual = not lack and (needs is not Needs.OUR_POLICY or not subject.live)

@@ -13,7 +13,7 @@ from xce_entry.names import ROOT, give_way
 
 _DECLARATIONS = (
     *("features", "observations", "policy", "recording"),
-    *("waives", "placement", "resources", "requests", "restarts", "slow"),
+    *("waives", "placement", "resources", "requests", "restarts", "replay_properties", "slow"),
 )
 
 
@@ -78,7 +78,8 @@ def _serve(
     for opening in messages:
         recording = Path(opening["recording"])
         if opening["type"] == "replay":
-            for message in scheduler().replay(recording):
+            options = {key: opening[key] for key in opening.keys() - {"type", "recording"}}
+            for message in scheduler().replay(recording, **options):
                 say(message)
         else:
             run = _through_end(messages)

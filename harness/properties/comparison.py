@@ -6,7 +6,7 @@ from json import dumps, loads
 from math import isclose
 
 from harness.properties.verdicts import Finding, Inconclusive, Row, Verdict
-from harness.targets.seam import ALL_FIELDS, Field, Seen
+from harness.targets.seam import ALL_FIELDS, Field, ReplayRound, Seen
 from xce.model.formatting import decision_text, hosts_text
 from xce.model.jobs import JobId, job_label
 from xce.model.observations import Observation
@@ -93,10 +93,11 @@ def error_in(seen: Seen, side: str) -> Finding | None:
     return Finding("error", summary, seen.round, seen.time, detail=detail, crashed=True)
 
 
-def false_mismatch(replayed: Iterable[Replayed]) -> Finding | None:
+def false_mismatch(replayed: Iterable[Replayed | ReplayRound]) -> Finding | None:
     """The first mismatch that the sim reported with a recording that is honest."""
-    for _, seen, _, mismatch in replayed:
-        if mismatch:
+    for each in replayed:
+        seen = each.observation if isinstance(each, Replayed) else each.seen
+        if (mismatch := each.mismatch) and isinstance(seen, Observation):
             summary = "verification rejects an honest recording"
             detail = mismatch_text(mismatch, seen.hosts)
             return Finding("false mismatch", summary, seen.round, seen.time, detail=detail)

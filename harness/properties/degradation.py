@@ -3,16 +3,19 @@
 Meanwhile nothing is invented and no mismatch is certain. Afterwards the replay is exact again.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
+from harness.ledger.ledger import Ledger
 from harness.properties.comparison import compare_round, error_in, false_mismatch
-from harness.properties.trial import SIM, Trial, encoded
+from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
-from xce.model.fields import amended
+from harness.targets.replay_options import ReplayOptions
+from harness.targets.seam import Field, ReplayRound, Seen
+from xce.model.decisions import Preemption, Reason
 from xce.model.jobs import JobId, JobState, job_label
 from xce.model.observations import Observation
-from xce.model.recordings import Snapshot
-from xce.sim.driver import Replayed
+from xce.model.plain import PlainReason
 
 SIDES = "full replay", "without allocations"
 
@@ -20,71 +23,106 @@ _ROUNDS_AFTER_RECOVERY = 3
 
 
 def check(trial: Trial) -> Verdict:
-    whole = next((each for each in trial.snapshots if _running(each)), None)
-    if whole is None:
-        return None
-    stripped = amended(whole, jobs=tuple(job._replace(allocation=None) for job in whole.jobs))
-    rest = trial.after(whole)
-    baseline = trial.baseline[rest]
-    unknown = list(_still_running(_running(whole), baseline))
-    rounds = trial.rounds[rest][: len(unknown) + _ROUNDS_AFTER_RECOVERY]
-    finding = trial.watchdog.run(SIM, _findings(trial, stripped, baseline, unknown))
-    for each in finding:
-        if each:
-            return each._replace(recording=encoded([stripped, *rounds], trial.header))
-    return None
+    ledger, start = Ledger(trial.initial, our_policy=False), trial.initial.round
+    rounds = (ledger.follow(e, s.decisions or (), s.reconstructed, s.states) for e, s in trial.live)
+    starts, full = trial.starts, trial.full_replay
+    while not (start in starts and ledger.running):
+        if start >= max(starts, default=0):
+            return None
+        deque(next(rounds, ()), 0)
+        start += 1
+    truths = full[start - trial.initial.round :]
+    states = {name: job.state for name, job in ledger.jobs.live.items()}
+    unknown = list(_still_running(ledger, rounds, truths))
+    options = ReplayOptions(start, allocations=False)
+    replayed = trial.varied(options, min(len(truths), len(unknown) + _ROUNDS_AFTER_RECOVERY))
+    finding = next(filter(None, _findings(trial, replayed, truths, unknown, states)), None)
+    if not finding and len(replayed.done) < min(len(truths), len(unknown) + 1):
+        missing = compare_round(truths[len(replayed.done)], None, SIDES)
+        return trial.shown(missing, options)
+    return trial.shown(finding, options, len(replayed.done))
 
 
-def _running(snapshot: Snapshot) -> set[JobId]:
-    return {job.id for job in snapshot.jobs if job.state is not JobState.PEND}
+def _still_running(
+    ledger: Ledger, rounds: Iterable[Iterator[object]], truths: Sequence[Seen]
+) -> Iterator[JobId | None]:
+    """For each round that ends with one of the running jobs still in the same attempt, such a job.
 
-
-def _still_running(jobs: set[JobId], baseline: list[Observation]) -> Iterator[JobId]:
-    """For each round that ends with one of these jobs still in the same attempt, such a job."""
-    for seen in baseline:
-        jobs -= {job for job, _ in seen.decisions}
-        jobs -= {job for job, state in seen.states.items() if state is not JobState.RUN}
-        if not jobs:
+    `None` is for a round that preempts the last of them, and so begins without knowing usage.
+    """
+    attempts = dict(ledger.running)
+    for dispatches, seen in zip(rounds, truths, strict=False):
+        deque(dispatches, 0)
+        victims = {job for job, outcome in seen.decisions or () if type(outcome) is Preemption}
+        was_preempted = not victims.isdisjoint(attempts)
+        attempts = {
+            job: held
+            for job, held in attempts.items()
+            if ledger.running.get(job) is held and job not in victims
+        }
+        if not attempts:
+            yield from [None] * was_preempted
             return
-        yield min(jobs)
+        yield min(attempts)
 
 
 def _findings(
-    trial: Trial, stripped: Snapshot, baseline: list[Observation], unknown: list[JobId]
+    trial: Trial,
+    rounds: Iterable[ReplayRound],
+    truths: Sequence[Seen],
+    unknown: Sequence[JobId | None],
+    states: dict[JobId, JobState],
 ) -> Iterator[Finding | None]:
-    driver = trial.driver(stripped)
     # Decisions that were overruled change states too, so only where jobs end up must agree.
-    states = {job.id: job.state for job in stripped.jobs}
-    true_states = states.copy()
-    compared = baseline[: len(unknown) + _ROUNDS_AFTER_RECOVERY]
-    for index, (recorded, truth) in enumerate(
-        zip(trial.rounds[trial.after(stripped)], compared, strict=False)
-    ):
-        replayed = driver.run_round(recorded)
-        seen = replayed.observation
-        if index <= len(unknown):
+    true_states, fields = states.copy(), trial.varied_fields
+    # Our sim follows the recording after a mismatch. Another need not, and is then on its own.
+    has_strayed = False
+    for index, (replayed, truth) in enumerate(zip(rounds, truths, strict=False)):
+        seen = replayed.seen
+        if index <= len(unknown) and seen.states is not None and truth.states is not None:
             states.update(seen.states)
             true_states.update(truth.states)
             seen, truth = seen._replace(states=states), truth._replace(states=true_states)
         if index < len(unknown):
-            yield _while_unknown(replayed, truth, unknown[index])
-        else:
-            verdict = None if seen == truth else compare_round(truth, seen, SIDES)
+            if (job := unknown[index]) is not None:
+                yield _invented_usage(seen, job, Field.RES_IN_USE in fields)
+            if not has_strayed:
+                yield _while_unknown(replayed, truth)
+            has_strayed |= not trial.has_our_sim and _actions(seen) != _actions(truth)
+        elif not has_strayed:
+            verdict = None if seen == truth else compare_round(truth, seen, SIDES, fields)
             yield verdict if isinstance(verdict, Finding) else false_mismatch([replayed])
+            if Field.RES_IN_USE in fields and _has_usage(truth) and not _has_usage(seen):
+                summary = "usage stays unavailable, though every allocation is known again"
+                yield Finding("availability", summary, seen.round, seen.time)
 
 
-def _while_unknown(replayed: Replayed, truth: Observation, job: JobId) -> Finding | None:
-    seen, mismatch = replayed.observation, replayed.mismatch
-    though = f"though the allocation of job {job_label(job)} is unknown"
-    if seen.usage is not None:
-        return Finding("invented usage", f"the sim reports usage, {though}", seen.round, seen.time)
-    if seen.decisions[: seen.reconstructed] != truth.decisions[: truth.reconstructed]:
+def _has_usage(seen: Seen) -> bool:
+    return (seen.usage if isinstance(seen, Observation) else seen.res_in_use) is not None
+
+
+def _actions(seen: Seen) -> list[object]:
+    return [one for one in seen.decisions or () if not isinstance(one[1], Reason | PlainReason)]
+
+
+def _invented_usage(seen: Seen, job: JobId, is_observed: bool) -> Finding | None:
+    if not (is_observed and _has_usage(seen)):
+        return None
+    summary = f"the sim reports usage, though the allocation of job {job_label(job)} is unknown"
+    return Finding("invented usage", summary, seen.round, seen.time)
+
+
+def _while_unknown(replayed: ReplayRound, truth: Seen) -> Finding | None:
+    seen, mismatch = replayed.seen, replayed.mismatch
+    own, true = (list((each.decisions or ())[: each.reconstructed]) for each in (seen, truth))
+    if own != true:
         summary = "the sim reconstructs other dispatches than the full replay does"
         return Finding("invented dispatch", summary, seen.round, seen.time)
     if mismatch and not (mismatch.inconclusive and (mismatch.own or mismatch.recorded)):
         return false_mismatch([replayed])
     # Only the heading matters, and wording the decisions costs in proportion to the hosts.
-    heading = mismatch and mismatch._replace(own=None, recorded=None).lines(seen.hosts)[0]
+    heading = mismatch and mismatch._replace(own=None, recorded=None).lines(())[0]
     if heading and "inconclusive" not in heading:
-        return Finding("wording", f"a mismatch is told as certain, {though}", seen.round, seen.time)
+        summary = "a mismatch is told as certain, though an allocation is unknown"
+        return Finding("wording", summary, seen.round, seen.time)
     return error_in(seen, SIDES[1])

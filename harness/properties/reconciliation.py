@@ -2,49 +2,45 @@
 
 from collections.abc import Iterator
 
-from harness.properties.comparison import compare_runs, false_mismatch
-from harness.properties.trial import Trial, encoded
-from harness.properties.verdicts import Finding, Verdict
+from harness.properties.trial import Trial
+from harness.properties.verdicts import Verdict
+from harness.targets.replay_options import ReplayOptions
+from harness.targets.seam import Seen
 from xce.model.decisions import Allocation
 from xce.model.events import Acknowledge, Refuse, Requeue
 from xce.model.jobs import JobId, JobState
-from xce.model.observations import Observation
-from xce.model.recordings import RecordedRound
+from xce.model.plain import PlainAllocation
 
 SIDES = "expected", "acknowledged early"
 
 
 def check(trial: Trial) -> Verdict:
     filed = list(_filed_early(trial))
-    first, rounds = trial.snapshots[0], [recorded for recorded, _ in filed]
-    replayed = trial.drive(first, rounds)
-    verdict = compare_runs(
-        (expected for _, expected in filed), (each.observation for each in replayed), SIDES
-    ) or false_mismatch(replayed)
-    if isinstance(verdict, Finding):
-        return verdict._replace(recording=encoded([first, *rounds], trial.header))
-    return verdict
+    options = ReplayOptions(acknowledge={seen.round: early for early, seen in filed if early})
+    if not options.acknowledge:
+        return None
+    return trial.compare_varied(options, [expected for _, expected in filed], SIDES)
 
 
-def _filed_early(trial: Trial) -> Iterator[tuple[RecordedRound, Observation]]:
-    """Each round with the acknowledgements of its leading dispatches, and what that should show."""
+def _filed_early(trial: Trial) -> Iterator[tuple[list[Acknowledge], Seen]]:
+    """For each round, the acknowledgements of its leading dispatches, and what it should show."""
     refused = {
         (event.job, event.attempt)
-        for recorded in trial.rounds
-        for event in recorded.events
+        for played in trial.live
+        for event in played.events
         if type(event) is Refuse
     }
-    attempts = {job.id: job.attempt for job in trial.snapshots[0].jobs}
+    attempts = {job.id: job.attempt for job in trial.initial.jobs}
     early: set[JobId] = set()  # RUN already, so that their real acknowledgement changes nothing
-    for recorded, seen in zip(trial.rounds, trial.baseline, strict=False):
-        for event in recorded.events:
+    for played, seen in zip(trial.live, trial.full_replay, strict=False):
+        for event in played.events:
             if type(event) is Requeue:  # perhaps of a forced start that no round saw
                 attempts[event.job] = max(attempts.get(event.job, 0), event.attempt)
-        states = dict(seen.states)
+        states = dict(seen.states or {})
         acknowledgements = []
         leading = True
-        for position, (job, outcome) in enumerate(seen.decisions):
-            if type(outcome) is not Allocation:
+        for position, (job, outcome) in enumerate(seen.decisions or ()):
+            if not isinstance(outcome, Allocation | PlainAllocation):
                 leading = False
                 continue
             attempt = attempts[job] = attempts.get(job, 0) + 1
@@ -59,6 +55,9 @@ def _filed_early(trial: Trial) -> Iterator[tuple[RecordedRound, Observation]]:
                 del states[job]
         early.update(event.job for event in acknowledgements)
         yield (
-            recorded._replace(events=[*recorded.events, *acknowledgements]),
-            seen._replace(reconstructed=seen.reconstructed + len(acknowledgements), states=states),
+            acknowledgements,
+            seen._replace(
+                reconstructed=seen.reconstructed + len(acknowledgements),
+                states=None if seen.states is None else states,  # type: ignore[arg-type]
+            ),
         )

@@ -6,9 +6,9 @@ from io import BytesIO
 from itertools import chain, count, pairwise
 from typing import TypeAlias
 
-from harness.properties.comparison import compare_runs, false_mismatch
 from harness.properties.trial import SIM, Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
+from harness.targets.replay_options import ReplayOptions
 from xce.model.decisions import Allocation, Outcome
 from xce.model.fields import amended
 from xce.model.formatting import outcome_text
@@ -28,24 +28,33 @@ _AlteredSnapshot: TypeAlias = tuple[Snapshot, str, object, object]
 
 
 def check(trial: Trial) -> Verdict:
+    if trial.has_our_sim and (finding := _missing_or_malformed(trial)):
+        return finding
+    first = trial.initial.round
+    for start in trial.starts:
+        if start > first:
+            expected, sides = (
+                trial.full_replay[start - first :],
+                ("full replay", f"from round {start}"),
+            )
+            if verdict := trial.compare_varied(ReplayOptions(start), expected, sides):
+                return verdict
+    if trial.is_large or not trial.has_our_sim:
+        return None
+    return _alteration_missed(trial, trial.snapshots[-1])
+
+
+def _missing_or_malformed(trial: Trial) -> Finding | None:
+    """Only a recording in our format can be looked into."""
     baseline = trial.baseline
     taken = {frame.round for frame in trial.frames if isinstance(frame, Snapshot)}
     for seen in baseline[:-1]:
         if seen.round in trial.probes.snapshots and seen.round not in taken:
             return Finding("missing", "a snapshot was asked for and not taken", seen.round)
     for snapshot in trial.snapshots[1:]:
-        rest = trial.after(snapshot)
-        if flaw := _flaw(snapshot, baseline[: rest.start]):
+        if flaw := _flaw(snapshot, baseline[: trial.after(snapshot).start]):
             return Finding("malformed", f"a snapshot {flaw}", snapshot.round)
-        resumed = trial.drive(snapshot, trial.rounds[rest])
-        sides = "full replay", f"from round {snapshot.round}"
-        verdict = compare_runs(baseline[rest], (each.observation for each in resumed), sides)
-        if verdict := verdict or false_mismatch(resumed):
-            if isinstance(verdict, Finding):
-                recording = encoded([snapshot, *trial.rounds[rest]], trial.header)
-                return verdict._replace(recording=recording)
-            return verdict
-    return None if trial.is_large else _alteration_missed(trial, trial.snapshots[-1])
+    return None
 
 
 def _flaw(snapshot: Snapshot, before: list[Observation]) -> str | None:

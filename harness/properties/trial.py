@@ -1,18 +1,22 @@
 """One run of a workload, or a window of one, and the work that its properties share."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 from typing import TYPE_CHECKING, TypeAlias
 
+from harness.properties.comparison import compare_runs, false_mismatch
+from harness.properties.verdicts import Finding, Verdict
 from harness.reference.effort import Effort
 from harness.targets.builtin import BuiltinReplay
 from harness.targets.pair import Targets
-from harness.targets.seam import LiveRound, ReplayRound
+from harness.targets.replay_options import ReplayOptions
+from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
 from harness.targets.watchdog import Rounds, Watchdog
 from xce.model.observations import Observation
 from xce.model.recordings import Header, RecordedRound, Snapshot
-from xce.sim.driver import Replayed, SimDriver
+from xce.sim.driver import SimDriver
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
 from xce.workload.values import Probes
@@ -117,13 +121,62 @@ class Trial:
         build = self.targets.build
         return build.sim_driver(build.sim_core, snapshot, self.header.has_pends)
 
-    def drive(self, snapshot: Snapshot, rounds: Sequence[RecordedRound]) -> Rounds[Replayed]:
-        """A replay of values by our own sim driver, which saves the cost of their bytes."""
+    # Varied replays, by whichever sim driver is under test
 
-        def replayed() -> Iterator[Replayed]:
-            yield from map(self.driver(snapshot).run_round, rounds)
+    @property
+    def has_our_sim(self) -> bool:
+        return isinstance(self.targets.replay, BuiltinReplay)
 
-        return self.watchdog.run(SIM, replayed())
+    @cached_property
+    def full_replay(self) -> list[Seen]:
+        self.live.whole()
+        return [replayed.seen for replayed in self.replayed]
+
+    @property
+    def starts(self) -> list[int]:
+        """The rounds that a snapshot follows, in order."""
+        if self.has_our_sim:
+            return [snapshot.round for snapshot in self.snapshots]
+        return sorted({after for after in self.probes.snapshots if 0 < after < len(self.live.done)})
+
+    @property
+    def varied_fields(self) -> frozenset[Field]:
+        """A free-form state may rightly tell of what was varied."""
+        assert self.targets.replay
+        return self.targets.replay.observed - {Field.STATE}
+
+    def varied(self, options: ReplayOptions, count: int) -> Rounds[ReplayRound]:
+        """The first `count` rounds of that replay."""
+
+        def ours(start: Snapshot, rounds: list[RecordedRound]) -> Iterator[ReplayRound]:
+            for each in map(self.driver(start).run_round, rounds[:count]):
+                yield ReplayRound(each.observation, each.mismatch)
+
+        if self.has_our_sim:
+            return self.watchdog.run(SIM, ours(*options.applied(self.snapshots, self.rounds)))
+        assert self.targets.replay
+        rounds = self.targets.replay.replay_with(BytesIO(self.recording), options)
+        replayed = self.watchdog.run(SIM, rounds)
+        del replayed.done[count:]
+        if failure := replayed.failure:
+            failure.detail = f"{_sent(options)}\n{failure.detail}".rstrip()
+        return replayed
+
+    def compare_varied(
+        self, options: ReplayOptions, expected: Sequence[Seen], sides: tuple[str, str]
+    ) -> Verdict:
+        replayed = self.varied(options, len(expected))
+        verdict = compare_runs(expected, (one.seen for one in replayed), sides, self.varied_fields)
+        return self.shown(verdict or false_mismatch(replayed), options)
+
+    def shown(self, verdict: Verdict, options: ReplayOptions, count: int | None = None) -> Verdict:
+        """With what it takes to repeat that replay, if this is a finding."""
+        if not isinstance(verdict, Finding):
+            return verdict
+        if not self.has_our_sim:
+            return verdict._replace(detail=verdict.detail or _sent(options))
+        start, rounds = options.applied(self.snapshots, self.rounds)
+        return verdict._replace(recording=encoded([start, *rounds[:count]], self.header))
 
     def replay(
         self, recording: bytes, output: BytesIO | None = None, after_round: int | None = None
@@ -131,6 +184,10 @@ class Trial:
         """Another replay by our own sim driver."""
         target = BuiltinReplay(self.targets.build)
         return self.watchdog.run(SIM, target.replay(BytesIO(recording), output, after_round))
+
+
+def _sent(options: ReplayOptions) -> str:
+    return f"its replay line also had {json.dumps(options.keys(), separators=(',', ':'))[1:-1]}"
 
 
 def observation(replayed: ReplayRound) -> Observation:

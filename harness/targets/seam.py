@@ -6,7 +6,7 @@ from collections.abc import Generator, Sequence
 from contextvars import ContextVar
 from enum import Enum, StrEnum, auto
 from threading import Event as Flag
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias
 
 from harness.targets.restarts import Restarts
 from harness.targets.subject import OUR_NAME
@@ -17,6 +17,9 @@ from xce.model.plain import PlainObservation
 from xce.model.recordings import RecordedRound
 from xce.sim.verification import Mismatch
 from xce.workload.values import Workload
+
+if TYPE_CHECKING:
+    from harness.targets.replay_options import ReplayOptions
 
 Seen: TypeAlias = Observation | PlainObservation
 
@@ -122,6 +125,13 @@ class LiveTarget(Target):
 
 
 class ReplayTarget(Target):
+    replay_properties: frozenset[str] = frozenset()  # for which an outside one takes options
+
+    def replay_with(
+        self, recording: BinaryIO, options: "ReplayOptions"
+    ) -> Generator[ReplayRound, None, None]:
+        raise NotImplementedError
+
     @abstractmethod
     def replay(
         self, recording: BinaryIO, output: BinaryIO | None = None

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Convert, Fields, list_of, one_of, parse_line
+from harness.targets.replay_options import REPLAY_PROPERTIES
 from harness.targets.seam import ALL_FIELDS, Field
 from strategies.features import Feature, Features
 from xce.model.errors import InputError
@@ -43,6 +44,7 @@ class Declaration:
     resources: frozenset[str] | None
     parsed_requests: bool
     restart_ways: tuple[str, ...]
+    replay_properties: frozenset[str]
     is_slow: bool
 
 
@@ -65,6 +67,7 @@ def read_declaration(text: bytes) -> Declaration:
         places_freely=line.get("placement", one_of({"fixed": False, "free": True}), False),
         resources=None if resources is None else frozenset(resources) - {SLOTS},
         parsed_requests=line.get("requests", one_of({"text": False, "parsed": True}), False),
+        replay_properties=line.get("replay_properties", _some_of(REPLAY_PROPERTIES), frozenset()),
         restart_ways=line.get("restarts", _names, ()),
         is_slow=line.get("slow", fields.flag, False),
     )
@@ -73,6 +76,10 @@ def read_declaration(text: bytes) -> Declaration:
         raise InputError(f'"{CAUSES}" needs "{PENDS}"', "observations")
     if declaration.restart_ways and Feature.RESTART not in declaration.features:
         raise InputError(f'they need the feature "{Feature.RESTART}"', "restarts")
+    from_snapshots = declaration.replay_properties - {"reconciliation"}
+    if from_snapshots and Feature.SNAPSHOTS not in features:
+        cause = f'"{min(from_snapshots)}" needs the feature "{Feature.SNAPSHOTS}"'
+        raise InputError(cause, "replay_properties")
     return declaration
 
 

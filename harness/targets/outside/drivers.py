@@ -10,6 +10,7 @@ from harness.jsonl.writing import event_message, round_message, snapshot_message
 from harness.targets.outside.declaration import CAUSES, OPTIONAL_FIELDS, PENDS, Recording
 from harness.targets.outside.program import Program
 from harness.targets.outside.requests import ParsedRequests
+from harness.targets.replay_options import ReplayOptions
 from harness.targets.restarts import Restarts
 from harness.targets.seam import (
     Field,
@@ -137,14 +138,23 @@ class OutsideLive(_Outside, LiveTarget):
 class OutsideReplay(_Outside, ReplayTarget):
     driver = "replay"
 
+    def __init__(self, target: str, timeout: float | None, alone: bool) -> None:
+        super().__init__(target, timeout, alone)
+        self.replay_properties = self.program.declaration.replay_properties
+
     def replay(
         self, recording: BinaryIO, output: BinaryIO | None = None
+    ) -> Generator[ReplayRound, None, None]:
+        return self.replay_with(recording, ReplayOptions())
+
+    def replay_with(
+        self, recording: BinaryIO, options: ReplayOptions
     ) -> Generator[ReplayRound, None, None]:
         with self.program.run(self.timeout) as path:
             with path.open("wb") as handed:
                 self._hand_over(recording, handed)
                 most_rounds = handed.tell() + _SPARE_ROUNDS
-            self.program.send(line_bytes(self.opening(path)))
+            self.program.send(line_bytes(self.opening(path) | options.keys()))
             for count, seen in enumerate(iter(self.program.next_round, None)):
                 if count > most_rounds:
                     raise TargetFailure("flood", "it reports more rounds than were recorded")

@@ -1,9 +1,12 @@
 """Our own scheduler behind the protocol: as a class, and with `python -m` as an executable."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from harness.faults.planting import Build
+from harness.jsonl import fields
 from harness.jsonl.fields import Fields, Message
 from harness.jsonl.reading import Translator
 from harness.jsonl.serving import serve
@@ -11,11 +14,13 @@ from harness.jsonl.snapshots import SnapshotDraft
 from harness.jsonl.writing import observation_messages
 from harness.targets.builtin import BuiltinReplay, Restartable
 from harness.targets.outside.declaration import OUR_OBSERVATIONS
+from harness.targets.replay_options import REPLAY_PROPERTIES, ReplayOptions
 from strategies.features import Feature
-from xce.model.events import Event
+from xce.model.events import Acknowledge, Event
 from xce.model.plain import plain
-from xce.model.recordings import Header
+from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.normal.memory import MemoryTransport
+from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
 
 
@@ -23,6 +28,7 @@ class Scheduler:
     features = tuple(Feature)
     observations = OUR_OBSERVATIONS
     policy = recording = "xce"
+    replay_properties = REPLAY_PROPERTIES
     build = Build()
 
     def live(self, messages: Iterator[Message], recording: Path) -> Iterator[Message]:
@@ -55,10 +61,38 @@ class Scheduler:
                 message = next(messages)
             recorder.close()
 
-    def replay(self, recording: Path) -> Iterator[Message]:
+    def replay(
+        self,
+        recording: Path,
+        after_round: int | None = None,
+        allocations: bool = True,
+        early: Sequence[Message] = (),
+    ) -> Iterator[Message]:
+        acknowledge: dict[int, list[Acknowledge]] = {}
+        for line in early:
+            event = Acknowledge(fields.job(line["job"]), line["attempt"])
+            acknowledge.setdefault(line["round"], []).append(event)
+        options = ReplayOptions(after_round, allocations, acknowledge)
         with recording.open("rb") as stream:
-            for replayed in BuiltinReplay(self.build).replay(stream):
+            varied = _varied(stream, options) if options.keys() else stream
+            for replayed in BuiltinReplay(self.build).replay(varied):
                 yield from observation_messages(plain(replayed.seen))
+
+
+def _varied(recording: BinaryIO, options: ReplayOptions) -> BinaryIO:
+    reader = RecordingReader(recording, "the recording")
+    frames = [frame if isinstance(frame, RecordedRound) else frame.load() for frame in reader]
+    start, rounds = options.applied(
+        [frame for frame in frames if isinstance(frame, Snapshot)],
+        [frame for frame in frames if isinstance(frame, RecordedRound)],
+    )
+    recorder = Recorder(varied := BytesIO(), reader.header)
+    recorder.snapshot(start)
+    for each in rounds:
+        recorder.round(each)
+    recorder.close()
+    varied.seek(0)
+    return varied
 
 
 if __name__ == "__main__":

@@ -47,6 +47,16 @@ def test_its_sim_bug_is_caught_and_shrunk_by_xce_check(compiled, tmp_path, capsy
     assert main(["check", str(path), "--target", compiled()]) == 0
 
 
+def test_its_unaccounted_running_job_is_caught_by_reconciliation(compiled, tmp_path, capsys):
+    assert check(compiled("-DRECONCILIATION_BUG"), tmp_path, "--no-variations") == 1
+    said = capsys.readouterr().out
+    assert "reconciliation fails in round 1" in said
+    assert re.search(r"resInUse n1 slots +1 +0", said)
+    (path,) = tmp_path.glob("*.toml")
+    assert len(load_workload(path, None).workload.jobs) == 1
+    assert main(["check", str(path), "--target", compiled()]) == 0
+
+
 def test_its_restart_bug_is_caught_across_a_real_exec(compiled, tmp_path, capsys):
     assert check(compiled("-DRESTART_BUG"), tmp_path, "--no-variations") == 1
     assert "restart fails" in capsys.readouterr().out
