@@ -4,8 +4,12 @@ Budgets are in steps, not seconds, so a check does the same on every machine. `e
 `accounting` have none: they hold in every round.
 """
 
+from collections.abc import Iterator
+
 from harness.check.playing import job_count
 from harness.targets.seam import LiveRound
+from xce.model.fields import amended
+from xce.workload.validation import without_unknown_names
 from xce.workload.values import Workload
 
 # The properties of our sim driver, which replay their rounds several times.
@@ -38,6 +42,22 @@ def round_steps(played: LiveRound) -> int:
 
 def least_rounds(workload: Workload) -> int:
     return len({job.spec.submit for job in workload.jobs})
+
+
+def beginnings(workload: Workload) -> Iterator[Workload]:
+    """Ever fewer of its first jobs."""
+    jobs = sorted(workload.jobs, key=lambda job: job.spec.submit)
+    count = min(len(jobs), WHOLE_STEPS // _ROUND_STEPS)
+    while count := count // 2:
+        events = tuple(event for event in workload.events if event.at <= jobs[count].spec.submit)
+        part = without_unknown_names(amended(workload, jobs=tuple(jobs[:count]), events=events))
+        yield with_snapshots(part) if part.probes.snapshots else part
+
+
+def with_snapshots(workload: Workload) -> Workload:
+    """Two are all that it can afford: after the first round, and about half way."""
+    rounds = tuple(sorted({1, 1 + least_rounds(workload) // 2}))
+    return amended(workload, probes=amended(workload.probes, snapshots=rounds))
 
 
 def least_steps(workload: Workload) -> int:

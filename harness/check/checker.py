@@ -5,6 +5,8 @@ from contextlib import closing
 from io import BytesIO
 from typing import Self
 
+from attrs import evolve
+
 from harness.check import budget
 from harness.check.playing import job_count, played
 from harness.check.result import OUT_OF_MEMORY, Result, may_have_started
@@ -101,8 +103,7 @@ class Checker:
         if Feature.SNAPSHOTS not in self.targets.features:
             workload = amended(workload, probes=amended(workload.probes, snapshots=()))
         elif not workload.probes.snapshots and self._replays_outside_from_snapshots:
-            halfway = (1 + budget.least_rounds(workload) // 2,)
-            workload = amended(workload, probes=amended(workload.probes, snapshots=halfway))
+            workload = budget.with_snapshots(workload)
         if Feature.RESTART not in self.targets.features:
             workload = amended(workload, probes=amended(workload.probes, restarts=()))
         if lacking := self.lacks(workload):
@@ -149,7 +150,7 @@ class Checker:
                     if self.targets.second:
                         self.targets.second.turn = turn
                     whole = self._whole(workload, names, watchdog, may_wait)
-                    result = whole or self._streamed(workload, names, watchdog)
+                    result = whole or self._large(workload, names, watchdog)
                     if result.finding:
                         break
         except MemoryError:
@@ -223,6 +224,24 @@ class Checker:
             if own.finding:
                 first = self._streamed(workload, [own.finding.property_name], watchdog)
             result.take_parted(name, comparison, own, first)
+        return result
+
+    def _large(self, workload: Workload, names: Sequence[str], watchdog: Watchdog) -> Result:
+        """Windows cannot be cut from an outside recording, so varied replays see its start."""
+        varied = [name for name in names if self.subject.replay and name in REPLAY_PROPERTIES]
+        if not varied:
+            return self._streamed(workload, names, watchdog)
+        others = [name for name in names if name not in varied]
+        result = self._streamed(workload, others, watchdog) if others else Result()
+        for part in () if result.finding else budget.beginnings(workload):
+            if begun := self._whole(part, varied, watchdog, may_wait=False):
+                if begun.finding or not others:
+                    begun.notes.append(f"only the first {len(part.jobs):,} jobs were played")
+                    return evolve(begun, workload=part)
+                result.sampled |= dict.fromkeys(varied, min(begun.rounds, result.rounds))
+                result.inconclusive |= begun.inconclusive
+                return result
+        result.gaps += [f"it is too large for {', '.join(varied)}"] * (not result.finding)
         return result
 
     @property

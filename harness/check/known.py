@@ -105,7 +105,8 @@ class KnownFailures:
         met: dict[Known, Finding] = {}
         names = only or checker.properties
         while self.known and (finding := result.finding):
-            sorting = _Sorting(self.known, met, checker, workload, result, hurry)
+            case = result.workload or workload
+            sorting = _Sorting(self.known, met, checker, case, result, hurry)
             if not (repeated := sorting.repeated()):
                 result = evolve(sorting.best[1], workload=sorting.best[0])
                 break
