@@ -135,19 +135,29 @@ def features_of(workload: Workload) -> Features:
 
 
 def resources_of(workload: Workload) -> frozenset[str]:
-    """What its hosts have to give out, besides slots."""
+    """What its hosts have to give out, or its jobs ask of them, besides slots."""
     actions = [event.action for event in workload.events]
     hosts = [*workload.hosts, *(action.host for action in actions if isinstance(action, AddHost))]
     reports = [host.attributes for host in hosts]
     reports += [action.attributes for action in actions if isinstance(action, UpdateHost)]
-    return frozenset(name for each in reports for name, n in each if type(n) is int) - {SLOTS}
+    had = {name for each in reports for name, amount in each if type(amount) is int}
+    requests = {job.spec.request for job in workload.jobs}
+    requests.update(a.request for a in actions if isinstance(a, Modify) and a.request is not None)
+    members = (m for request in requests for c in choices_of(request) for m in members_of(c, 1))
+    asked = {use.name for _, primary in members for use in primary.rusage}
+    return frozenset(had | (asked - _shared_names(workload))) - {SLOTS}
 
 
-def _workload_uses(workload: Workload) -> _Uses:
+def _shared_names(workload: Workload) -> set[str]:
     shared = {name for name, _ in workload.shared}
     for event in workload.events:
         if isinstance(event.action, Reconfigure):
             shared.update(name for name, _ in event.action.shared or ())
+    return shared
+
+
+def _workload_uses(workload: Workload) -> _Uses:
+    shared = _shared_names(workload)
     yield Feature.SHARED, shared
     yield Feature.SNAPSHOTS, workload.probes.snapshots
     yield Feature.RESTART, workload.probes.restarts

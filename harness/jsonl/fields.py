@@ -112,9 +112,9 @@ flag = partial(check_flag, "")
 name = partial(check_name, "")
 
 
-def known_format(value: object) -> int:
-    if (version := positive(value)) > FORMAT:
-        raise InputError(f"format {version} is newer than {FORMAT}; upgrade to read it")
+def known_format(value: object, newest: int = FORMAT) -> int:
+    if (version := positive(value)) > newest:
+        raise InputError(f"format {version} is newer than {newest}; upgrade to read it")
     return version
 
 

@@ -8,7 +8,7 @@ from harness.jsonl import fields
 from harness.jsonl.fields import Fields, one_of, parse_line
 from harness.jsonl.outcomes import read_allocation, read_observation, read_preemption, read_reason
 from harness.targets.outside.declaration import CAUSES, OPTIONAL_FIELDS, PENDS, RESERVES
-from harness.targets.seam import INCONCLUSIVE, TargetFailure
+from harness.targets.seam import INCONCLUSIVE, Field, TargetFailure
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.model.jobs import JobId
@@ -57,12 +57,13 @@ def _read(text: bytes, observations: frozenset[str]) -> Answer:
             victim = line.need("job", fields.job), read_preemption(line)
             answer = Decided(victim, line.get("reconstructed", fields.flag, False))
         case "reserve":
-            if RESERVES not in observations:
-                raise InputError(f'it needs "{RESERVES}" among the observations of the hello line')
+            _check_declared(RESERVES, observations)
             return Reserved(line.need("job", fields.job), _as_it_is(line.unread))
         case "inconclusive":
             raise TargetFailure(INCONCLUSIVE, printable(line.need("reason", fields.text)))
         case "observation":
+            if line.unread.get(Field.STATE) is not None:
+                _check_declared(Field.STATE, observations)
             for key in _OBSERVATION_KEYS:
                 if key in observations:
                     _check_given(line, key)
@@ -80,6 +81,12 @@ def _as_it_is(value: object) -> str:
         return json.dumps(value, ensure_ascii=False, sort_keys=True)
     except RecursionError:
         raise InputError("values are nested too deeply") from None
+
+
+def _check_declared(word: str, observations: frozenset[str]) -> None:
+    """No summary would say that it was not compared."""
+    if word not in observations:
+        raise InputError(f'it needs "{word}" among the observations of the hello line')
 
 
 def _check_given(line: Fields, key: str) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from attrs import frozen
 
-from harness.jsonl import fields
+from harness.jsonl import FORMAT, fields
 from harness.jsonl.fields import Convert, Fields, list_of, one_of, parse_line
 from harness.targets.replay_options import REPLAY_PROPERTIES
 from harness.targets.seam import ALL_FIELDS, Field
@@ -52,7 +52,7 @@ class Declaration:
 def read_declaration(text: bytes) -> Declaration:
     line = Fields(parse_line(text.decode(errors="replace")))
     line.need("type", one_of({"hello": None}))
-    line.need("format", fields.known_format)
+    line.need("format", partial(fields.known_format, newest=FORMAT))
     features = line.need("features", _some_of([*Feature, WORK_CONSERVING]))
     resources = line.get("resources", _names, None)
     declaration = Declaration(

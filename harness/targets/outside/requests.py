@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from harness.jsonl.fields import Message
-from harness.reference.selection import selects
+from harness.reference.selection import ALIASES, ALWAYS_TRUE, selects
 from xce.model.events import AddHost, Event, Modify, Reconfigure, RemoveHost, UpdateHost
 from xce.model.jobs import JobSpec
 from xce.model.recordings import Snapshot
@@ -73,12 +73,14 @@ class ParsedRequests:
 
 def _tree(expression: Expr) -> object:
     match expression:
+        case Op() if expression in ALWAYS_TRUE:
+            return 1
         case Op(operator, operands):
             return {"op": operator, "args": list(map(_tree, operands))}
         case Name(name):
-            return {"name": name}
+            return {"name": ALIASES.get(name, name)}
         case Defined(name):
-            return {"defined": name}
+            return {"defined": ALIASES.get(name, name)}
         case Number(value) | Text(value):
             return value
         case _:

@@ -15,6 +15,8 @@ from harness.properties.reruns import Comparison
 from harness.targets.outside.declaration import read_declaration
 from harness.targets.restarts import Restarts
 from harness.targets.subject import Subject
+from strategies.decoder import decode_workload, seeded_block
+from strategies.features import resources_of
 from tests.docs import ROOT, blocks
 from tests.running import workload
 from xce.model.errors import InputError
@@ -287,6 +289,16 @@ def test_only_the_listed_resources_are_generated(capsys):
     Path("w.toml").write_text('format = 1\nhosts = [{name = "n1", slots = 1, gpu = 1}]')
     assert main(["check", "w.toml", "--target", named("Listening")]) == 2
     assert "the resource gpu" in capsys.readouterr().err
+
+
+def test_generation_and_shrinking_keep_to_the_listed_resources():
+    for index in range(150):
+        drawn = decode_workload(seeded_block(1, index), resources=["fpga"])
+        assert resources_of(drawn) <= {"fpga"}
+    asking = 'jobs = [{id = 1, resreq = "rusage[lic=1]"}]'
+    with Checker(subject("Listening")) as checker:
+        assert checker.lacks(workload(asking)) == ["the resource lic"]
+        assert checker.lacks(workload(f"{asking}\nshared = {{lic = 1}}")) == []
 
 
 @pytest.mark.parametrize(
