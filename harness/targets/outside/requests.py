@@ -28,6 +28,7 @@ class ParsedRequests:
     def __init__(self, initial: Snapshot) -> None:
         self._hosts = {host.name: dict(host.attributes) for host in initial.hosts}
         self._shared = dict(initial.shared)
+        self._selects: dict[Expr, object] = {}  # each that has been sent, and its tree
 
     def keys_for(self, event: Event) -> Message:
         """What to add to the event's line."""
@@ -36,10 +37,12 @@ class ParsedRequests:
                 return {"request": self._choices(request)}
             case AddHost(host):
                 self._hosts.setdefault(host.name, dict(host.attributes))
+                return {"accepted_by": self._accepting(host.name)}
             case RemoveHost(name):
                 self._hosts.pop(name, None)
             case UpdateHost(name, attributes) if name in self._hosts:
-                self._hosts[name] = dict(attributes)
+                self._hosts[name].update(attributes)
+                return {"accepted_by": self._accepting(name)}
             case Reconfigure(shared=shared) if shared is not None:
                 self._shared = dict(shared)
         return {}
@@ -60,7 +63,7 @@ class ParsedRequests:
             rusage.append({"name": name, "amount": amount, "per": way, "shared": shared})
         return {
             "tasks": tasks,
-            "select": None if select is None else _tree(select),
+            "select": None if select is None else self._selects.setdefault(select, _tree(select)),
             "hosts": None if select is None else self._accepted_by(select),
             "rusage": rusage,
             "span": span and span._asdict(),
@@ -69,6 +72,10 @@ class ParsedRequests:
     def _accepted_by(self, select: Expr) -> list[str]:
         hosts = self._hosts.items()
         return [name for name, own in hosts if selects(select, name, self._shared | own)]
+
+    def _accepting(self, host: str) -> list[object]:
+        has = self._shared | self._hosts[host]
+        return [tree for select, tree in self._selects.items() if selects(select, host, has)]
 
 
 def _tree(expression: Expr) -> object:

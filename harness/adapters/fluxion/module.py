@@ -1,0 +1,120 @@
+"""What the module `sched-fluxion-resource` does for each request, as commands of `resource-query`.
+
+Both are thin layers over one traverser. Each method makes the calls that the module's handler
+makes, and this class keeps only what flux-core keeps for it: the nodes, and each job's R.
+"""
+
+import re
+from pathlib import Path
+
+from attrs import frozen
+
+from harness.adapters.fluxion import formats
+from harness.adapters.fluxion.formats import Document, Node
+from harness.adapters.fluxion.query import Query
+
+
+@frozen
+class Settings:
+    """The defaults are the module's. Those of `resource-query` differ."""
+
+    program: str = "resource-query"
+    match_policy: str = "first"
+    match_format: str = "rv1_nosched"
+    load_format: str = "rv1exec"
+    prune_filters: str = "ALL:core,ALL:node"
+    rack_size: int | None = None
+    reservation_depth: int = 0
+    keep: Path | None = None
+
+
+@frozen
+class Grant:
+    """Resources that are allocated to a job, or reserved for it."""
+
+    jobid: int
+    resources: Document
+
+    @property
+    def start(self) -> int:
+        return int(self.resources["execution"]["starttime"])
+
+    @property
+    def ranks(self) -> list[int]:
+        return list(formats.by_rank(self.resources))
+
+
+class Unsatisfiable(Exception):
+    """The request could not be met even if every node were up and idle."""
+
+
+class Module:
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self._settings = settings
+        options = ["-f", settings.load_format, "-F", settings.match_format]
+        options += "-P", settings.match_policy, "-p", settings.prune_filters
+        self.query = Query(settings.program, options, folder)
+        self.nodes: list[Node] = []  # the lost ones too
+        self.down: set[Node] = set()
+        self._held: dict[int, Grant] = {}
+
+    def load(self) -> None:
+        """Begin afresh, and take the running jobs from the job manager's `hello` answers.
+
+        flux-core hands over the whole inventory again, with lost nodes in it as down.
+        """
+        query, is_graph = self.query, self._settings.load_format == "jgf"
+        inventory = formats.graph(self.nodes) if is_graph else formats.resource_set(self.nodes)
+        query.start(query.file("cluster", inventory))
+        for node in self.nodes:
+            if node in self.down:
+                query.run(f"set-status {node.path} down")
+        # In rising order, since the next job gets the id after the last of these.
+        for jobid, grant in sorted(self._held.items()):
+            reader, document = "rv1exec", grant.resources
+            if "scheduling" in document:
+                document = document["scheduling"]
+                reader = document.get("writer", "jgf").removeprefix("fluxion:")
+            duration = int(grant.resources["execution"]["expiration"])
+            query.run(f"update allocate {reader} {query.file('R', document)} {jobid} 0 {duration}")
+
+    def mark(self, node: Node, is_down: bool) -> None:
+        if is_down != (node in self.down):
+            self.down ^= {node}
+            self.query.run(f"set-status {node.path} {'down' if is_down else 'up'}")
+
+    def shrink(self, node: Node) -> None:
+        self.down.add(node)
+        self.query.run(f"remove {node.rank} false")
+
+    def grow(self, node: Node) -> None:
+        self.nodes.append(node)
+        if len(self.nodes) == 1:  # no instance begins with an empty inventory
+            self.load()
+        else:
+            self.query.run(f"attach {self.query.file('node', formats.graph(self.nodes, node))}")
+
+    def match(self, jobspec: str, may_reserve: bool) -> Grant | None:
+        how = "allocate_orelse_reserve" if may_reserve else "allocate_with_satisfiability"
+        resources, info = self.query.run(f"match {how} {jobspec}")
+        if "Unsatisfiable" in info:
+            raise Unsatisfiable
+        if not resources:
+            return None
+        grant = Grant(int(re.findall(r"JOBID=(\d+)", info)[0]), resources)
+        if not grant.start:
+            self._held[grant.jobid] = grant
+        return grant
+
+    def release(self, grant: Grant, rank: int) -> None:
+        """One of its ranks, which is not the last."""
+        part = self.query.file("R", formats.part_on(rank, grant.resources))
+        self.query.run(f"partial-cancel {grant.jobid} rv1exec {part}")
+
+    def cancel(self, grant: Grant) -> None:
+        self._held.pop(grant.jobid, None)
+        self.query.run(f"cancel {grant.jobid}")
+
+    def allocated(self) -> dict[int, dict[str, str]]:
+        resources = self.query.run("find sched-now=allocated")[0] if self.nodes else None
+        return formats.by_rank(resources) if resources else {}
