@@ -33,6 +33,8 @@ def main() -> None:
     _try_out(settings)
     declared = hello(settings)
     declared["features"] = [name for name in declared["features"] if name not in without]
+    if "restart" in without:
+        del declared["restarts"]
     serve(lambda: Fluxion(settings), declared)
 
 

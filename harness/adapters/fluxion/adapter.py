@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import define, frozen
 
@@ -15,6 +15,7 @@ from harness.adapters.fluxion.module import Grant, Module, Settings, Unsatisfiab
 from harness.adapters.fluxion.query import Complaint
 
 Message = dict[str, Any]
+_Answer = TypeVar("_Answer")
 
 # Arrays, priorities and the like are left out. They would test only this file's queue.
 FEATURES = (
@@ -22,6 +23,9 @@ FEATURES = (
     *("rusage", "rusage-per", "span-hosts", "span-ptile", "span-block"),
     *("kill", "close-host", "add-host", "remove-host", "restart", "work-conserving"),
 )
+
+# The second waits for the next round's events, so that it meets jobs that are partly released.
+_RELOAD, _RELOAD_IN_HOUSEKEEPING = "reload", "reload-in-housekeeping"
 
 _MOST_VERTICES = 1_000_000  # each core and GPU is one
 
@@ -37,6 +41,7 @@ def hello(settings: Settings) -> Message:
         "resources": ["gpu"],
         "features": [name for name in FEATURES if not (reserves and name == "work-conserving")],
         "observations": ["res_in_use", *["reserves"] * (reserves and not stops_early)],
+        "restarts": [_RELOAD, _RELOAD_IN_HOUSEKEEPING],
         "placement": "free" if stops_early else "fixed",
     }
 
@@ -90,7 +95,7 @@ class Run:
         self._blocked: set[str] = set()  # jobspecs that have failed since anything was freed
         self._rejected: set[str] = set()  # as unsatisfiable, since a node was last added
         self._errors: list[str] = []
-        self._is_spoilt = False
+        self._is_spoilt = self._is_reload_due = False
 
     def begin_with(self, host: Message) -> None:
         if node := self._new_node(host):
@@ -100,7 +105,7 @@ class Run:
 
     def reload(self) -> None:
         self._blocked.clear()
-        self._is_spoilt = False
+        self._is_spoilt = self._is_reload_due = False
         if self.module.nodes:
             self._tell(self.module.load)
 
@@ -124,12 +129,14 @@ class Run:
                 self._add(message)
             case {"type": "remove_host", "name": name} if name in self._nodes:
                 self._lose(self._nodes.pop(name))
+            case {"type": "restart", "how": how} if how == _RELOAD_IN_HOUSEKEEPING:
+                self._is_reload_due = True
             case {"type": "restart"}:
                 self.reload()
             case {"type": "round"}:
                 yield from self._round(message)
 
-    def _tell(self, request: Callable[..., Any], *arguments: object) -> Any:
+    def _tell(self, request: Callable[..., _Answer], *arguments: object) -> _Answer | None:
         """A complaint is a finding. What follows from it is not, so the round then reloads."""
         try:
             return request(*arguments)
@@ -165,7 +172,7 @@ class Run:
         self._tell(self.module.mark, node, host["closed"])
 
     def _lose(self, node: Node) -> None:
-        """The graph shrinks at once. The jobs that ran there fail later, and are submitted again."""
+        """The graph shrinks at once. Its jobs fail later, and are submitted again."""
         self._end_housekeeping()
         self._tell(self.module.shrink, node)
         for job in self._jobs.values():
@@ -194,6 +201,8 @@ class Run:
             self._tell(self.module.cancel, grant)
 
     def _round(self, line: Message) -> Iterator[Message]:
+        if self._is_reload_due:
+            self.reload()
         if self._ending:
             yield from (decision for decision in self._pass() if decision["type"] == "dispatch")
             self._end_housekeeping()

@@ -79,18 +79,23 @@ def by_rank(resources: Document) -> dict[int, dict[str, str]]:
     return dict(sorted((r, entry["children"]) for entry in entries for r in _ids(entry["rank"])))
 
 
-def part_on(rank: int, resources: Document) -> Document:
-    """What the job manager frees when one rank has finished its housekeeping."""
-    entry = {"rank": str(rank), "children": by_rank(resources)[rank]}
-    return {"version": 1, "execution": {"R_lite": [entry], "nodelist": [f"node{rank}"]}}
+def part_on(ranks: Sequence[int], resources: Document) -> Document:
+    """What a resource set has on these ranks."""
+    children = by_rank(resources)
+    entries = [{"rank": str(rank), "children": children[rank]} for rank in ranks]
+    return {"version": 1, "execution": {"R_lite": entries, "nodelist": [f"node{r}" for r in ranks]}}
 
 
 def amounts(children: Mapping[str, str]) -> dict[str, int]:
-    return {_OUR_NAMES[kind]: len(_ids(idset)) for kind, idset in children.items()}
+    return {_OUR_NAMES[kind]: len(_ids(ids)) for kind, ids in children.items()}
 
 
-def _ids(idset: str) -> list[int]:
-    ranges = (part.split("-") for part in idset.split(",") if part)
+def idset(ids: Iterable[int]) -> str:
+    return ",".join(map(str, ids))
+
+
+def _ids(text: str) -> list[int]:
+    ranges = (part.split("-") for part in text.split(",") if part)
     return [each for ends in ranges for each in range(int(ends[0]), int(ends[-1]) + 1)]
 
 
@@ -98,7 +103,7 @@ def jobspecs(job: Mapping[str, Any], ranks: Sequence[int] | None) -> Iterator[Do
     """The ways in which `flux submit` could ask for this job, on those ranks or on any."""
     system: Document = {"duration": job.get("run_limit") or 0}
     if ranks is not None:
-        system["constraints"] = {"ranks": [",".join(map(str, ranks))]}
+        system["constraints"] = {"ranks": [idset(ranks)]}
     for resources in _shapes(job):
         yield {
             "version": 1,

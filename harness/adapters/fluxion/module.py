@@ -7,7 +7,7 @@ makes, and this class keeps only what flux-core keeps for it: the nodes, and eac
 import re
 from pathlib import Path
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from harness.adapters.fluxion import formats
 from harness.adapters.fluxion.formats import Document, Node
@@ -34,6 +34,7 @@ class Grant:
 
     jobid: int
     resources: Document
+    released: list[int] = Factory(list)  # the ranks that it has given back
 
     @property
     def start(self) -> int:
@@ -75,6 +76,11 @@ class Module:
             if "scheduling" in document:
                 document = document["scheduling"]
                 reader = document.get("writer", "jgf").removeprefix("fluxion:")
+                if grant.released:
+                    document = document | {"free_ranks": formats.idset(grant.released)}
+            elif grant.released:
+                kept = [rank for rank in grant.ranks if rank not in grant.released]
+                document = formats.part_on(kept, document)
             duration = int(grant.resources["execution"]["expiration"])
             query.run(f"update allocate {reader} {query.file('R', document)} {jobid} 0 {duration}")
 
@@ -108,7 +114,8 @@ class Module:
 
     def release(self, grant: Grant, rank: int) -> None:
         """One of its ranks, which is not the last."""
-        part = self.query.file("R", formats.part_on(rank, grant.resources))
+        grant.released.append(rank)
+        part = self.query.file("R", formats.part_on([rank], grant.resources))
         self.query.run(f"partial-cancel {grant.jobid} rv1exec {part}")
 
     def cancel(self, grant: Grant) -> None:

@@ -59,7 +59,9 @@ class Query:
     def run(self, command: str) -> tuple[Document | None, str]:
         """The document that it answers with, if any, and its INFO lines."""
         process, verb = self._process, command.split()[0]
-        assert process and process.stdin and process.stdout
+        assert process
+        assert process.stdin
+        assert process.stdout
         self._steps.append(command)
         with suppress(BrokenPipeError):
             process.stdin.write(f"{command}\n{_MARK}\n")
