@@ -20,6 +20,13 @@ SLICES = (
 RICC_JOBS = 447_794
 SCALES = {"hosts": 10_000, "pending jobs": 10_000, "limits": 100, "array elements": 10_000}
 CLASS_SCALES = {"classes": 2_000, "varied classes": 2_000, "selects": 1_000}
+POLICY_SCALES = {
+    "running jobs, with many preemptions": 1_000,
+    "running jobs, with one wide preemption": 1_000,
+    "dependencies in a chain": 10_000,
+    "dependencies on one job": 10_000,
+    "dependencies of one job": 10_000,
+}
 RECORDED_SCALES = {"classes": 200, "varied classes": 200, "hosts in one round": 10_000}
 _MEMORY_FIELDS = 6, 9
 
@@ -74,8 +81,16 @@ def scaling(scratch: Path, repeats: int) -> None:
 
 
 def classes(scratch: Path, repeats: int) -> None:
-    print("| Ten times the | from | `xce run` | ratio (target: 15) |")
-    for kind, size in CLASS_SCALES.items():
+    _growth(CLASS_SCALES, 15, scratch, repeats)
+
+
+def policy(scratch: Path, repeats: int) -> None:
+    _growth(POLICY_SCALES, 12, scratch, repeats)
+
+
+def _growth(scales: dict[str, int], target: int, scratch: Path, repeats: int) -> None:
+    print(f"| Ten times the | from | `xce run` | ratio (target: {target}) |")
+    for kind, size in scales.items():
         files = [_synthetic(kind, count, scratch) for count in (size, 10 * size)]
         small, large = (
             median_cost([cost_of(*XCE, "run", file) for _ in range(repeats)]).cpu_s
@@ -160,7 +175,8 @@ def _without_memory(log: Path, scratch: Path) -> Path:
 
 
 SECTIONS = {
-    f.__name__: f for f in (peer, whole_log, scaling, classes, recordings, workers, commands)
+    f.__name__: f
+    for f in (peer, whole_log, scaling, classes, policy, recordings, workers, commands)
 }
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from random import Random
 
 from xce.model.jobs import JobSpec
-from xce.model.resources import Host, Limit
+from xce.model.resources import Host, Limit, Queue
 from xce.workload.request_text import parse_request
 from xce.workload.toml_writer import workload_text
 from xce.workload.values import Job, Workload
@@ -109,6 +109,23 @@ def wide_round(count: int) -> Workload:
     return Workload(hosts, (Job(JobSpec(1, array=tuple(range(1, count + 1))), 1),))
 
 
+def preemptions(count: int, tasks: int = 0) -> Workload:
+    """So many jobs fill the cluster. Urgent ones then come one by one, or one with many tasks."""
+    random = Random(1)
+    hosts = tuple(Host(f"n{n}", (("slots", 8),)) for n in range(1, count // 8 + 1))
+    jobs = [Job(JobSpec(n, user=f"u{n % 20}"), 10**6 + n) for n in range(1, count + 1)]
+    for n in range(1, 2 if tasks else count // 10 + 1):
+        spec = JobSpec(count + n, n, tasks or random.choice((1, 2, 8)), queue="high")
+        jobs.append(Job(spec, 10**5))
+    return Workload(hosts, tuple(jobs), (Queue("high", 1, preempts=("normal",)),))
+
+
+def dependencies(count: int, after: Callable[[int], Iterable[int]]) -> Workload:
+    """Every job is submitted at once."""
+    jobs = (Job(JobSpec(n, after=tuple(after(n))), 1 + n % 7) for n in range(1, count + 2))
+    return Workload(uneven_hosts(20, Random(1)), tuple(jobs))
+
+
 KINDS: dict[str, Callable[[int], Workload]] = {
     "jobs": mixed,
     "hosts": lambda count: mixed(2_000, count),
@@ -119,6 +136,13 @@ KINDS: dict[str, Callable[[int], Workload]] = {
     "varied classes": lambda count: own_memory(count, varied=True),
     "selects": own_select,
     "hosts in one round": wide_round,
+    "running jobs, with many preemptions": preemptions,
+    "running jobs, with one wide preemption": lambda count: preemptions(count, count // 2),
+    "dependencies in a chain": lambda count: dependencies(count, lambda n: range(1, n)[-1:]),
+    "dependencies on one job": lambda count: dependencies(count, lambda n: range(1, n)[:1]),
+    "dependencies of one job": lambda count: dependencies(
+        count, lambda n: range(2, count + 2) if n == 1 else ()
+    ),
 }
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import get_args
 from tests.running import frames_of, replayed
 from tests.wire import samples
 from xce.model.decisions import CauseKind
-from xce.model.events import AttemptEvent, Event
+from xce.model.events import AttemptEvent, Event, RemoveHost
 from xce.model.recordings import Header
 from xce.wire import messages
 from xce.wire.reader import RecordingReader
@@ -47,6 +47,9 @@ def test_a_capture_of_the_daemon_keeps_its_digests():
 
 
 def test_the_samples_have_every_kind_of_event_and_cause():
-    kinds = {*get_args(Event), *AttemptEvent.__subclasses__()} - {AttemptEvent}
+    """Of version 1. The later ones are in `fixtures/v2`."""
+    kinds = {*get_args(Event), *AttemptEvent.__subclasses__()} - {AttemptEvent, RemoveHost}
     assert {type(event) for event in [*samples.EVENTS, samples.FORCE_START]} == kinds
-    assert {cause.kind for cause in samples.EVERY_CAUSE.causes} == set(CauseKind)
+    assert {cause.kind for cause in samples.EVERY_CAUSE.causes} == {
+        kind for kind in CauseKind if kind <= CauseKind.FOREIGN
+    }

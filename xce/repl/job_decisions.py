@@ -34,6 +34,7 @@ class JobDecisions:
         self._core = core
         self._attempts = attempts
         self._dispatches: dict[JobId, Allocation] = {}
+        self._victims: dict[JobId, Preemption] = {}
         self._pends: dict[JobClass, tuple[Job, Reason]] = {}
         jobs = core.table.jobs
         for name, outcome in seen.decisions:
@@ -43,10 +44,10 @@ class JobDecisions:
                 case Reason():
                     self._pends[jobs[name].job_class] = jobs[name], outcome
                 case Preemption():
-                    pass
+                    self._victims[name] = outcome
                 case _:
                     assert_never(outcome)
-        self.dispatched = [jobs[name] for name in self._dispatches]
+        self.dispatched = [jobs[name] for name in self._dispatches if name not in self._victims]
         leading = seen.decisions[: seen.reconstructed]
         self.reconstructed = {name: position for position, (name, _) in enumerate(leading, 1)}
 
@@ -63,6 +64,8 @@ class JobDecisions:
         ]
 
     def outcome(self, job: Job) -> Outcome | str:
+        if job.id in self._victims:
+            return self._victims[job.id]
         attempt = self._attempts.get(job.id)
         if attempt and isinstance(attempt.outcome, str):
             return attempt.outcome
@@ -94,7 +97,11 @@ class JobDecisions:
     def traces(self, jobs: Sequence[Job]) -> dict[JobId, Trace]:
         seen, queues = self.seen, self._core.cluster.queues
         lines: list[Sequence[Job]] = [each.pending for each in self._core.picker.classes()]
-        lines.append(sorted(self.dispatched[seen.reconstructed :], key=rank_of))
+        lines.append(
+            sorted(
+                (job for job in self.dispatched if job.id not in self.reconstructed), key=rank_of
+            )
+        )
         tried = sum(map(len, lines))
         if len(jobs) * len(lines) > tried:  # one sort is cheaper than so many searches
             lines = [sorted((job for line in lines for job in line), key=rank_of)]

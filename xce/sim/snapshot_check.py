@@ -50,7 +50,10 @@ def wrong_snapshot(recorded: Snapshot, own: Snapshot) -> WrongSnapshot | None:
 def _differences(recorded: Snapshot, own: Snapshot) -> Iterator[Difference]:
     yield "the hosts", _names_text(recorded), _names_text(own)
     yield "the places of removed hosts", list(recorded.removed), list(own.removed)
-    for kind in "host", "queue", "limit":
+    for one, other in zip(recorded.hosts, own.hosts, strict=False):  # a name can be there twice
+        if one != other:
+            yield from _by_name("host", *({h.name: asdict(h, recurse=False)} for h in (one, other)))
+    for kind in "queue", "limit":
         theirs, ours = (
             {part.name: asdict(part, recurse=False) for part in getattr(each, f"{kind}s")}
             for each in (recorded, own)
