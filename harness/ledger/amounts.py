@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from math import ceil
 
 from attrs import Factory, define
 
@@ -72,6 +73,15 @@ class HostAmounts:
             if self.on(host, resource) - most > max(RESIDUE, most * 1e-9):
                 return host
         return None
+
+    def with_room(self, resource: str, amount: float, ceiling: Planes, hosts: HostSet) -> HostSet:
+        """Those of `hosts` that can hold `amount` more."""
+        held = shifted(self.whole.get(resource, ()), ceil(amount), hosts)
+        hosts ^= above(held, ceiling, hosts)
+        for host, fraction in self.fractions.get(resource, {}).items():
+            if fraction > RESIDUE and self.on(host, resource) + amount > amount_on(ceiling, host) - RESIDUE:
+                hosts &= ~(1 << host)
+        return hosts
 
     def by_name(self, names: Sequence[str]) -> dict[str, dict[str, float]]:
         held: dict[str, dict[str, float]] = by_host(self.whole, names)  # type: ignore[assignment]

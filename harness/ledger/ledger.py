@@ -9,17 +9,19 @@ from harness.ledger.amounts import RESIDUE, HostAmounts
 from harness.ledger.cluster import Configuration
 from harness.reference.cluster import Allowance, allowances, counted
 from harness.reference.jobs import GONE, PEND, RUN, STARTING, Job, Jobs
-from xce.model.decisions import Allocation, Share
+from xce.model.decisions import Allocation, Reason, Share
 from xce.model.events import Acknowledge, Event, ForceStart, Reconfigure
 from xce.model.fields import amended, unchecked
 from xce.model.hostsets import HostSet, host_set
 from xce.model.jobs import JobId, JobState
-from xce.model.plain import Held, PlainAllocation
+from xce.model.plain import Held, PlainAllocation, PlainReason
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import SLOTS
 
 Decisions: TypeAlias = Iterable[tuple[JobId, object]]
 """In either form, with masks or with host names."""
+
+_ALLOCATIONS, _REASONS = (Allocation, PlainAllocation), (Reason, PlainReason)
 
 
 @define
@@ -30,6 +32,7 @@ class Dispatch:
     given: Allocation | PlainAllocation
     parts: Sequence[tuple[Held, HostSet]]  # what each of these hosts gives
     shared: Held
+    hosts: HostSet
     unknown_host: str | None = None  # the first of its hosts that does not exist
     job: Job | None = None  # none if it was not pending
     forced: bool = False  # the scheduler did not choose it in this round, so no rule applies
@@ -45,7 +48,7 @@ class Dispatch:
 
 
 class Ledger:
-    """Under another policy than ours it cannot know which jobs a limit counts, and counts none."""
+    """A scheduler with another policy than ours may stop or reject a job of its own accord."""
 
     def __init__(self, initial: Snapshot, our_policy: bool) -> None:
         self.our_policy = our_policy
@@ -53,6 +56,9 @@ class Ledger:
         self.jobs = Jobs(initial)
         self.running: dict[JobId, Dispatch] = {}
         self.unaccounted: set[JobId] = set()  # they run, but nobody has said where
+        self.dropped: set[JobId] = set()  # the scheduler said that they are gone; we keep them PEND
+        self.stopped_by_scheduler: set[JobId] = set()  # in this round
+        self.stray_pends: list[JobId] = []  # this round's PENDs for jobs that do not pend
         self.hosts = HostAmounts()
         self.shared: dict[str, float] = {}
         self.limits: dict[str, dict[str, float]] = {}  # by cluster-wide instance
@@ -76,11 +82,16 @@ class Ledger:
         """
         jobs = self.jobs
         self._apply(events, states)
-        begun = jobs.begun
+        begun, live = jobs.begun, jobs.live
+        self.stray_pends = []
         for position, (name, outcome) in enumerate(decisions):
-            if not isinstance(outcome, (Allocation, PlainAllocation)):
+            job = live.get(name)
+            if isinstance(outcome, _REASONS):
+                if not (job and job.state is PEND) and not self._may_pend(name):
+                    self.stray_pends.append(name)
                 continue
-            job = jobs.live.get(name)
+            if not isinstance(outcome, _ALLOCATIONS):
+                continue
             if job is None and name in begun and reconstructed is None:
                 continue  # its whole run was filed ahead of its dispatch
             dispatch = self._dispatch(name, outcome)
@@ -126,6 +137,12 @@ class Ledger:
             time,
         )
 
+    def _may_pend(self, name: JobId) -> bool:
+        """A scheduler may decline a forced start, and may give one PEND for a whole array."""
+        if name in self.jobs.begun and name not in self.running:
+            return True
+        return any(job.state is PEND for job in self.jobs.named(name))
+
     def _apply(self, events: Iterable[Event], states: Mapping[JobId, JobState] | None) -> None:
         jobs = self.jobs
         jobs.begin_round()
@@ -134,10 +151,15 @@ class Ledger:
                 self.cluster.apply(event)
                 if isinstance(event, Reconfigure) and event.limits is not None:
                     self._recount_limits()
-        if states and not self.our_policy:  # another scheduler may stop a job of its own accord
+        self.stopped_by_scheduler.clear()
+        if states and not self.our_policy:
             for name, state in states.items():
-                if state in (PEND, GONE) and name in jobs.live:
-                    jobs.move(jobs.live[name], PEND)
+                if state in (PEND, GONE) and (job := jobs.live.get(name)):
+                    if job.state is not PEND:
+                        self.stopped_by_scheduler.add(name)
+                        jobs.move(job, PEND)
+                    if state is GONE:
+                        self.dropped.add(name)
         for name in jobs.stopped:
             if dispatch := self.running.pop(name, None):
                 self._charge(dispatch, -1)
@@ -149,13 +171,15 @@ class Ledger:
         parts: list[tuple[Held, HostSet]] = []
         unknown = None
         if isinstance(allocation, Allocation):
+            everywhere = 0
             for tasks, resources, hosts in allocation.shares:
+                everywhere |= hosts
                 held: dict[str, float] = dict(resources)
                 held[SLOTS] = tasks
                 parts.append((held, hosts))
-                if hosts.bit_length() > len(index):
-                    unknown = f"#{hosts.bit_length()}"
-            return Dispatch(name, allocation, parts, dict(allocation.shared), unknown)
+            if everywhere.bit_length() > len(self.cluster.names):
+                unknown = f"#{everywhere.bit_length()}"
+            return Dispatch(name, allocation, parts, dict(allocation.shared), everywhere, unknown)
         alike: dict[tuple[tuple[str, float], ...], list[int]] = {}
         for host, amounts in allocation.hosts.items():
             if host in index:
@@ -163,11 +187,14 @@ class Ledger:
             elif unknown is None:
                 unknown = host
         parts += ((dict(amounts), host_set(indexes)) for amounts, indexes in alike.items())
-        return Dispatch(name, allocation, parts, allocation.shared, unknown)
+        everywhere = sum(hosts for _, hosts in parts)
+        return Dispatch(name, allocation, parts, allocation.shared, everywhere, unknown)
 
     def _hold(self, dispatch: Dispatch, job: Job) -> None:
         dispatch.job = job
-        if self.our_policy and self.cluster.limits:
+        if self.dropped:
+            self.dropped.discard(job.id)
+        if self.cluster.limits:
             dispatch.limits = allowances(self.cluster.limits, job.spec)
         self.running[job.id] = dispatch
         self._charge(dispatch, 1)
@@ -196,7 +223,7 @@ class Ledger:
 
     def _recount_limits(self) -> None:
         self.limits, self.host_limits = {}, {}
-        for dispatch in self.running.values() if self.our_policy else ():
+        for dispatch in self.running.values():
             assert dispatch.job
             dispatch.limits = allowances(self.cluster.limits, dispatch.job.spec)
             self._charge_limits(dispatch, 1)
