@@ -7,13 +7,16 @@ from pathlib import Path
 from attrs import frozen
 
 from harness.ledger.ledger import Ledger
-from harness.properties.accounting import first_violation
+from harness.ledger.rules import ACCOUNTING_RULES, ALL_RULES, Rules, Violation
+from harness.properties.accounting import accounting_finding
+from harness.properties.auditor import ACCOUNTING, LEGALITY
+from harness.properties.legality import legality_finding
 from harness.properties.verdicts import Finding
 from xce.model.recordings import RecordedRound
 from xce.wire.errors import RecordingError
 from xce.wire.reader import RecordingReader
 
-AUDITED = ("accounting",)
+AUDITED = ACCOUNTING, LEGALITY
 """The properties that need no run."""
 
 
@@ -27,24 +30,36 @@ class Audit:
 
 def audit(path: Path, properties: Collection[str] = AUDITED) -> Audit:
     """Reconstructed dispatches count as the scheduler's own. The caller reports any damage."""
-    if "accounting" not in properties:
+    if not {*AUDITED} & {*properties}:
         return Audit()
     finding, ledger = None, None
     rounds = dispatches = unknown_rounds = 0
     with path.open("rb") as stream, suppress(RecordingError):
         for frame in RecordingReader(stream, str(path)):
             if not isinstance(frame, RecordedRound):
-                ledger = ledger or Ledger(frame.load(), our_policy=False)
+                if ledger is None:
+                    ledger = Ledger(frame.load(), our_policy=False)
+                    chosen = ALL_RULES if LEGALITY in properties else ACCOUNTING_RULES
+                    rules = Rules(ledger, chosen, is_sketched=True)
                 continue
             assert ledger
             rounds += 1
             for dispatch in ledger.follow(frame.events, frame.decisions):
                 dispatches += not dispatch.forced
-                finding = finding or first_violation([dispatch], ledger)
+                finding = finding or _finding(rules.of_dispatch(dispatch), ledger, properties)
+            finding = finding or _finding(rules.of_round(frame.events), ledger, properties)
             unknown_rounds += bool(ledger.unaccounted)
             if finding:
-                finding = finding._replace(
-                    round=frame.round, time=frame.time, property_name="accounting"
-                )
+                finding = finding._replace(round=frame.round, time=frame.time)
                 break
     return Audit(finding, rounds, dispatches, unknown_rounds)
+
+
+def _finding(
+    violation: Violation | None, ledger: Ledger, properties: Collection[str]
+) -> Finding | None:
+    if violation and violation.accounted and ACCOUNTING in properties:
+        return accounting_finding(violation)._replace(property_name=ACCOUNTING)
+    if violation and LEGALITY in properties:
+        return legality_finding(violation, ledger)._replace(property_name=LEGALITY)
+    return None

@@ -14,10 +14,12 @@ from harness.check.side_by_side import Check, SideBySide
 from harness.check.streaming import StreamedCheck
 from harness.check.tracking import marks_of
 from harness.faults.planting import Build
+from harness.ledger.rules import check_waivers
+from harness.properties.auditor import AUDITED, PROGRESS, Auditor
 from harness.properties.registry import PROPERTIES, Needs
-from harness.properties.trial import LIVE, Trial
+from harness.properties.trial import LIVE, Trial, up_to_round
 from harness.properties.verdicts import Finding
-from harness.targets.pair import Targets
+from harness.targets.pair import AGAINST, RESTART, Targets
 from harness.targets.replay_options import REPLAY_PROPERTIES
 from harness.targets.seam import LONG_TIMEOUT_FACTOR, LiveRound, Timeout
 from harness.targets.subject import Subject
@@ -53,6 +55,8 @@ class Checker:
         self.targets = Targets(subject, build)
         try:
             self.properties = properties_for(subject, self.targets)
+            for target in self.targets.all:
+                check_waivers(target.waives, target.name)
         except InputError:
             self.targets.close()
             raise
@@ -97,6 +101,20 @@ class Checker:
             return None
         result = self.check(workload, (like.property_name,), short_timeout=short_timeout)
         return result if result.finding and result.finding.kind == like.kind else None
+
+    def restated(self, result: Result) -> Result:
+        """A finding in the drain as one of a workload that holds the drain's jobs, if it can be.
+
+        That one shrinks to a case which shows all that it needs.
+        """
+        longer = result.finding and result.finding.restated
+        if not longer or self.lacks(longer):
+            return result
+        other = self.check(longer)
+        if not other.finding or other.finding.restated:
+            return result
+        other.workload = longer
+        return other
 
     def playable(self, workload: Workload, name: str) -> Workload:
         """A given workload without the probes that the targets lack. Any other lack is an error."""
@@ -165,23 +183,34 @@ class Checker:
             return None
         steps = budget.state_steps(len(workload.hosts), job_count(workload))
 
-        def while_affordable(rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
+        def while_affordable(rounds: Iterable[LiveRound], auditor: Auditor) -> Iterator[LiveRound]:
             nonlocal steps
             for one in rounds:
-                steps += budget.round_steps(one)
+                steps += 0 if auditor.is_draining else budget.round_steps(one)
                 if steps > budget.WHOLE_STEPS:
                     return
                 yield one
 
         def play(targets: Targets, actor: str) -> Trial:
-            stream = BytesIO()
-            with closing(played(targets.live, workload, stream)) as rounds:
-                live = watchdog.run(actor, while_affordable(rounds) if actor == LIVE else rounds)
-            return Trial(
-                targets, watchdog, names, workload.probes, initial, live, stream.getvalue()
-            )
+            stream, auditor = BytesIO(), Auditor(initial, targets, audited, workload)
+            with closing(played(targets.live, workload, stream, auditor.drain)) as rounds:
+                own = auditor.following(rounds)
+                live = watchdog.run(actor, while_affordable(own, auditor) if actor == LIVE else own)
+            recording = stream.getvalue()
+            if (drain := auditor.drain) and drain.after is not None:
+                del live.done[drain.after :]
+                drained.append(recording)
+                recording = (
+                    up_to_round(recording, drain.after) if targets.live.native else recording
+                )
+            trial = Trial(targets, watchdog, names, workload.probes, initial, live, recording)
+            trial.auditor = auditor
+            return trial
 
         initial = initial_snapshot(workload)
+        drained: list[bytes] = []  # the recordings with the drain's rounds
+        # A second run may fail where the first does not, so both are followed alike.
+        audited = {*names, *self._of_one_run} if {RESTART, AGAINST} & {*names} else names
         trial = play(self.targets, LIVE)
         if steps > budget.WHOLE_STEPS:
             return None
@@ -194,14 +223,19 @@ class Checker:
             started=any(may_have_started(seen) for _, seen in live.done),
             find_marks=lambda: marks_of(workload, live.done, trial.model_effort.marks),
         )
-        if live.done or live.failure:
+        if trial.auditor and trial.auditor.was_cut_off:  # so there may be no recording
+            result.judge(trial, [name for name in AUDITED if name in audited])
+        elif live.done or live.failure:
             result.judge(trial, names)
-        for name, (comparison, second) in trial.parted.items():
+        if result.finding and result.finding.property_name == PROGRESS and drained:
+            result.recording = drained[0]
+        for name, (comparison, second) in trial.reruns.items():
             own, first = Result(), Result()
-            own.judge(second, self._of_one_run)
+            if not result.finding:
+                own.judge(second, self._of_one_run)
             if own.finding:
                 first.judge(trial, [own.finding.property_name])
-            result.take_parted(name, comparison, own, first)
+            result.take_rerun(name, comparison, own, first)
         if trial.policy_rounds is not None and not result.finding:
             rest = self._streamed(workload, ["policy"], watchdog, trial.policy_rounds)
             if rest.finding:
@@ -223,7 +257,7 @@ class Checker:
                 own = StreamedCheck(second, watchdog, self._of_one_run, workload, thorough).run()
             if own.finding:
                 first = self._streamed(workload, [own.finding.property_name], watchdog)
-            result.take_parted(name, comparison, own, first)
+            result.take_rerun(name, comparison, own, first)
         return result
 
     def _large(self, workload: Workload, names: Sequence[str], watchdog: Watchdog) -> Result:

@@ -25,11 +25,12 @@ def investigate(
     on_progress: Callable[[Workload], None] | None = None,
     deadline: float = float("inf"),
 ) -> Failure:
-    """`result` has a finding, and any `workload` in it is a smaller one that shows it.
+    """`result` has a finding, and any `workload` in it is another one that shows it.
 
     Ctrl-C or the deadline ends it with the best so far.
     """
     began = perf_counter()
+    result = checker.restated(result)
     case = _Case(checker, result.workload or workload, result, deadline)
     try:
         standing = case.reduce(on_progress)
@@ -131,6 +132,7 @@ class _Case:
         self.checker.targets.reset()
         last = self.checker.check(self.best[0], may_wait=self.like.property_name == "fixed-point")
         if _has(self.signature, last, self.best[0]):
+            last.recording = self.best[1].recording  # which only `progress` ends with a drain
             self.best = self.best[0], last
             return Standing.INTERMITTENT if misses else Standing.MINIMAL
         self.alone = bool(last.finding)

@@ -101,7 +101,9 @@ class KnownFailures:
         A search gives its deadline as `hurry`. Shrinking then ends once a case is like a known
         one, and the workload is checked again without something that this one needs.
         """
-        first = result = checker.check(workload, only, may_wait=may_wait)
+        first = checker.check(workload, only, may_wait=may_wait)
+        result = checker.restated(first)
+        workload = result.workload or workload
         met: dict[Known, Finding] = {}
         names = only or checker.properties
         while self.known and (finding := result.finding):

@@ -4,6 +4,7 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import BinaryIO
 
+from harness.properties.drain import Drain
 from harness.targets.seam import LiveRound, LiveTarget, TargetFailure
 from xce.model.events import Tick
 from xce.workload.values import Workload
@@ -18,14 +19,17 @@ def job_count(workload: Workload) -> int:
 
 
 def played(
-    target: LiveTarget, workload: Workload, recording: BinaryIO
+    target: LiveTarget, workload: Workload, recording: BinaryIO, drain: Drain | None = None
 ) -> Generator[LiveRound, None, None]:
     """A scheduler that starts its running jobs again would keep the controller busy for ever."""
     left = most = _ROUNDS_PER_ATTEMPT * _most_attempts(workload)
-    with closing(target.play(workload, recording)) as rounds:
+    with closing(target.play(workload, recording, drain or ())) as rounds:
         for one in rounds:
             yield one
-            if one.events and type(one.events[0]) is not Tick:
+            if drain and drain.after is not None:
+                if target.restarts:  # one that follows the workload's last round has been made
+                    target.restarts.are_over = True
+            elif one.events and type(one.events[0]) is not Tick:
                 left -= 1
                 if left < 0:
                     raise TargetFailure("never ends", f"still busy after {most:,} rounds")

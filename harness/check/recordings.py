@@ -7,10 +7,10 @@ from typing import BinaryIO
 
 from harness.check.audit import audit
 from harness.check.checker import Checker
-from harness.check.result import Result, crash_finding
+from harness.check.result import Result
 from harness.properties.comparison import error_in, wrong_snapshot_finding
 from harness.properties.trial import SIM
-from harness.properties.verdicts import Finding
+from harness.properties.verdicts import Finding, crash_finding
 from harness.shrink.window import Window, shortest_window
 from harness.targets.seam import TargetFailure
 from harness.targets.watchdog import Watchdog

@@ -13,7 +13,7 @@ from harness.check.playing import job_count
 from harness.properties.registry import PROPERTIES
 from harness.properties.reruns import Comparison
 from harness.properties.trial import Trial
-from harness.properties.verdicts import Finding, Inconclusive, Verdict
+from harness.properties.verdicts import Finding, Inconclusive, Verdict, crash_finding
 from harness.targets.seam import Seen, TargetFailure, TargetKilled
 from harness.targets.watchdog import crash
 from xce.command import Exit, is_out_of_memory
@@ -141,10 +141,10 @@ class Result:
             if not self.finding:
                 self.take(name, _check_of(name), trial)
 
-    def take_parted(self, name: str, runs: Comparison, second: "Result", first: "Result") -> None:
-        """Two runs went different ways, as they may, and each was then judged on its own."""
-        assert runs.parted is not None
-        self.parted[name] = runs.parted
+    def take_rerun(self, name: str, runs: Comparison, second: "Result", first: "Result") -> None:
+        """Two runs agreed, or went different ways as they may. Each was then judged on its own."""
+        if runs.parted is not None:
+            self.parted[name] = runs.parted
         self.inconclusive |= second.inconclusive
         if second.finding and not self.finding:
             own = runs.of_second_run(second.finding)._replace(property_name=name)
@@ -173,12 +173,6 @@ class Result:
 def worst(statuses: Collection[Exit]) -> Exit:
     """The verdict on several inputs. Where there was none, nothing was checked."""
     return next((status for status in VERDICTS if status in statuses), Exit.INCONCLUSIVE)
-
-
-def crash_finding(failure: TargetFailure) -> Finding:
-    return Finding(
-        failure.what, failure.summary, failure.round, detail=failure.detail, crashed=True
-    )
 
 
 def may_have_started(seen: Seen) -> bool:

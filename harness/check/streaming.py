@@ -1,7 +1,7 @@
 """Checking a large workload in bounded memory.
 
-`equivalence` and `accounting` see every round as it comes. The costly properties then see windows,
-the most promising first, until their budgets are spent.
+`equivalence` and the auditor's properties see every round as it comes. The costly ones then see
+windows, the most promising first, until their budgets are spent.
 """
 
 import pickle
@@ -20,15 +20,15 @@ from harness.check.playing import played
 from harness.check.result import Result, may_have_started
 from harness.check.windows import Excerpt, Windows
 from harness.properties import equivalence
-from harness.properties.accounting import Accounts
+from harness.properties.auditor import PROGRESS, Auditor
 from harness.properties.comparison import compare_runs, wrong_snapshot_finding
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.reruns import Comparison
-from harness.properties.trial import LIVE, SIM, Frame, Trial, encoded
-from harness.properties.verdicts import Finding, Verdict
+from harness.properties.trial import LIVE, SIM, Frame, Trial, encoded, up_to_round
+from harness.properties.verdicts import Verdict
 from harness.targets.builtin import BuiltinLive, BuiltinReplay
 from harness.targets.pair import AGAINST, RESTART, Targets
-from harness.targets.seam import LiveRound, ReplayRound
+from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
 from harness.targets.watchdog import Rounds, Watchdog
 from xce.controller.controller import initial_snapshot
 from xce.model.fields import amended
@@ -86,8 +86,10 @@ class StreamedCheck:
             self.of_sim.append(RESTART)
         costly = [name for name in names if name == "policy" or name in self.of_sim]
         self.seen_by = Counter(dict.fromkeys(costly, checked))
-        self.accounts = Accounts(initial_snapshot(workload), targets.live, names)
-        ledger = self.accounts.ledger
+        self.auditor = Auditor(initial_snapshot(workload), targets, names, workload)
+        self._holders: deque[Excerpt | None] = deque()  # of each round that awaits its replay
+        self._failure: TargetFailure | None = None  # of the live target, in the drain
+        ledger = self.auditor.ledger
         self.windows = Windows(workload, ledger, thorough, checked) if costly else None
 
     def run(self) -> Result:
@@ -106,9 +108,12 @@ class StreamedCheck:
         result = self.result
         self._first_run = self._spool() if self.reruns else None
         result.take(self.names[0], self._run_both)
-        if "accounting" in self.names and not result.finding:
-            result.take("accounting", lambda: self.accounts.verdict)
-        if self.windows:
+        if self._failure and result.finding and result.finding.crashed:
+            result.finding = None  # of a replay whose recording the drain cut short
+        for name in self.auditor.verdicts:
+            if not result.finding:
+                result.take(name, self.auditor.verdict, name, self._failure)
+        if self.windows and not result.finding:
             self._judge(list(self.windows.by_priority()))
             self.windows = None  # before the collector wakes and scans them
         if self._wrong_snapshots and not result.finding:
@@ -118,13 +123,15 @@ class StreamedCheck:
                 result.take(name, self._run_again, name)
         if result.finding:
             result.recording = self.path.read_bytes()
+            if self.targets.live.native and result.finding.property_name != PROGRESS:
+                result.recording = up_to_round(result.recording, result.rounds)
         else:
             result.sampled = {name: n for name, n in self.seen_by.items() if n < result.rounds}
 
     # Every round
 
     def _run_both(self) -> Verdict:
-        live = self._followed(chain.from_iterable(self._live_batches()))
+        live = chain.from_iterable(self._live_batches())
         if "equivalence" not in self.names:
             deque(zip(live, self._replayed(), strict=False) if self.of_sim else live, 0)
             return None
@@ -153,19 +160,18 @@ class StreamedCheck:
 
     def _followed(self, rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
         """After a finding only `equivalence` goes on, as its own would be reported first."""
-        windows, accounts = self.windows, self.accounts
-        accounting = "accounting" in self.names
+        auditor = self.auditor
         for one in rounds:
-            if self.result.finding or (accounting and isinstance(accounts.verdict, Finding)):
+            if self.result.finding or auditor.has_finding:
                 self.windows = None
                 if "equivalence" not in self.names:
                     return
-            elif windows or accounting:
-                if windows:
-                    windows.add(one)
-                    if self.thorough and windows.kept[1:]:
-                        self._judge([windows.kept.pop(0)])
-                accounts.follow(one)
+            if self.windows and not auditor.is_draining:
+                self.windows.add(one)
+                if self.of_sim:
+                    self._holders.append(self.windows.current)
+            if self.windows or auditor.verdicts:
+                auditor.follow(one)
             yield one
 
     def _live_batches(self) -> Iterator[list[LiveRound]]:
@@ -185,15 +191,36 @@ class StreamedCheck:
         result = self.result
         recording = self.held.enter_context(self.path.open("wb"))
         rounds = self.held.enter_context(
-            closing(played(self.targets.live, self.workload, recording))
+            closing(played(self.targets.live, self.workload, recording, self.auditor.drain))
         )
-        for batch in self.watchdog.batches(LIVE, rounds, _BATCH):
+        for batch in self._without_drain(self._followed(rounds)):
             recording.flush()
             if self._first_run:
                 self._first_run.add([one.seen for one in batch])
             result.rounds += len(batch)
             result.started = result.started or any(may_have_started(one.seen) for one in batch)
+            self._judge_finished_windows()
             yield batch
+
+    def _without_drain(self, rounds: Iterator[LiveRound]) -> Iterator[list[LiveRound]]:
+        drain = self.auditor.drain
+        try:
+            for batch in self.watchdog.batches(LIVE, rounds, _BATCH):
+                if drain and drain.after is not None:
+                    del batch[drain.after - self.result.rounds :]
+                yield batch
+        except TargetFailure as failure:
+            if not self.auditor.was_cut_off:
+                raise
+            self._failure = failure
+
+    def _judge_finished_windows(self) -> None:
+        """A thorough check keeps every round, so it cannot wait until the end."""
+        while self.thorough and self.windows and self.windows.kept[1:]:
+            first = self.windows.kept[0]
+            if self.of_sim and len(first.recorded) < len(first.live):
+                return
+            self._judge([self.windows.kept.pop(0)])
 
     def _replayed(self) -> Iterator[ReplayRound]:
         """Each is asked for just after its live round."""
@@ -204,10 +231,12 @@ class StreamedCheck:
             target = copy(target)  # most periodic snapshots lie in no window
             target.on_wrong_snapshot = self._wrong_snapshots.append
         rounds = self.held.enter_context(closing(target.replay(recording)))
+        drain = self.auditor.drain
         for one in chain.from_iterable(self.watchdog.batches(SIM, rounds, _BATCH)):
-            if self.windows and self.windows.current and one.recorded:
-                self.windows.current.recorded.append(one.recorded)
-            yield one
+            if self._holders and (window := self._holders.popleft()) and one.recorded:
+                window.recorded.append(one.recorded)
+            if not (drain and drain.sent and one.seen.round in drain.rounds):
+                yield one
 
     # Windows
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from math import ceil
+from math import ceil, isclose
 
 from attrs import Factory, define
 
@@ -10,6 +10,13 @@ from xce.model.hostsets import HostSet, Planes, amount_on, indexes_of
 from xce.model.plain import Held, by_host
 
 RESIDUE = 1e-6  # what summing fractions in another order may leave
+
+
+def is_short(given: float, asked: float) -> bool:
+    """Whole amounts are exact, however large."""
+    if given >= asked:
+        return False
+    return (type(given) is int and type(asked) is int) or not isclose(given, asked, abs_tol=RESIDUE)
 
 
 def shifted(planes: Planes, amount: int, hosts: HostSet) -> Planes:
@@ -79,7 +86,8 @@ class HostAmounts:
         held = shifted(self.whole.get(resource, ()), ceil(amount), hosts)
         hosts ^= above(held, ceiling, hosts)
         for host, fraction in self.fractions.get(resource, {}).items():
-            if fraction > RESIDUE and self.on(host, resource) + amount > amount_on(ceiling, host) - RESIDUE:
+            free = amount_on(ceiling, host) - self.on(host, resource)
+            if fraction > RESIDUE and amount > free - RESIDUE:
                 hosts &= ~(1 << host)
         return hosts
 

@@ -1,6 +1,6 @@
 """The cluster as the controller has configured it, with sets of hosts as masks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from harness.ledger.amounts import shifted
 from harness.reference.cluster import listed
@@ -9,6 +9,7 @@ from xce.model.events import (
     AddHost,
     Event,
     Reconfigure,
+    RemoveHost,
     SetHostClosed,
     SetQueueClosed,
     UpdateHost,
@@ -25,18 +26,18 @@ _MOST_SELECTIONS = 1024
 class _Selection:
     """One `select`. Hosts that agree in all that it reads get one verdict."""
 
-    def __init__(self, select: Expr) -> None:
+    def __init__(self, select: Expr, shared: Mapping[str, int]) -> None:
         self.asked: HostSet = 0
         self.accepted: HostSet = 0
-        self._select = select
-        self._reads = {ALIASES.get(name, name) for name in _names_in(select)}
+        self._select, self._shared = select, shared
+        self._reads = {ALIASES.get(name, name) for name in _names_in(select)} | {"swap"}
         self._verdicts: dict[object, bool] = {}
 
     def accepts(self, host: Host) -> bool:
         read = tuple(pair for pair in host.attributes if pair[0] in self._reads)
         key = read, "hname" in self._reads and host.name
         if key not in self._verdicts:
-            self._verdicts[key] = selects(self._select, host.name, dict(read))
+            self._verdicts[key] = selects(self._select, host.name, {**dict(read), **self._shared})
         return self._verdicts[key]
 
 
@@ -51,11 +52,12 @@ def _names_in(select: Expr) -> Iterator[str]:
 class Configuration:
     def __init__(self, initial: Snapshot) -> None:
         self.hosts = list(initial.hosts)
-        self.names = [host.name for host in self.hosts]
-        self.index = {name: index for index, name in enumerate(self.names)}
+        self.order = initial.host_order()
+        self.names, self.index = self.order.names, self.order.present
         self.queues = {queue.name: queue for queue in initial.queues}
         self.limits = initial.limits
         self.shared = dict(initial.shared)
+        self.removed = host_set(initial.removed)
         self.closed = host_set(at for at, host in enumerate(self.hosts) if host.closed)
         # A log's importer lists these because jobs ran there, and knows nothing else of them.
         self.undescribed = host_set(at for at, host in enumerate(self.hosts) if not host.attributes)
@@ -65,13 +67,18 @@ class Configuration:
 
     def apply(self, event: Event) -> None:
         match event:
-            case AddHost(host) if host.name not in self.index:
-                self.index[host.name] = len(self.hosts)
-                self.names.append(host.name)
+            case AddHost(host) if self.order.add(host.name):
                 self.hosts.append(host)
                 self._retotal(host)
                 self._listed.clear()
                 self.closed |= host.closed << self.index[host.name]
+            case RemoveHost(name) if name in self.index:
+                self.hosts[self.index[name]] = amended(
+                    self.hosts[self.index[name]], attributes=(), closed=True
+                )
+                self.removed |= self.order.remove(name)
+                self.closed |= self.removed
+                self._totals.clear()
             case UpdateHost(name, attributes) if name in self.index:
                 host = self.hosts[self.index[name]]
                 merged = tuple(sorted((dict(host.attributes) | dict(attributes)).items()))
@@ -89,6 +96,7 @@ class Configuration:
                     self.limits = limits
                 if shared is not None:
                     self.shared = dict(shared)
+                    self._selections.clear()
 
     @property
     def open(self) -> HostSet:
@@ -102,7 +110,7 @@ class Configuration:
         if selection is None:
             if len(self._selections) >= _MOST_SELECTIONS:
                 self._selections.clear()
-            selection = self._selections[request] = _Selection(request.select)
+            selection = self._selections[request] = _Selection(request.select, self.shared)
         if unasked := hosts & ~selection.asked:
             accepted = (at for at in indexes_of(unasked) if selection.accepts(self.hosts[at]))
             selection.accepted = selection.accepted & ~unasked | host_set(accepted)
@@ -126,7 +134,7 @@ class Configuration:
         if entries not in self._listed:
             named = frozenset(entries)
             self._listed[entries] = host_set(
-                index for name, index in self.index.items() if listed(name, named)
+                index for index, name in enumerate(self.names) if listed(name, named)
             )
         return self._listed[entries]
 

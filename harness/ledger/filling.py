@@ -20,6 +20,7 @@ class Vocabulary:
     resources: Collection[str]
     parallel: bool
     span: SpanKind | None  # by which a job is kept to whole hosts
+    rounds_up: bool  # the scheduler gives a host to one job anyway
 
 
 def filling(
@@ -59,8 +60,10 @@ def filling(
                 yield slots * hosts, Primary(None, tuple(sorted(rusage)), shape)
                 continue
             yield 1, Primary(None, tuple(sorted(rusage)))
-            if slots > 1:
-                fillers.append((slots - 1, 1) if words.parallel and not counts_jobs else (1, slots - 1))
+            if slots > 1 and not words.rounds_up:
+                fillers.append(
+                    (slots - 1, 1) if words.parallel and not counts_jobs else (1, slots - 1)
+                )
     for tasks, jobs in fillers:
         for _ in range(jobs):
             yield tasks, Primary()

@@ -5,10 +5,11 @@ place one that it says yes to.
 """
 
 from collections.abc import Sequence
+from math import ceil
 
 from attrs import define
 
-from harness.ledger.amounts import RESIDUE, HostAmounts
+from harness.ledger.amounts import HostAmounts, above
 from harness.ledger.ledger import Dispatch, Ledger
 from harness.ledger.requests import exceeds_request
 from harness.reference.cluster import Allowance, allowances
@@ -32,16 +33,20 @@ class Habits:
         if dispatch.job is None or dispatch.forced or self.rounds_up:
             return
         spec = dispatch.job.spec
+        if spec.exclusive:
+            return
         self.rounds_up = exceeds_request(spec, dispatch.parts)
-        for held, hosts in dispatch.parts if self.exact_up_to < 2 or not self.shares_hosts else ():
-            own = planes_of([(int(held[SLOTS]), hosts)])
-            if _NOTHING_HELD.with_room(SLOTS, held[SLOTS] + 1, ledger.cluster.totals(SLOTS)[0], hosts):
+        if self.exact_up_to == 2 and self.shares_hosts:
+            return
+        for held, hosts in dispatch.parts:
+            own = planes_of([(ceil(held[SLOTS]), hosts)])
+            if above(ledger.cluster.totals(SLOTS)[0], own, hosts):
                 self.exact_up_to = max(self.exact_up_to, min(spec.tasks, 2))
             if ledger.hosts.first_above(SLOTS, own, hosts) is not None:
                 self.shares_hosts = True
 
     def may_round(self, spec: JobSpec) -> bool:
-        return self.rounds_up or self.exact_up_to < min(spec.tasks, 2)
+        return self.rounds_up or spec.exclusive or self.exact_up_to < min(spec.tasks, 2)
 
 
 def surely_fits(spec: JobSpec, ledger: Ledger, habits: Habits, once_idle: bool = False) -> bool:
@@ -62,13 +67,17 @@ class _Fit:
         self._limits = allowances(cluster.limits, spec)
         self._may_round = habits.may_round(spec)
         self._hosts = cluster.open
+        if not once_idle:
+            self._hosts = ledger.exclusive.with_room(JOBS, 0, (), self._hosts)
         if self._may_round or not habits.shares_hosts:
             self._hosts = self._held.with_room(SLOTS, 0, (), self._hosts)
 
     def has_room(self, members: Sequence[Member]) -> bool:
         """For each member, even after the others have taken the hosts that suit it best."""
         usable = [self._room(*member, _unit(*member)) for member in members]
-        spreads = [min(_most_hosts(*m), on.bit_count()) for m, on in zip(members, usable, strict=True)]
+        spreads = [
+            min(_most_hosts(*m), on.bit_count()) for m, on in zip(members, usable, strict=True)
+        ]
         for member, own in enumerate(usable):
             others = (other for other in range(len(members)) if other != member)
             lost = sum(min(spreads[other], (usable[other] & own).bit_count()) for other in others)
@@ -81,7 +90,7 @@ class _Fit:
         budgets = [(self._cluster.shared, self._shared)]
         budgets += ((a.caps, self._used.get(a.name, {})) for a in self._limits if not a.per_host)
         return not any(
-            most.get(name) and most[name] + used.get(name, 0) > cap + RESIDUE * (name in used)
+            most.get(name) and most[name] + used.get(name, 0) > cap
             for caps, used in budgets
             for name, cap in caps.items()
         )

@@ -1,7 +1,8 @@
 """What each running job holds, kept up from events and dispatches."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, assert_never
 
 from attrs import define
 
@@ -9,16 +10,16 @@ from harness.ledger.amounts import RESIDUE, HostAmounts
 from harness.ledger.cluster import Configuration
 from harness.reference.cluster import Allowance, allowances, counted
 from harness.reference.jobs import GONE, PEND, RUN, STARTING, Job, Jobs
-from xce.model.decisions import Allocation, Reason, Share
-from xce.model.events import Acknowledge, Event, ForceStart, Reconfigure
+from xce.model.decisions import Allocation, Decision, Preemption, Reason, Share
+from xce.model.events import Acknowledge, Event, ForceStart, Reconfigure, RemoveHost
 from xce.model.fields import amended, unchecked
-from xce.model.hostsets import HostSet, host_set
-from xce.model.jobs import JobId, JobState
-from xce.model.plain import Held, PlainAllocation, PlainReason
+from xce.model.hostsets import HostSet, host_set, indexes_of
+from xce.model.jobs import JobId, JobState, job_id
+from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainReason
 from xce.model.recordings import JobSnapshot, Snapshot
-from xce.model.resources import SLOTS
+from xce.model.resources import JOBS, SLOTS
 
-Decisions: TypeAlias = Iterable[tuple[JobId, object]]
+Decisions: TypeAlias = Iterable[Decision | PlainDecision]
 """In either form, with masks or with host names."""
 
 _ALLOCATIONS, _REASONS = (Allocation, PlainAllocation), (Reason, PlainReason)
@@ -59,7 +60,10 @@ class Ledger:
         self.dropped: set[JobId] = set()  # the scheduler said that they are gone; we keep them PEND
         self.stopped_by_scheduler: set[JobId] = set()  # in this round
         self.stray_pends: list[JobId] = []  # this round's PENDs for jobs that do not pend
+        self.preemptions: list[tuple[JobId, Preemption, bool]] = []  # and whether the victim ran
         self.hosts = HostAmounts()
+        self.exclusive = HostAmounts()  # the exclusive jobs on each host, as its `jobs`
+        self.throttled: Counter[int] = Counter()  # running elements, of each array with a throttle
         self.shared: dict[str, float] = {}
         self.limits: dict[str, dict[str, float]] = {}  # by cluster-wide instance
         self.host_limits: dict[str, HostAmounts] = {}  # by instance, without its `/h=`
@@ -83,15 +87,18 @@ class Ledger:
         jobs = self.jobs
         self._apply(events, states)
         begun, live = jobs.begun, jobs.live
-        self.stray_pends = []
+        self.stray_pends, self.preemptions = [], []
         for position, (name, outcome) in enumerate(decisions):
             job = live.get(name)
             if isinstance(outcome, _REASONS):
                 if not (job and job.state is PEND) and not self._may_pend(name):
                     self.stray_pends.append(name)
                 continue
-            if not isinstance(outcome, _ALLOCATIONS):
+            if isinstance(outcome, Preemption):
+                self._preempt(name, outcome)
                 continue
+            if not isinstance(outcome, _ALLOCATIONS):
+                assert_never(outcome)
             if job is None and name in begun and reconstructed is None:
                 continue  # its whole run was filed ahead of its dispatch
             dispatch = self._dispatch(name, outcome)
@@ -135,7 +142,44 @@ class Ledger:
             tuple(self.jobs.submitted_ranges()),
             last_round,
             time,
+            tuple(indexes_of(cluster.removed)),
         )
+
+    def awaited_by(self, job: Job) -> Iterator[int]:
+        """The numbers in its `after` that are not yet gone."""
+        for number in job.spec.after:
+            if not self.jobs.is_over(number):
+                live = self.jobs.named(job_id(number))
+                if not live or not self.dropped.issuperset(each.id for each in live):
+                    yield number
+
+    def holds_back(self, job: Job) -> bool:
+        """Whether a pending job waits for another, or for an element of its array."""
+        throttle = job.spec.throttle
+        is_throttled = bool(throttle and self.throttled[job.spec.number] >= throttle)
+        return is_throttled or next(self.awaited_by(job), None) is not None
+
+    def _preempt(self, name: JobId, preemption: Preemption) -> None:
+        """A recording may have filed the victim's stop among the round's events."""
+        job = self.jobs.live.get(name)
+        if runs := job is not None and job.state is not PEND:
+            assert job
+            self.jobs.move(job, PEND)
+            self._release(name)
+        self.stopped_by_scheduler.add(name)
+        self.preemptions.append((name, preemption, runs or name in self.jobs.stopped))
+
+    def _lose(self, host: str) -> None:
+        """Each job that runs there returns to PEND, a forced one of this round too."""
+        jobs, bit = self.jobs, 1 << self.cluster.index[host]
+        stopped = set(jobs.stopped)
+        lost = [n for n, held in self.running.items() if held.hosts & bit and n not in stopped]
+        for name, start in jobs.begun.items():
+            if isinstance(start, ForceStart) and start.allocation.hosts & bit:
+                lost.append(name)
+        for name in lost:
+            if (job := jobs.live.get(name)) and job.state is not PEND:
+                jobs.move(job, PEND)
 
     def _may_pend(self, name: JobId) -> bool:
         """A scheduler may decline a forced start, and may give one PEND for a whole array."""
@@ -148,6 +192,8 @@ class Ledger:
         jobs.begin_round()
         for event in events:
             if not jobs.apply(event):
+                if type(event) is RemoveHost and event.name in self.cluster.index:
+                    self._lose(event.name)
                 self.cluster.apply(event)
                 if isinstance(event, Reconfigure) and event.limits is not None:
                     self._recount_limits()
@@ -161,10 +207,13 @@ class Ledger:
                     if state is GONE:
                         self.dropped.add(name)
         for name in jobs.stopped:
-            if dispatch := self.running.pop(name, None):
-                self._charge(dispatch, -1)
-            else:
-                self.unaccounted.discard(name)
+            self._release(name)
+
+    def _release(self, name: JobId) -> None:
+        if dispatch := self.running.pop(name, None):
+            self._charge(dispatch, -1)
+        else:
+            self.unaccounted.discard(name)
 
     def _dispatch(self, name: JobId, allocation: Allocation | PlainAllocation) -> Dispatch:
         index = self.cluster.index
@@ -179,6 +228,8 @@ class Ledger:
                 parts.append((held, hosts))
             if everywhere.bit_length() > len(self.cluster.names):
                 unknown = f"#{everywhere.bit_length()}"
+            elif removed := everywhere & self.cluster.removed:
+                unknown = self.cluster.names[removed.bit_length() - 1]
             return Dispatch(name, allocation, parts, dict(allocation.shared), everywhere, unknown)
         alike: dict[tuple[tuple[str, float], ...], list[int]] = {}
         for host, amounts in allocation.hosts.items():
@@ -206,6 +257,12 @@ class Ledger:
             _add(self.shared, dispatch.shared, sign)
         if dispatch.limits:
             self._charge_limits(dispatch, sign)
+        assert dispatch.job
+        spec = dispatch.job.spec
+        if spec.exclusive:
+            self.exclusive.add({JOBS: 1}, dispatch.hosts, sign)
+        if spec.throttle:
+            self.throttled[spec.number] += sign
 
     def _charge_limits(self, dispatch: Dispatch, sign: int) -> None:
         total = dispatch.total()

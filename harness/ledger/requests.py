@@ -9,14 +9,24 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Flag, auto
 from typing import TypeAlias
 
-from harness.ledger.amounts import RESIDUE
+from harness.ledger.amounts import RESIDUE, is_short
 from harness.ledger.cluster import Configuration
 from xce.model.formatting import count_text, first_of, hosts_text
 from xce.model.hostsets import HostSet, names_of
 from xce.model.jobs import JobSpec
 from xce.model.plain import Held
 from xce.model.resources import SLOTS
-from xce.model.resreq import Compound, Member, Per, Primary, Request, Span, SpanKind, choices_of, members_of
+from xce.model.resreq import (
+    Compound,
+    Member,
+    Per,
+    Primary,
+    Request,
+    Span,
+    SpanKind,
+    choices_of,
+    members_of,
+)
 
 Parts: TypeAlias = Sequence[tuple[Held, HostSet]]
 """What each of these hosts gives."""
@@ -75,7 +85,7 @@ def exceeds_request(spec: JobSpec, parts: Parts) -> bool:
                     asked[name] = asked.get(name, 0) + amount * (
                         held[SLOTS] if per in (Per.TASK, Per.JOB) else 1
                     )
-        if any(amount > asked.get(name, 0) + RESIDUE for name, amount in held.items()):
+        if any(is_short(asked.get(name, 0), amount) for name, amount in held.items()):
             return True
     return False
 
@@ -94,7 +104,7 @@ class _Grant:
 
     def _primary_lacks(self, request: Primary, tasks: int) -> str:
         slots = _total(self.parts, SLOTS)
-        if slots < tasks - RESIDUE:
+        if is_short(slots, tasks):
             if self.counts_tasks:
                 return _too_few(slots, tasks)
             tasks = int(slots)
@@ -112,7 +122,7 @@ class _Grant:
             if name in self.cluster.shared or per is Per.JOB:
                 continue
             for held, hosts in self.parts:
-                if held.get(name, 0) < amount - RESIDUE:
+                if is_short(held.get(name, 0), amount):
                     each = " for each task" * (per is Per.TASK)
                     there = f"{_number(held.get(name, 0))} {name} on {self._names(hosts)}"
                     return f"has {there}, but asked for {amount}{each}"
@@ -125,11 +135,11 @@ class _Grant:
 
     def _compound_lacks(self, members: Sequence[Member]) -> str:
         slots, tasks = _total(self.parts, SLOTS), sum(count for count, _ in members)
-        if slots < tasks - RESIDUE and self.counts_tasks:
+        if is_short(slots, tasks) and self.counts_tasks:
             return _too_few(slots, tasks)
         if text := self._unselected([request for _, request in members]):
             return text
-        if slots < tasks - RESIDUE:
+        if is_short(slots, tasks):
             return ""  # nobody can say which member went short
         if self.reserves and (text := self._totals_lack(members)):
             return text
@@ -165,7 +175,7 @@ class _Grant:
         for name, amount in asked.items():
             is_shared = name in self.cluster.shared
             given = self.shared.get(name, 0) if is_shared else _total(self.parts, name)
-            if given < amount - RESIDUE:
+            if is_short(given, amount):
                 what = f"of shared {name}" if is_shared else f"{name} in all"
                 return f"has {_number(given)} {what}, but asked for {amount}"
         return ""
@@ -216,9 +226,9 @@ class _Division:
         self._steps = SEARCH_STEPS + len(self._hosts) * len(members)
 
     def is_possible(self) -> bool:
-        slots_from = [0.0]
+        slots_from = [0]
         for held, _ in reversed(self._hosts):
-            slots_from.append(slots_from[-1] + held[SLOTS])
+            slots_from.append(slots_from[-1] + _times(held[SLOTS], 1))
         slots_from.reverse()
         tried: set[tuple[int, _Left]] = set()
         stack = [iter([self._tasks])]
@@ -228,7 +238,7 @@ class _Division:
                 stack.pop()
             elif not any(left):
                 return True
-            elif sum(left) <= slots_from[at] + RESIDUE and (at, left) not in tried:
+            elif sum(left) <= slots_from[at] and (at, left) not in tried:
                 tried.add((at, left))
                 stack.append(self._ways(*self._hosts[at], left))
         return self._steps <= 0
@@ -291,7 +301,7 @@ def _has_shape(span: Span | None, tasks: int, room: Sequence[tuple[float, HostSe
     """Whether the tasks can lie on these hosts, and every host is of use to such a span."""
     if span:
         is_one = span.kind is SpanKind.HOSTS
-        small = sum(on.bit_count() for each, on in room if is_one or each < span.size - RESIDUE)
+        small = sum(on.bit_count() for each, on in room if is_one or is_short(each, span.size))
         if small > (span.kind is not SpanKind.BLOCK):
             return False
     return _most_tasks(span, room) >= tasks
@@ -305,7 +315,8 @@ def _total(parts: Parts, name: str) -> float:
 
 
 def _too_few(slots: float, tasks: int) -> str:
-    return f"has {_number(slots)} slot{'s' * (slots != 1)}, but asked for {count_text(tasks, 'task')}"
+    has = f"{_number(slots)} slot{'s' * (slots != 1)}"
+    return f"has {has}, but asked for {count_text(tasks, 'task')}"
 
 
 def _number(amount: float) -> str:

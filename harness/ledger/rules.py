@@ -1,21 +1,22 @@
 """What no decision may do, under any policy."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
-from math import isclose
+from math import ceil
 
 from attrs import frozen
 
-from harness.ledger.amounts import RESIDUE
+from harness.ledger.amounts import is_short
 from harness.ledger.ledger import Dispatch, Ledger
 from harness.ledger.requests import Aspect, rusage_names, shortfall
 from harness.reference.cluster import counted
 from harness.reference.jobs import Job
 from xce.model.errors import InputError, quoted, suggestion
+from xce.model.events import Acknowledge, Event, Finish, Tick
 from xce.model.formatting import hosts_text
 from xce.model.hostsets import HostSet, amount_on, names_of, planes_of
 from xce.model.jobs import JobId, job_label, number_of
-from xce.model.resources import SLOTS
+from xce.model.resources import JOBS, SLOTS
 
 
 class Rule(StrEnum):
@@ -49,12 +50,11 @@ ACCOUNTING_RULES = frozenset(
 _ASPECTS = {aspect: Rule[str(aspect.name)] for aspect in Aspect}
 
 
-def rules_without(waived: Collection[str]) -> frozenset[Rule]:
+def check_waivers(waived: Collection[str], target: str) -> None:
     for name in sorted(waived):
         if name not in ALL_RULES:
-            advice = suggestion(name, list(Rule)) or f"; the rules are {', '.join(Rule)}"
-            raise InputError(f"there is no rule {quoted(name)}{advice}", "waives")
-    return ALL_RULES.difference(waived)
+            advice = suggestion(name, map(str, Rule)) or f"; the rules are {', '.join(Rule)}"
+            raise InputError(f"waives: there is no rule {quoted(name)}{advice}", target)
 
 
 @frozen
@@ -79,6 +79,7 @@ class Rules:
 
     def __init__(self, ledger: Ledger, rules: Collection[Rule], is_sketched: bool = False) -> None:
         self._ledger, self._rules, self._is_sketched = ledger, rules, is_sketched
+        self._owed: dict[JobId, JobId] = {}  # a job that has not started, and a victim of it
         self._aspects = Aspect(sum(a.value for a, rule in _ASPECTS.items() if rule in rules))
 
     def of_dispatch(self, dispatch: Dispatch) -> Violation | None:
@@ -88,10 +89,34 @@ class Rules:
                 return violation
         return None
 
-    def of_round(self) -> Violation | None:
+    def of_round(self, events: Iterable[Event]) -> Violation | None:
         """The first that the round's other decisions break, once the ledger has them all."""
-        for name in self._ledger.stray_pends if Rule.PENDING in self._rules else ():
+        ledger = self._ledger
+        if ledger.stray_pends and Rule.PENDING in self._rules:
+            name = ledger.stray_pends[0]
             return Violation(Rule.PENDING, name, f"gets a PEND, but {self._standing(name)}")
+        if (self._owed or ledger.preemptions) and Rule.PREEMPTION in self._rules:
+            return self._vain_preemption(events)
+        return None
+
+    def _vain_preemption(self, events: Iterable[Event]) -> Violation | None:
+        """The job has the next round too, unless that brings something which could stop it."""
+        ledger, owed = self._ledger, self._owed
+        self._owed = {}
+        # A job that started in this round may have been preempted since.
+        started = {victim for victim, _, _ in ledger.preemptions}
+        started.update(name for name in ledger.jobs.changed if name in ledger.running)
+        for victim, preemption, ran in ledger.preemptions:
+            beneficiary = preemption.for_job
+            if not ran:
+                return Violation(Rule.PREEMPTION, victim, "is preempted, but does not run")
+            if beneficiary is not None and beneficiary not in started:
+                self._owed[beneficiary] = victim
+        if all(isinstance(event, Acknowledge | Finish | Tick) for event in events):
+            for name, victim in owed.items():
+                if name not in started and name not in ledger.dropped:
+                    text = f"has not started, though job {job_label(victim)} was preempted for it"
+                    return Violation(Rule.PREEMPTION, name, text)
         return None
 
     def _broken_by(self, dispatch: Dispatch) -> Iterator[Violation]:
@@ -122,6 +147,8 @@ class Rules:
             yield _by(dispatch, Rule.CLOSED_HOST, f"is on the closed {self._hosts(closed)}")
         if (queue := cluster.queues.get(spec.queue)) and queue.closed:
             yield _by(dispatch, Rule.CLOSED_QUEUE, f"starts from the closed queue {queue.name}")
+        if spec.exclusive or spec.throttle or spec.after or self._ledger.exclusive.whole:
+            yield from self._intrusions(dispatch, job)
         if self._aspects and (
             short := shortfall(spec, dispatch.parts, dispatch.shared, cluster, self._aspects)
         ):
@@ -129,10 +156,30 @@ class Rules:
         for held, hosts in dispatch.parts:
             for name in held:
                 having = cluster.totals(name)[1]
-                if hosts & ~having and (having or not self._is_sketched):
-                    if name == SLOTS or name in rusage_names(spec.request):
-                        text = f"takes {name} on {self._hosts(hosts & ~having)}, where there is none"
-                        yield _by(dispatch, Rule.CAPACITY, text)
+                lacking = hosts & ~having if having or not self._is_sketched else 0
+                if lacking and (name == SLOTS or name in rusage_names(spec.request)):
+                    text = f"takes {name} on {self._hosts(lacking)}, where there is none"
+                    yield _by(dispatch, Rule.CAPACITY, text)
+
+    def _intrusions(self, dispatch: Dispatch, job: Job) -> Iterator[Violation]:
+        """What it does in spite of other jobs."""
+        ledger, spec = self._ledger, job.spec
+        for held, hosts in dispatch.parts:
+            if spec.exclusive:
+                own = planes_of([(ceil(held[SLOTS]), hosts)])
+                at, text = ledger.hosts.first_above(SLOTS, own, hosts), "is exclusive, but shares"
+            else:
+                at, text = ledger.exclusive.first_above(JOBS, (), hosts), "shares"
+            if at is not None:
+                others = (n for n, d in ledger.running.items() if d.hosts >> at & 1 and n != job.id)
+                whom = f"{'the exclusive ' * (not spec.exclusive)}job {job_label(next(others))}"
+                yield _by(dispatch, Rule.EXCLUSIVE, f"{text} {self._hosts(1 << at)} with {whom}")
+        if spec.throttle and (running := ledger.throttled[spec.number]) > spec.throttle:
+            text = f"makes {running} running elements, in an array throttled to {spec.throttle}"
+            yield _by(dispatch, Rule.THROTTLE, text)
+        for number in ledger.awaited_by(job):
+            if ledger.jobs.was_submitted(number) or not self._is_sketched:
+                yield _by(dispatch, Rule.AFTER, f"starts before job {number} is gone")
 
     def _hosts(self, hosts: HostSet) -> str:
         names = hosts_text(names_of(hosts, self._ledger.cluster.names))
@@ -151,7 +198,7 @@ class Rules:
 
         for name, amount in dispatch.shared.items():
             used = ledger.shared.get(name, 0)
-            if amount > 0 and name in cluster.shared and _exceeds(used, cluster.shared[name]):
+            if amount > 0 and name in cluster.shared and is_short(cluster.shared[name], used):
                 yield over(Rule.CAPACITY, "shared", f"shared {name}", used, cluster.shared[name])
         for held, hosts in dispatch.parts:
             for name, amount in held.items():
@@ -167,7 +214,7 @@ class Rules:
                 wanted = counted(dispatch.total(), limit.caps)
                 for name, cap in limit.caps.items():
                     used = ledger.limits[limit.name].get(name, 0)
-                    if wanted[name] > 0 and _exceeds(used, cap):
+                    if wanted[name] > 0 and is_short(cap, used):
                         yield over(Rule.LIMITS, "limit", f"{limit.name} {name}", used, cap)
             elif on_hosts := ledger.host_limits.get(limit.name):
                 for held, hosts in dispatch.parts:
@@ -181,7 +228,3 @@ class Rules:
 
 def _by(dispatch: Dispatch, rule: Rule, text: str, accounted: str = "") -> Violation:
     return Violation(rule, dispatch.id, text, accounted, dispatch=dispatch)
-
-
-def _exceeds(used: float, total: int) -> bool:
-    return used > total and (type(used) is int or not isclose(used, total, abs_tol=RESIDUE))

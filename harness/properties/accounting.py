@@ -1,64 +1,46 @@
 """Usage is the sum over running jobs, and no dispatch takes more than is left.
 
-The ledger follows the target's own dispatches, so this holds under any policy. It is checked in
-every round of every input.
+The ledger follows the target's own dispatches, so this holds under any policy. An `Auditor` checks
+it in every round of every input.
 """
 
-from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
-from harness.ledger.ledger import Dispatch, Ledger
-from harness.ledger.rules import violation_in
+from harness.ledger.ledger import Ledger
+from harness.ledger.rules import Violation
 from harness.properties.comparison import compare_round
-from harness.properties.trial import Trial
-from harness.properties.verdicts import Finding, Inconclusive, Verdict
-from harness.targets.builtin import BuiltinLive
-from harness.targets.seam import Field, LiveRound, Target
+from harness.properties.verdicts import Finding, Verdict
+from harness.targets.seam import ALL_FIELDS, Field, Seen, Target
 from xce.model.observations import Observation, Usage
 from xce.model.plain import Held, PlainObservation, plain
-from xce.model.recordings import Snapshot
+
+if TYPE_CHECKING:
+    from harness.properties.trial import Trial
 
 SIDES = "live", "sum of jobs"
 
 
-def check(trial: Trial) -> Verdict:
-    accounts = Accounts(trial.initial, trial.targets.live, trial.names)
-    for played in trial.live:
-        accounts.follow(played)
-        if isinstance(accounts.verdict, Finding):
-            break
-    return accounts.verdict
+def check(trial: "Trial") -> Verdict:
+    return trial.audited("accounting")
 
 
-class Accounts:
-    """The property over rounds that come one at a time. `verdict` is on those so far."""
+class UsageCheck:
+    """Compares the usage that a target reports with the ledger's."""
 
-    def __init__(self, initial: Snapshot, target: Target, properties: Collection[str]) -> None:
-        self.ledger = Ledger(initial, isinstance(target, BuiltinLive) or "policy" in properties)
-        self.verdict: Verdict = None
-        self._target = target
-        self._fields = target.observed - {Field.DECISIONS, Field.STATES}
+    def __init__(self, ledger: Ledger, target: Target) -> None:
+        self.ledger, self._target = ledger, target
+        self._fields = target.observed & ALL_FIELDS - {Field.DECISIONS, Field.STATES}
 
-    def follow(self, played: LiveRound) -> None:
-        events, seen = played
-        ledger = self.ledger
-        dispatches = ledger.follow(events, seen.decisions or (), seen.reconstructed, seen.states)
-        verdict: Verdict
-        if finding := first_violation(dispatches, ledger):
-            verdict = finding._replace(round=seen.round, time=seen.time)
-        elif seen.decisions is None:
-            verdict = Inconclusive("decisions are unavailable")
-        elif ledger.unaccounted:
-            verdict = Inconclusive("a job ran on an unknown allocation")
-        elif isinstance(seen, Observation) and not seen.errors and self._agrees(seen.usage):
-            return
-        else:
-            summed = self._summed(plain(seen))
-            if summed == seen and not seen.errors:
-                return
-            comparable = self._target.comparable
-            verdict = compare_round(comparable(seen), comparable(summed), SIDES, self._fields)
-        if verdict and not isinstance(self.verdict, Finding):
-            self.verdict = verdict
+    def verdict(self, seen: Seen) -> Verdict:
+        if not seen.errors and (
+            not self._fields or (isinstance(seen, Observation) and self._agrees(seen.usage))
+        ):
+            return None
+        summed = self._summed(plain(seen))
+        if summed == seen and not seen.errors:
+            return None
+        comparable = self._target.comparable
+        return compare_round(comparable(seen), comparable(summed), SIDES, self._fields)
 
     def _agrees(self, usage: Usage | None) -> bool:
         """Without naming any host, which would cost in proportion to the cluster."""
@@ -82,20 +64,14 @@ class Accounts:
             for name, amounts in ledger.host_limits.items():
                 summed |= {f"{name}/h={host}": on for host, on in amounts.by_name(names).items()}
             limits = summed
-        return seen._replace(
-            res_in_use=ledger.hosts.by_name(names), shared_in_use=ledger.shared, limits=limits
-        )
+        on_hosts = ledger.hosts.by_name(names) if Field.RES_IN_USE in self._fields else None
+        shared = ledger.shared if Field.SHARED_IN_USE in self._fields else None
+        return seen._replace(res_in_use=on_hosts, shared_in_use=shared, limits=limits)
 
 
-def first_violation(dispatches: Iterable[Dispatch], ledger: Ledger) -> Finding | None:
-    """It takes every dispatch, so that the ledger's round is whole."""
-    found = None
-    for dispatch in dispatches:
-        found = found or violation_in(dispatch, ledger)
-    if found is None:
-        return None
-    if found.overdraft is None:
-        return Finding(found.rule, found.summary)
-    where, used, total = found.overdraft
+def accounting_finding(violation: Violation) -> Finding:
+    if violation.overdraft is None:
+        return Finding(violation.accounted, violation.summary)
+    where, used, total = violation.overdraft
     rows = ((where, str(used), str(total)),)
-    return Finding(found.rule, found.summary, sides=("in use", "total"), rows=rows)
+    return Finding(violation.accounted, violation.summary, sides=("in use", "total"), rows=rows)

@@ -22,6 +22,8 @@ class Property(NamedTuple):
 PROPERTIES = {
     "equivalence": Property("equivalence", Needs.REPLAY, "the replay equals the live run"),
     "accounting": Property("accounting", Needs.ONE_RUN, "usage is what running jobs hold"),
+    "legality": Property("legality", Needs.ONE_RUN, "no decision breaks a request or a limit"),
+    "progress": Property("progress", Needs.ONE_RUN, "what can start does, and nothing leaks"),
     "policy": Property("policy", Needs.OUR_POLICY, "the reference model decides the same"),
     "snapshot": Property("snapshot", Needs.OUR_SIM, "a replay can begin at any snapshot"),
     "reconciliation": Property(

@@ -15,15 +15,14 @@ from xce.model.resources import SLOTS
 
 
 def check_rerun(trial: Trial, name: str) -> Verdict:
-    """Equal runs pass the same properties. Runs that part are left in `trial.parted`."""
+    """The second run is left in `trial.reruns`: the two may have parted, or drain differently."""
     assert trial.play
     first = trial.live.whole()
     rerun = trial.targets.rerun(name, trial.probes)
     second = trial.play(rerun.targets, rerun.actor)
     comparison = Comparison(rerun)
     verdict = comparison.verdict((one.seen for one in first), (one.seen for one in second.live))
-    if comparison.parted is not None:
-        trial.parted[name] = comparison, second
+    trial.reruns[name] = comparison, second
     return verdict
 
 

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from io import BytesIO
 from typing import TYPE_CHECKING, TypeAlias
 
+from harness.properties.auditor import Auditor
 from harness.properties.comparison import compare_runs, false_mismatch
 from harness.properties.verdicts import Finding, Verdict
 from harness.reference.effort import Effort
@@ -14,9 +16,12 @@ from harness.targets.pair import Targets
 from harness.targets.replay_options import ReplayOptions
 from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
 from harness.targets.watchdog import Rounds, Watchdog
+from xce.model.errors import InputError
 from xce.model.observations import Observation
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.sim.driver import SimDriver
+from xce.wire.frames import HEAD_BYTES, MAGIC, Tag, parse_head
+from xce.wire.frames import frame as framed
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
 from xce.workload.values import Probes
@@ -54,8 +59,23 @@ class Trial:
         self.may_wait = True  # for the second process to start
         # Plays the workload again, with whose run that is. A window cannot.
         self.play: Callable[[Targets, str], Trial] | None = None
-        self.parted: dict[str, tuple[Comparison, Trial]] = {}  # second runs, by their property
+        self.reruns: dict[str, tuple[Comparison, Trial]] = {}  # second runs, by their property
+        self.auditor: Auditor | None = None  # which followed the run as it was played
         self._output = BytesIO()
+
+    @property
+    def drain_rounds(self) -> range:
+        """They follow `live`. Only a recording in a target's own format still holds them."""
+        drain = self.auditor and self.auditor.drain
+        return drain.rounds if drain else range(0)
+
+    def audited(self, name: str) -> Verdict:
+        """The verdict of `accounting`, `legality` or `progress`."""
+        if not (self.auditor and name in self.auditor.verdicts):
+            self.auditor = Auditor(self.initial, self.targets, {name, *self.names})
+            for played in self.live.done:
+                self.auditor.follow(played)
+        return self.auditor.verdict(name, self.live.failure)
 
     @property
     def is_large(self) -> bool:
@@ -68,7 +88,10 @@ class Trial:
         assert self.targets.replay
         wanted = any(name in self.names for name in ("fixed-point", "non-interference"))
         output = self._output if wanted else None
-        return self.watchdog.run(SIM, self.targets.replay.replay(BytesIO(self.recording), output))
+        rounds = self.watchdog.run(SIM, self.targets.replay.replay(BytesIO(self.recording), output))
+        if not self.targets.live.native and (drained := self.drain_rounds):
+            del rounds.done[drained.start - 1 : drained.stop - 1]
+        return rounds
 
     @property
     def output(self) -> bytes:
@@ -210,3 +233,15 @@ def encoded(frames: Iterable[Frame], header: Header) -> bytes:
             recorder.snapshot(frame)
     recorder.close()
     return stream.getvalue()
+
+
+def up_to_round(recording: bytes, last: int) -> bytes:
+    """Without the rounds after this one. A recording that is not sound is left as it is."""
+    offset = len(MAGIC)
+    with suppress(InputError):
+        while offset + HEAD_BYTES <= len(recording):
+            tag, length, number, _ = parse_head(recording[offset : offset + HEAD_BYTES], offset)
+            if tag == Tag.ROUND and number > last:
+                return recording[:offset] + framed(Tag.END, last, b"", offset)
+            offset += HEAD_BYTES + length
+    return recording

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, TypeAlias
 
-from harness.targets.seam import INCONCLUSIVE
+from harness.targets.seam import INCONCLUSIVE, TargetFailure
+from xce.workload.values import Workload
 
 Row: TypeAlias = tuple[str, str, str]
 """What differs, and its value on each side."""
@@ -20,6 +21,7 @@ class Finding(NamedTuple):
     crashed: bool = False  # a crash, a hang or a plugin error, as opposed to a wrong result
     property_name: str = ""  # the checker fills it in
     shown_by: tuple[str, ...] = ()  # debugger commands, where a `step` in its round is not enough
+    restated: Workload | None = None  # a longer workload that may show it without the drain
 
     @property
     def is_hang(self) -> bool:
@@ -41,3 +43,9 @@ class Inconclusive(NamedTuple):
 
 
 Verdict: TypeAlias = Finding | Inconclusive | None
+
+
+def crash_finding(failure: TargetFailure) -> Finding:
+    return Finding(
+        failure.what, failure.summary, failure.round, detail=failure.detail, crashed=True
+    )

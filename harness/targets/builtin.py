@@ -5,8 +5,15 @@ from typing import BinaryIO
 
 from harness.faults.planting import Build
 from harness.targets.restarts import Restarts
-from harness.targets.seam import LiveRound, LiveTarget, ReplayRound, ReplayTarget
-from xce.controller.controller import Controller, play
+from harness.targets.seam import (
+    LiveRound,
+    LiveTarget,
+    ReplayRound,
+    ReplayTarget,
+    Sequel,
+    all_rounds,
+)
+from xce.controller.controller import Controller
 from xce.model.decisions import Published
 from xce.model.events import Event
 from xce.model.recordings import Header, Snapshot
@@ -51,14 +58,16 @@ class BuiltinLive(LiveTarget):
     def __init__(self, build: Build) -> None:
         self.build = build
 
-    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+    def play(
+        self, workload: Workload, recording: BinaryIO, sequel: Sequel = ()
+    ) -> Generator[LiveRound, None, None]:
         """Decisions are as the controller heard them, and usage is as the core has it."""
         controller, transport = Controller(workload), EncodedTransport()
         scheduler = Restartable(self.build, controller.initial, transport, self.restarts)
         recorder = Recorder(recording, _HEADER) if self.is_replayed else None
         if recorder:
             scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
-        for events in play(controller, scheduler):
+        for events in all_rounds(controller, scheduler, sequel):
             seen = scheduler.driver.observe()
             if transport.result != seen[: len(Published._fields)]:
                 seen = seen._replace(**transport.result._asdict())

@@ -17,6 +17,7 @@ class Restarts:
     def __init__(self, probes: Probes, ways: Sequence[str] = (), rounds_before: int = 0) -> None:
         self.way = ways[probes.restart_way % len(ways)] if ways else None
         self.done: list[int] = []  # the rounds that one has followed so far
+        self.are_over = False
         self._points = frozenset(probes.restarts)
         self._rounds = rounds_before
         self._is_owed = self._events_wait = False
@@ -28,7 +29,7 @@ class Restarts:
         restart. So it waits for them.
         """
         self._is_owed |= self._is_point(self._rounds)
-        due = self._is_owed and not self._events_wait
+        due = self._is_owed and not (self._events_wait or self.are_over)
         if due:
             self._is_owed = False
             self.done.append(self._rounds)

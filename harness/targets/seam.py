@@ -2,7 +2,7 @@
 
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from enum import Enum, StrEnum, auto
 from threading import Event as Flag
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias
 from harness.targets.restarts import Restarts
 from harness.targets.subject import OUR_NAME
 from strategies.features import ALL_FEATURES, Features
+from xce.controller.controller import Controller, Scheduler, play
 from xce.model.events import Event
 from xce.model.observations import Observation
 from xce.model.plain import PlainObservation
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from harness.targets.replay_options import ReplayOptions
 
 Seen: TypeAlias = Observation | PlainObservation
+
+
+Sequel: TypeAlias = Iterable[tuple[int, list[Event]]]
+"""The times and events of more rounds. Each is asked for once the round before has been taken."""
 
 
 class Field(StrEnum):
@@ -117,7 +122,9 @@ class LiveTarget(Target):
     restarts: Restarts | None = None  # of a copy that is made for one run
 
     @abstractmethod
-    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+    def play(
+        self, workload: Workload, recording: BinaryIO, sequel: Sequel = ()
+    ) -> Generator[LiveRound, None, None]:
         """Run a round for each item. The recording is whole once they are exhausted.
 
         A native recording has a snapshot after each round in `workload.probes.snapshots`.
@@ -137,3 +144,13 @@ class ReplayTarget(Target):
         self, recording: BinaryIO, output: BinaryIO | None = None
     ) -> Generator[ReplayRound, None, None]:
         """Run a round for each item. Only a built-in target is asked for an `output`."""
+
+
+def all_rounds(
+    controller: Controller, scheduler: Scheduler, sequel: Sequel
+) -> Iterator[list[Event]]:
+    """The controller's rounds and then the sequel's, each as the events that it should apply."""
+    yield from play(controller, scheduler)
+    for now, events in sequel:
+        scheduler.round(now, events, [])
+        yield events

@@ -19,11 +19,13 @@ from harness.targets.seam import (
     ReplayRound,
     ReplayTarget,
     Seen,
+    Sequel,
     Target,
     TargetFailure,
+    all_rounds,
 )
 from strategies.features import Feature
-from xce.controller.controller import Controller, play
+from xce.controller.controller import Controller
 from xce.model.decisions import Allocation, CauseKind, Decision, Preemption, Published, Share
 from xce.model.errors import InputError
 from xce.model.events import Event, follow_hosts
@@ -104,13 +106,15 @@ class _Outside(Target):
 class OutsideLive(_Outside, LiveTarget):
     driver = "live"
 
-    def play(self, workload: Workload, recording: BinaryIO) -> Generator[LiveRound, None, None]:
+    def play(
+        self, workload: Workload, recording: BinaryIO, sequel: Sequel = ()
+    ) -> Generator[LiveRound, None, None]:
         controller = Controller(workload)
         snapshots = workload.probes.snapshots if Feature.SNAPSHOTS in self.features else ()
         scheduler = _Lockstep(self.program, controller, snapshots, self.restarts)
         with self.program.run(self.timeout) as path:
             self.program.send(_lines([self.opening(path), *snapshot_messages(controller.initial)]))
-            for events in play(controller, scheduler):
+            for events in all_rounds(controller, scheduler, sequel):
                 yield LiveRound(events, scheduler.seen)
             self.program.send(line_bytes({"type": "end"}))
             if self.program.next_round():
