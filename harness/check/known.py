@@ -184,6 +184,8 @@ def _still_sound(names: Sequence[str], finding: Finding) -> Sequence[str]:
     later = names[names.index(finding.property_name) + 1 :]
     if finding.property_name == "equivalence" or _is_of_sim(finding.property_name):
         return [name for name in later if not _is_of_sim(name)]  # they trust the plain replay
+    if PROPERTIES[finding.property_name].needs is Needs.ONE_RUN:
+        return [name for name in later if name != "progress"]  # the drain would meet it again
     return later
 
 

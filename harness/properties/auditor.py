@@ -109,11 +109,10 @@ class Auditor:
             return
         if isinstance(verdict, Finding):
             verdict = verdict._replace(round=played.seen.round, time=played.seen.time)
-            if self.drain:
-                # A scheduler that has gone wrong already says nothing by how it drains.
-                self.drain.is_called_off = True
-                if self.is_draining:
-                    name, verdict = PROGRESS, self.drain.explained(verdict)
+            if self.drain and self.is_draining:
+                name, verdict = PROGRESS, self.drain.explained(verdict)
         if name in self.verdicts and not isinstance(self.verdicts[name], Finding):
             self.verdicts[name] = verdict
             self.has_finding |= isinstance(verdict, Finding)
+            if self.drain:  # a scheduler that has gone wrong says nothing by how it drains
+                self.drain.is_called_off |= self.has_finding
