@@ -4,5 +4,6 @@
 `verdicts`. A `trial.Trial` is one run, or one window of a large run, and computes once what the
 properties share, such as the replay. `comparison` turns two differing rounds into a finding, and
 `reruns` compares two live runs for `restart` and `against`.
-`scripted` runs the debugger for `non_interference` and `trace`.
+One `auditor` follows a live run while it is played, for `accounting`, `legality` and `progress`,
+and adds the `drain` to it. `scripted` runs the debugger for `non_interference` and `trace`.
 """

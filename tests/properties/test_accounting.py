@@ -37,7 +37,7 @@ def reported(events, decisions, hosts, shared=None, limits=None, states=None, re
 def verdict_on(*rounds, names=("accounting",)):
     live = Rounds()
     live.done += rounds
-    targets = SimpleNamespace(live=Target())
+    targets = SimpleNamespace(live=Target(), features=Target.features)
     trial = Trial(targets, None, names, CLUSTER.probes, initial_snapshot(CLUSTER), live, b"")
     return accounting.check(trial)
 
