@@ -66,6 +66,8 @@ class Drain:
         self._workload, self._ledger, self._habits = workload, ledger, habits
         self._features, self._rules = features, rules
         self._round = self._time = 0
+        self._has_started = False
+        self._numbers = self._fresh_numbers()
         self._outbox: list[Event] = []
         self._killed: set[JobId] = set()
 
@@ -77,6 +79,7 @@ class Drain:
     def follow(self, seen: Seen) -> None:
         self._round, self._time = seen.round, seen.time
         self.is_called_off |= seen.decisions is None
+        self._has_started = self._has_started or bool(self._ledger.running)
 
     def __iter__(self) -> Iterator[tuple[int, list[Event]]]:
         if self.is_called_off or not self._round or not {Rule.DRAIN, Rule.FILL} & {*self._rules}:
@@ -137,12 +140,23 @@ class Drain:
                 if idle >= _IDLE_ROUNDS_IN_DOUBT and (doubtful or rule not in self._rules):
                     return rule is Rule.FILL
                 if idle >= IDLE_ROUNDS:
-                    self.finding = self._stuck(rule, pending)
+                    finding = self._stuck(rule, pending)
+                    self.finding = finding if (yield from self._ever_starts()) else None
                     return False
             running = set(ledger.running) if rule is Rule.FILL else set()
             yield self._flush(1 << idle)
             idle = 0 if ledger.running.keys() - running else idle + 1
         raise AssertionError
+
+    def _ever_starts(self) -> _Rounds:
+        """Try a plain job, if need be. A target that starts nothing is inconclusive, not wrong."""
+        if not self._has_started:
+            number = next(self._numbers)
+            self._outbox.append(amended(_JOB, number=number, submit=self._time + 1))
+        for idle in range(IDLE_ROUNDS):
+            if not self._has_started:
+                yield self._flush(1 << idle)
+        return self._has_started
 
     def _flush(self, gap: int = 1) -> tuple[int, list[Event]]:
         events, self._outbox = self._outbox, []
@@ -200,7 +214,7 @@ class Drain:
         if usual is None:
             return
         filled: set[str] = set()
-        words, numbers = self._vocabulary(specs), self._fresh_numbers(specs)
+        words, numbers = self._vocabulary(specs), self._numbers
 
         def jobs(owner: JobSpec, limits: list[Allowance]) -> Iterator[list[Event]]:
             most = _SPARE_JOBS + len(specs)
@@ -233,11 +247,11 @@ class Drain:
         span = next((kind for kind in spans if f"span-{kind}" in features), None)
         return Vocabulary(resources, Feature.PARALLEL in features, span, self._habits.rounds_up)
 
-    def _fresh_numbers(self, specs: list[JobSpec]) -> Iterator[int]:
+    def _fresh_numbers(self) -> Iterator[int]:
         """They go on from the workload's, unless those are very large."""
-        used = {spec.number for spec in specs}
+        used = {job.spec.number for job in self._workload.jobs}
         last = max(used, default=0)
-        return (n for n in count(last + 1 if last < LARGE // 2 else 1) if n not in used)
+        yield from (n for n in count(last + 1 if last < LARGE // 2 else 1) if n not in used)
 
     def _as_workload(self) -> Workload:
         """The workload with the drain's events as its own."""
