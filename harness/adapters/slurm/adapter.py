@@ -34,10 +34,11 @@ HELLO: Message = {
         *("parallel", "arrays", "priorities", "queues", "zero-runtime", "no-runtime"),
         *("select", "rusage", "rusage-per", "shared", "span-hosts", "span-ptile"),
         *("kill", "finish", "requeue", "close-host", "close-queue", "restart"),
+        *("modify", "reconfigure", "remove-host", "run-limit", "exclusive", "throttle"),
+        *("dependencies", "preemption"),
     ],
 }
 
-_MOST_NODES = 256  # each is a process
 # slurmctld checks its own counts, and logs one that has gone wrong.
 _MISCOUNT = re.compile(r"error: (.*(?:underflow|under-?allocated|over-?allocated).*)")
 
@@ -101,7 +102,7 @@ class Run:
         queues = [part for part in parts if part["type"] == "queue"]
         self.nodes = {host["name"]: f"n{n}" for n, host in enumerate(hosts, 1)}
         self.partitions = {queue["name"]: f"q{n}" for n, queue in enumerate(queues, 1)}
-        self.licences = {name: f"l{n}" for n, name in enumerate(snapshot["shared"], 1)}
+        self.licences: dict[str, str] = {}
         self.configuration = Configuration(added)
         for host in hosts:
             has: Counter[str] = Counter(host["resources"])
@@ -115,8 +116,7 @@ class Run:
                 not queue["closed"],
                 queue["name"] in preemptible,
             )
-        for name, total in snapshot["shared"].items():
-            self.configuration.licences[self.licences[name]] = total
+        self._license(snapshot["shared"])
         self.cluster = Cluster(programs, folder, self.configuration)
         self.jobs = Jobs(self.cluster)
         self._closed_at_first = [host["name"] for host in hosts if host["closed"]]
@@ -126,8 +126,10 @@ class Run:
 
     def start(self) -> None:
         nodes = self.configuration.nodes.values()
-        if len(nodes) > _MOST_NODES or any(node.cpus > requests.MOST_CPUS for node in nodes):
-            most = f"{_MOST_NODES} hosts of {requests.MOST_CPUS:,} slots"
+        if len(nodes) > requests.MOST_NODES or any(
+            node.cpus > requests.MOST_CPUS for node in nodes
+        ):
+            most = f"{requests.MOST_NODES} hosts of {requests.MOST_CPUS:,} slots"
             raise Unrepeatable(f"a private cluster has at most {most}")
         self.cluster.start()
         for name in self._closed_at_first:
@@ -137,7 +139,7 @@ class Run:
         jobs = self.jobs
         match message:
             case {"type": "submit"}:
-                self._states |= dict.fromkeys(jobs.submit(message, self._options(message)), "")
+                self._states |= dict.fromkeys(jobs.submit(message, self._settings(message)), "")
             case {"type": "finish"}:
                 jobs.finish(self._running(message))
             case {"type": "requeue"}:
@@ -149,19 +151,37 @@ class Run:
             case {"type": "remove_host", "name": name} if name in self.nodes:
                 jobs.lose(self.nodes.pop(name))
             case {"type": "close_queue" | "open_queue" as kind, "name": name}:
-                self._open(self.partitions[name], kind == "open_queue")
+                self._open(name, kind == "open_queue")
+            case {"type": "modify"}:
+                self._modify(message)
+            case {"type": "reconfigure", "shared": totals}:
+                self._license(totals)
+                self.cluster.write_configuration()
+                jobs.restart("reconfigure")
             case {"type": "restart"}:
                 jobs.restart(message.get("how", "stop"))
             case {"type": "round"}:
                 yield from self._decisions()
                 yield self._observation(message)
 
-    def _options(self, job: Message) -> list[str] | None:
+    def _settings(self, job: Message) -> dict[str, str] | None:
         try:
-            options = requests.options(job, self.nodes, self.licences)
+            settings = requests.settings(job, self.nodes, self.licences)
+            return {"partition": self.partitions[job["queue"]], **settings}
         except KeyError:
             return None
-        return [f"--partition={self.partitions[job['queue']]}", *options]
+
+    def _modify(self, change: Message) -> None:
+        for element in self.jobs.named(change["job"]):
+            if not (job := self.jobs.live[element]).is_running:
+                asks = {**job.asks, **change}
+                self.jobs.modify(element, asks, self._settings(asks))
+
+    def _license(self, totals: dict[str, int]) -> None:
+        """One that is no longer listed stays, with none to give."""
+        for name in totals:
+            self.licences.setdefault(name, f"l{len(self.licences) + 1}")
+        self.configuration.licences = {self.licences[n]: totals.get(n, 0) for n in self.licences}
 
     def _running(self, event: Message) -> list[Element]:
         live = self.jobs.live
@@ -177,8 +197,10 @@ class Run:
             change = ("State=DRAIN", "Reason=closed") if drains else ("State=UNDRAIN",)
             self.jobs.run("scontrol", "update", f"NodeName={self.nodes[host]}", *change)
 
-    def _open(self, partition: str, is_up: bool) -> None:
+    def _open(self, queue: str, is_up: bool) -> None:
         """A restart takes a partition's state from slurm.conf, so that changes too."""
+        if not (partition := self.partitions.get(queue)):
+            return
         self.configuration.partitions[partition].is_up = is_up
         self.cluster.write_configuration()
         state = "UP" if is_up else "DOWN"
@@ -186,9 +208,9 @@ class Run:
 
     def _decisions(self) -> Iterator[Message]:
         stopped, started = self.jobs.schedule()
-        for victim, preemptors in stopped.items():
-            if preemptors:  # or else only its state says that it has stopped
-                yield {"type": "preempt", "job": _id(victim), "for": _id(preemptors[0])}
+        for victim, successor in stopped.items():
+            if successor:  # or else only its state says that it has stopped
+                yield {"type": "preempt", "job": _id(victim), "for": _id(successor)}
         hosts = {node: host for host, node in self.nodes.items()}
         names = {licence: name for name, licence in self.licences.items()}
         for element in started:

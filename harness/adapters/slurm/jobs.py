@@ -5,7 +5,8 @@ A job's script waits at a latch, so it runs until the workload says that it has 
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from attrs import Factory, define
@@ -35,19 +36,13 @@ class Lost(Exception):
 
 
 @define
-class Submission:
-    message: Mapping[str, Any]
-    options: list[str] | None  # none: it asks for something that the cluster does not have
-    id: str | None = None  # once Slurm has it
-
-
-@define
 class Job:
     """A job, or an element of an array, that is not gone."""
 
-    submission: Submission
+    id: str
+    asks: Mapping[str, Any]  # its submit line, as last modified
+    settings: Mapping[str, str]  # the same in Slurm's terms
     latch: Latch
-    id: str | None = None
     attempt: int = 0
     restarts: int = 0  # as Slurm counts them
     is_running: bool = False
@@ -57,7 +52,8 @@ class Job:
 class Jobs:
     cluster: Cluster
     live: dict[Element, Job] = Factory(dict)
-    _submissions: dict[str, Submission] = Factory(dict)
+    _ids: dict[str, str | None] = Factory(dict)  # Slurm's for each of ours, unless it refused it
+    _unlinked: dict[str, list[str]] = Factory(dict)  # the jobs that wait for one not yet submitted
     _ending: set[Element] = Factory(set)
     _status: Status | None = None  # unless something has happened since
     _requeues: int = 0
@@ -69,16 +65,50 @@ class Jobs:
         elements = [(name, int(index))] if index else [e for e in self.live if e[0] == name]
         return [element for element in elements if element in self.live]
 
-    def submit(self, message: Mapping[str, Any], options: list[str] | None) -> list[Element]:
-        if (name := str(message["job"])) in self._submissions:
+    def submit(self, asks: Mapping[str, Any], settings: Mapping[str, str] | None) -> list[Element]:
+        """Without `settings`, or if Slurm rejects it, the job is gone at once."""
+        if (name := str(asks["job"])) in self._ids:
             return []
-        submission = self._submissions[name] = Submission(message, options)
-        elements = [(name, index) for index in message.get("array") or [None]]
-        for _, index in elements:
-            pipe = self.cluster.folder / f"{name}-{'' if index is None else index}.pipe"
-            self.live[name, index] = Job(submission, Latch(pipe))
-        self._hand_over()
-        return elements
+        indexes = asks.get("array") or [None]
+        options = [f"--{option}={value}" for option, value in (settings or {}).items()]
+        options += ["--exclusive"] * bool(asks.get("exclusive"))
+        if asks.get("array"):
+            throttle = f"%{asks['throttle']}" if asks.get("throttle") else ""
+            options.append(f"--array={','.join(map(str, indexes))}{throttle}")
+        if set(after := list(map(str, asks.get("after", ())))) - self._ids.keys():
+            self._unlinked[name] = after
+            options.append("--begin=now+300days")
+        elif dependency := self._dependency(after):
+            options.append(f"--dependency={dependency}")
+        self._ids[name] = None
+        with _unless_rejected():
+            if settings:
+                script = _SCRIPT.format(folder=self.cluster.folder)
+                usual = "--parsable", "--output=/dev/null", f"--job-name={name}"
+                self._ids[name] = whole = self.run(
+                    "sbatch", *usual, *options, script=script
+                ).strip()
+                for index in indexes:
+                    part = "" if index is None else index
+                    latch = Latch(self.cluster.folder / f"{name}-{part}.pipe")
+                    self.live[name, index] = Job(
+                        f"{whole}_{part}".rstrip("_"), asks, settings, latch
+                    )
+        self._link()
+        return [(name, index) for index in indexes]
+
+    def modify(
+        self, element: Element, asks: Mapping[str, Any], settings: Mapping[str, str] | None
+    ) -> None:
+        """A job whose new request Slurm rejects is cancelled, as if it had come with that."""
+        job = self.live[element]
+        with _unless_rejected():
+            if settings:
+                if updates := requests.updates(job.settings, settings):
+                    self.run("scontrol", "update", f"JobId={job.id}", *updates)
+                job.asks, job.settings = asks, settings
+                return
+        self.kill([element])
 
     def finish(self, elements: Iterable[Element]) -> None:
         for element in elements:
@@ -88,15 +118,14 @@ class Jobs:
             self._ending.add(element)
 
     def kill(self, elements: list[Element]) -> None:
-        if ids := [job.id for job in map(self.live.__getitem__, elements) if job.id]:
-            whole = self.live[elements[0]].submission.id
-            self.run("scancel", *([whole] if whole and len(ids) > 1 else ids))
-        self._stopped(elements, [self.live.pop(element) for element in elements])
-        self._hand_over()
+        if jobs := [self.live.pop(element) for element in elements]:
+            # Several are all that is left of an array.
+            self.run("scancel", jobs[0].id if len(jobs) == 1 else jobs[0].id.partition("_")[0])
+            self._stopped(elements, jobs)
 
     def requeue(self, elements: list[Element]) -> None:
         if jobs := [self.live[element] for element in elements]:
-            self.run("scontrol", "requeue", ",".join(str(job.id) for job in jobs))
+            self.run("scontrol", "requeue", ",".join(job.id for job in jobs))
             self._stopped(elements, jobs)
 
     def lose(self, node: str) -> None:
@@ -134,52 +163,55 @@ class Jobs:
             self._ending.clear()
             for element, job in self.live.items():
                 known = self._status.jobs.get(element)
-                if job.id and (not known or known.state not in ("PENDING", "RUNNING")):
+                if not known or known.state not in ("PENDING", "RUNNING"):
                     fate = f"has ended as {known.state}" if known else "is unknown to Slurm"
                     raise Lost(f"job {label(element)}, which nobody ended, {fate}")
             if not self._status.is_gated:
                 raise Unrepeatable("the job that holds Slurm's scheduler back is gone")
         return self._status
 
-    def schedule(self) -> tuple[dict[Element, list[Element]], list[Element]]:
-        """Run passes until one changes nothing. It gives the jobs that Slurm stopped, each with
-        those that it may have been stopped for, and the jobs that it started.
+    def schedule(self) -> tuple[dict[Element, Element | None], list[Element]]:
+        """Let Slurm decide. It gives the jobs that were stopped, each with the job that started in
+        its place, and the jobs that started.
         """
         self._make_eligible()
-        pending = self.status().having("PENDING")
-        if any({job.id, job.id.partition("_")[0]} & self._preemptors for job in pending.values()):
-            # A job preempts at most once in 100 seconds, unless slurmctld is restarted.
-            self.restart("stop")
+        causes = self._run_passes()
+        jobs = self.status().jobs
+        stopped = [
+            element
+            for element, job in self.live.items()
+            if job.is_running
+            and (jobs[element].state, jobs[element].restarts) != ("RUNNING", job.restarts)
+        ]
+        started = []
+        for element, job in self.live.items():
+            if job.is_running and element not in stopped:
+                continue
+            job.latch.release()
+            job.is_running = jobs[element].state == "RUNNING"
+            if job.is_running:
+                started.append(element)
+                job.attempt, job.restarts = job.attempt + 1, jobs[element].restarts
+                self.cluster.until("a job's script to start", job.latch.is_held)
+
+        def successor(victim: Element) -> Element | None:
+            cause = causes.get(self.live[victim].id)
+            return next((one for one in started if cause in _own_ids(self.live[one])), None)
+
+        return {victim: successor(victim) for victim in stopped}, started
+
+    def _run_passes(self) -> dict[str, str]:
+        """Until one changes nothing. It gives the id that each victim was preempted for."""
+        waiting = (job for job in self.live.values() if not job.is_running)
+        if any(self._preemptors.intersection(_own_ids(job)) for job in waiting):
+            self.restart("stop")  # or it could not preempt again for 100 seconds
         logged, last = len(self.cluster.log()), None
         while self.status().having("PENDING") and last != (now := _summary(self.status())):
             self.cluster.schedule()
             last, self._status = now, None
         causes = dict(_PREEMPTION.findall("\n".join(self.cluster.log()[logged:])))
         self._preemptors.update(causes.values())
-        status = self.status()
-        stopped, started = [], []
-        for element, job in self.live.items():
-            if known := status.jobs.get(element):
-                is_running = known.state == "RUNNING"
-                if job.is_running and (known.restarts > job.restarts or not is_running):
-                    stopped.append(element)
-                    job.is_running = False
-                if not job.is_running:
-                    job.latch.release()
-                if is_running and not job.is_running:
-                    started.append(element)
-                    job.is_running, job.attempt, job.restarts = (
-                        True,
-                        job.attempt + 1,
-                        known.restarts,
-                    )
-                    self.cluster.until("a job's script to start", job.latch.is_held)
-
-        def cause(victim: Element) -> list[Element]:
-            named = causes.get(str(self.live[victim].id))
-            return [e for e in started if named in (self.live[e].id, self.live[e].submission.id)]
-
-        return {victim: cause(victim) for victim in stopped}, started
+        return causes
 
     def _stopped(self, elements: list[Element], jobs: list[Job]) -> None:
         self._ending.update(elements)
@@ -193,56 +225,44 @@ class Jobs:
         """Slurm holds a requeued job back until the credential of its last attempt has expired."""
         pending = self.status().having("PENDING")
         held = [
-            job
-            for element, job in self.live.items()
-            if element in pending and pending[element].restarts > job.restarts
+            e for e in self.live if e in pending and pending[e].restarts > self.live[e].restarts
         ]
         if held:
             time.sleep(1.02 - time.time() % 1)  # a new credential must be of a later second
-        for element, job in self.live.items():
-            if any(job is one for one in held):
-                job.restarts = pending[element].restarts
-                self._requeues += 1
-                priority = requests.priority(job.submission.message["priority"], self._requeues)
-                self.run(
-                    "scontrol", "update", f"JobId={job.id}", "StartTime=now", f"Priority={priority}"
-                )
+        for element in held:
+            job = self.live[element]
+            job.restarts = pending[element].restarts
+            self._requeues += 1
+            priority = requests.priority(job.asks["priority"], self._requeues)
+            self.run(
+                "scontrol", "update", f"JobId={job.id}", "StartTime=now", f"Priority={priority}"
+            )
 
-    def _hand_over(self) -> None:
-        """Slurm takes a job only after those that it depends on."""
-        waiting = {element[0]: job.submission for element, job in self.live.items() if not job.id}
-        for name, submission in waiting.items():
-            after = list(map(str, submission.message.get("after", ())))
-            if all(other in self._submissions and other not in waiting for other in after):
-                self._sbatch(name, submission, [self._submissions[other].id for other in after])
-                return self._hand_over()
-        return None
+    def _dependency(self, after: list[str]) -> str:
+        ids = list(filter(None, map(self._ids.get, after)))
+        return ":".join(["afterany", *ids]) if ids else ""
 
-    def _sbatch(self, name: str, submission: Submission, after: list[str | None]) -> None:
-        elements = self.named(name)
-        options = [f"--job-name={name}", *(submission.options or ())]
-        if submission.message.get("array"):
-            throttle = submission.message.get("throttle")
-            indexes = ",".join(str(index) for _, index in elements)
-            options.append(f"--array={indexes}" + f"%{throttle}" * bool(throttle))
-        if any(after):
-            options.append(f"--dependency=afterany:{':'.join(filter(None, after))}")
-        try:
-            if submission.options is not None:
-                script = _SCRIPT.format(folder=self.cluster.folder)
-                said = self.run(
-                    "sbatch", "--parsable", "--output=/dev/null", *options, script=script
-                )
-                submission.id = said.strip()
-        except Refused as refusal:
-            if not _REJECTION.search(str(refusal)):
-                raise
-        for element in elements:
-            if submission.id:
-                index = "" if element[1] is None else f"_{element[1]}"
-                self.live[element].id = submission.id + index
-            else:
-                del self.live[element]
+    def _link(self) -> None:
+        """A dependency can name only jobs that Slurm has, so until then a late start stands in."""
+        for name, after in list(self._unlinked.items()):
+            if self._ids.keys() >= set(after):
+                dependency = f"Dependency={self._dependency(self._unlinked.pop(name))}"
+                for job in map(self.live.__getitem__, self.named(name)):
+                    self.run("scontrol", "update", f"JobId={job.id}", dependency, "StartTime=now")
+
+
+@contextmanager
+def _unless_rejected() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if not _REJECTION.search(str(refusal)):
+            raise
+
+
+def _own_ids(job: Job) -> tuple[str, str]:
+    """The log names an element by its array alone until it has first started."""
+    return job.id, job.id.partition("_")[0]
 
 
 def label(element: Element) -> str:
