@@ -161,7 +161,7 @@ class Jobs:
         if self._ending or not self._status:
             self._status = self.cluster.until("jobs to end", once_ended, pause=0.02)
             self._ending.clear()
-            for element, job in self.live.items():
+            for element in self.live:
                 known = self._status.jobs.get(element)
                 if not known or known.state not in ("PENDING", "RUNNING"):
                     fate = f"has ended as {known.state}" if known else "is unknown to Slurm"
