@@ -150,10 +150,11 @@ class Jobs:
         self.status()
         self.cluster.restart(how)
         self._status = None
+        self.status(is_recovered=True)
         if how != "reconfigure":
             self._preemptors.clear()
 
-    def status(self) -> Status:
+    def status(self, is_recovered: bool = False) -> Status:
         def once_ended() -> Status | None:
             status = self.cluster.status()
             return None if self._ending & status.having("RUNNING").keys() else status
@@ -166,6 +167,8 @@ class Jobs:
                 if not known or known.state not in ("PENDING", "RUNNING"):
                     fate = f"has ended as {known.state}" if known else "is unknown to Slurm"
                     raise Lost(f"job {label(element)}, which nobody ended, {fate}")
+            if is_recovered and not self._status.is_gated:
+                raise Lost("the adapter's own job was completing, and is no longer after a restart")
             if not self._status.is_gated:
                 raise Unrepeatable("the job that holds Slurm's scheduler back is gone")
         return self._status

@@ -72,7 +72,8 @@ def _stop_orphans() -> None:
             if not os.waitpid(-1, os.WNOHANG)[0]:
                 for orphan in _children():
                     os.kill(orphan, signal.SIGKILL)
-                    os.waitpid(orphan, 0)
+                # Not one by one: the first process of a namespace ends only after all its others.
+                os.waitpid(-1, 0)
 
 
 def _children() -> list[int]:
