@@ -35,12 +35,12 @@ def audit(path: Path, properties: Collection[str] = AUDITED) -> Audit:
     finding, ledger = None, None
     rounds = dispatches = unknown_rounds = 0
     with path.open("rb") as stream, suppress(RecordingError):
-        for frame in RecordingReader(stream, str(path)):
+        for frame in (reader := RecordingReader(stream, str(path))):
             if not isinstance(frame, RecordedRound):
                 if ledger is None:
                     ledger = Ledger(frame.load(), our_policy=False)
                     chosen = ALL_RULES if LEGALITY in properties else ACCOUNTING_RULES
-                    rules = Rules(ledger, chosen, is_sketched=True)
+                    rules = Rules(ledger, chosen - {*reader.header.waives}, is_sketched=True)
                 continue
             assert ledger
             rounds += 1

@@ -1,8 +1,10 @@
 """Checking one workload: whole and in memory while it fits the budget, and otherwise streamed."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from io import BytesIO
+from pathlib import Path
 from typing import Self
 
 from attrs import evolve
@@ -94,6 +96,16 @@ class Checker:
             if not result.finding:
                 result.notes.append(f"slow, but it passed when given longer: {overrun.summary}")
         return result
+
+    def record(self, workload: Workload, result: Result, stem: str) -> None:
+        """Keep the run, if that was asked for. One too large to hold is played again."""
+        if not (self.subject.record and result.rounds):
+            return
+        from harness.check.capturing import write_capture  # slow to load
+
+        live = self.targets.live
+        with open(os.devnull, "wb") as unwanted, closing(played(live, workload, unwanted)) as again:
+            write_capture(Path(self.subject.record), stem, live, workload, result.live or again)
 
     def like(self, workload: Workload, like: Finding, short_timeout: bool = False) -> Result | None:
         """This workload's result, if it fails in the same way. Only that property runs."""
@@ -220,6 +232,7 @@ class Checker:
         result = Result(
             rounds=len(live.done),
             recording=trial.recording,
+            live=live if self.subject.record else None,
             started=any(may_have_started(seen) for _, seen in live.done),
             find_marks=lambda: marks_of(workload, live.done, trial.model_effort.marks),
         )

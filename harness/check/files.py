@@ -5,6 +5,7 @@ workload through both drivers.
 """
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from attrs import Factory, define
@@ -91,7 +92,7 @@ class FileCheck:
 
     def _play(self, workload: Workload, name: str, result: Result) -> None:
         workload = self.checker.playable(self.fit(workload) if self.fit else workload, name)
-        played = self.known.check(self.checker, workload)
+        played = self.known.check(self.checker, workload, stem=Path(name).stem)
         result.workload, result.rounds, result.started = workload, played.rounds, played.started
         result.sampled, result.find_marks = played.sampled, played.find_marks
         result.parted = played.parted

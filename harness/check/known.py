@@ -93,6 +93,7 @@ class KnownFailures:
         *,
         may_wait: bool = True,
         hurry: float | None = None,
+        stem: str = "run",
     ) -> Result:
         """The checker's result, with a finding only if that is new. Repeats are in its `known`.
 
@@ -102,6 +103,7 @@ class KnownFailures:
         one, and the workload is checked again without something that this one needs.
         """
         first = checker.check(workload, only, may_wait=may_wait)
+        checker.record(workload, first, stem)
         result = checker.restated(first)
         workload = result.workload or workload
         met: dict[Known, Finding] = {}

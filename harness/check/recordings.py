@@ -1,6 +1,7 @@
 """Checking a given recording: its own decisions first, then our replay of it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
@@ -48,7 +49,10 @@ def check_recording(
 ) -> Result:
     """By the checker's properties. Another kind of file is an `InputError`."""
     outside = bool(checker.subject.replay)
-    if not outside and _OF_DECISIONS.intersection(checker.properties):
+    is_foreign = False
+    with path.open("rb") as stream, suppress(RecordingError):  # which `verify` reports
+        is_foreign = RecordingReader(stream, str(path)).header.foreign_policy
+    if not (outside or is_foreign) and _OF_DECISIONS.intersection(checker.properties):
         result = verify(checker, path, judge, watch)
     else:
         result = verify(checker, path, _error_in, watch)
@@ -56,6 +60,7 @@ def check_recording(
         if outside:  # nothing of our own sim driver is under test
             result.finding = None
         why = "with an outside sim driver" if outside else "for these properties"
+        why = "since its policy is its own" if is_foreign else why
         result.notes.append(f"{why}, recorded decisions are not compared with ours")
     # What is wrong under any policy says more than a difference from ours.
     result.finding = audit(path, checker.properties).finding or result.finding

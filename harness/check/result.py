@@ -14,7 +14,7 @@ from harness.properties.registry import PROPERTIES
 from harness.properties.reruns import Comparison
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Inconclusive, Verdict, crash_finding
-from harness.targets.seam import Seen, TargetFailure, TargetKilled
+from harness.targets.seam import LiveRound, Seen, TargetFailure, TargetKilled
 from harness.targets.watchdog import crash
 from xce.command import Exit, is_out_of_memory
 from xce.model.decisions import Allocation
@@ -51,6 +51,7 @@ class Result:
     )  # a comparison that other hosts ended, and in which round
     jobs_past_known: int = 0  # that were then checked in a copy that meets none
     find_marks: Callable[[], frozenset[Mark]] = frozenset
+    live: Iterable[LiveRound] | None = None  # the rounds of a whole run, if it is to be recorded
     failures: list[Failure] = Factory(list)  # each finding, with the case that shows it
     gaps: list[str] = Factory(list)  # what went unchecked, so that it is no pass
     missing: list[str] = Factory(list)  # what the input itself lacks, which is no pass either

@@ -50,6 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_known_option(parser.add_argument)
+    parser.add_argument(
+        "--record", metavar="DIR", help="keep each run in this folder, as a capture"
+    )
     search = parser.add_argument_group(
         "the search",
         "By default it ends at the first failure, or after 1,000 workloads. With --examples or"
@@ -82,7 +85,10 @@ def run(args: argparse.Namespace) -> int:
     out = Path(args.out)
     if out.exists() and not out.is_dir():
         raise InputError("--out needs a folder, and this is a file", str(out))
-    with set_up_process(), Checker(subject_from(args)) as checker:
+    subject = subject_from(args)._replace(record=args.record)
+    with set_up_process(), Checker(subject) as checker:
+        if args.record:
+            _make_record_folder(Path(args.record))
         run = _Run(checker, args)
         status = run.files() if args.files else run.generated()
     if args.json:
@@ -90,6 +96,12 @@ def run(args: argparse.Namespace) -> int:
         verdict = {"status": status, "verdict": VERDICTS[status], "failures": failures}
         print(json.dumps(verdict | run.facts, indent=2))
     return status
+
+
+def _make_record_folder(folder: Path) -> None:
+    if folder.is_file() or (folder.suffix in (".jsonl", ".replay") and not folder.is_dir()):
+        raise InputError("--record needs a folder, as each run has its own file", str(folder))
+    folder.mkdir(parents=True, exist_ok=True)
 
 
 class _Run:

@@ -192,6 +192,8 @@ class _Importer:
             self._has_pend_lines() if pends is None else pends,
             tuple(map(printable, line.get("skipped", fields.list_of(fields.text), ()))),
             line.get("skipped_from", fields.count, 0),
+            line.get("policy", fields.one_of({"own": True, "xce": False}), False),
+            tuple(line.get("waives", fields.list_of(fields.name), ())),
         )
         self._recorder = Recorder(self._out, self._final_header or self._header)
 

@@ -24,31 +24,34 @@ def export_capture(reader: RecordingReader, out: BinaryIO) -> tuple[str, ...]:
     """Write the capture, and give notes. One that was cut short gets no end line."""
     notes: tuple[str, ...] = skipped_notes(reader.header)
     needs = FormatNeeds()
-    needs.is_new = bool(notes)
+    needs.is_new = bool(notes or reader.header.foreign_policy or reader.header.waives)
     with SpooledTemporaryFile(_BYTES_IN_MEMORY) as rest:  # the first line depends on all of it
         try:
             for message in _messages(reader, needs):
                 rest.write(line_bytes(message))
         except RecordingCutShort as error:
             notes += (cut_note(error, reader.name),)
-        out.write(line_bytes(_first_message(reader.header, needs.format())))
+        out.write(line_bytes(first_message(reader.header, needs.format())))
         rest.seek(0)
         copyfileobj(rest, out)
     return notes
 
 
-def _first_message(header: Header, version: int) -> Message:
+def first_message(header: Header, version: int) -> Message:
     # `writer` tells this file, which may be replaced, from a scheduler's own capture.
     message: Message = {
         "type": "capture",
         "format": version,
         "origin": header.origin,
         "pends": header.has_pends,
-        "writer": "xce",
     }
     if header.skipped:
         message |= {"skipped": header.skipped, "skipped_from": header.skipped_from}
-    return message
+    if header.foreign_policy:
+        message["policy"] = "own"
+    if header.waives:
+        message["waives"] = header.waives
+    return message | {"writer": "xce"}
 
 
 def _messages(reader: RecordingReader, needs: FormatNeeds) -> Iterator[Message]:

@@ -95,6 +95,7 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
     features: Features = ALL_FEATURES  # generation keeps to these
     resources: frozenset[str] | None = None  # and to these on hosts, besides slots; none: any
     observed: frozenset[Field] = ALL_FIELDS  # comparison keeps to these
+    has_our_policy: bool = True
     waives: frozenset[str] = frozenset()  # the rules that it is not held to
     work_conserving: bool = False  # it claims to end no round with a pending job that fits
     places_freely: bool = False  # two live runs may choose other hosts

@@ -15,6 +15,7 @@ class Subject(NamedTuple):
     timeout: float | None = None  # seconds that one round may take
     thorough: bool = False
     against: str | None = None  # a second scheduler, whose live run is compared with the first's
+    record: str | None = None  # the folder for a capture of each run, which is no part of `words`
 
     def words(self) -> list[str]:
         """The options that describe it."""

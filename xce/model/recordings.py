@@ -19,6 +19,8 @@ class Header(NamedTuple):
     has_pends: bool = True  # false where the source kept only its dispatches
     skipped: tuple[str, ...] = ()  # notes on what its import left out that may change state
     skipped_from: int = 0  # the first round that this may have affected
+    foreign_policy: bool = False  # so a check does not expect our decisions of it
+    waives: tuple[str, ...] = ()  # the rules of legality that its scheduler breaks on purpose
 
 
 class JobSnapshot(NamedTuple):

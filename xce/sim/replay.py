@@ -94,6 +94,7 @@ class Replay:
         assert isinstance(first, SnapshotFrame)
         self.driver = driver(make_core, first.load(), reader.header.has_pends)
         header = reader.header._replace(origin=OUTPUT_HEADER.origin, has_pends=True)
+        header = header._replace(foreign_policy=False, waives=())
         self._recorder = None if output is None else Recorder(output, header)
         self._record_snapshot()
 

@@ -214,8 +214,8 @@ class RecordingReader:
 
 
 def _header_from(reader: Reader) -> Header:
-    origin, has_pends, skipped, skipped_from = _HEADER.values(reader)
-    return Header(origin, has_pends, tuple(skipped), skipped_from)
+    origin, has_pends, skipped, skipped_from, foreign_policy, waives = _HEADER.values(reader)
+    return Header(origin, has_pends, tuple(skipped), skipped_from, foreign_policy, tuple(waives))
 
 
 def _advice(start: bytes, name: str) -> str:

@@ -29,6 +29,8 @@ class Recorder:
             hasPends=header.has_pends,
             skipped=[*header.skipped],
             skippedFrom=header.skipped_from,
+            foreignPolicy=header.foreign_policy,
+            waives=[*header.waives],
         )
         self._write(Tag.HEADER, FORMAT_VERSION, payload)
 

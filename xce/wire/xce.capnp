@@ -21,6 +21,8 @@ struct Header {
   hasPends @1 :Bool;  # false where the source kept only its dispatches
   skipped @2 :List(Text);  # from version 2: what its import left out that may change state
   skippedFrom @3 :Int64;   # the first round that this may have affected
+  foreignPolicy @4 :Bool;  # from version 2: a check does not expect our decisions of it
+  waives @5 :List(Text);   # the rules of legality that its scheduler breaks on purpose
 }
 
 struct Snapshot {

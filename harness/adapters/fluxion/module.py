@@ -13,6 +13,10 @@ from harness.adapters.fluxion import formats
 from harness.adapters.fluxion.formats import Document, Node
 from harness.adapters.fluxion.query import Query
 
+# The CPU time after which a command has hung. An unoptimised build needs about a hundredth of it.
+_LEAST_SECONDS = 0.2
+_SECONDS_PER_VERTEX = 0.002  # for each traversal
+
 
 @frozen
 class Settings:
@@ -69,7 +73,7 @@ class Module:
         query.start(query.file("cluster", inventory))
         for node in self.nodes:
             if node in self.down:
-                query.run(f"set-status {node.path} down")
+                self._run(f"set-status {node.path} down")
         # In rising order, since the next job gets the id after the last of these.
         for jobid, grant in sorted(self._held.items()):
             reader, document = "rv1exec", grant.resources
@@ -82,27 +86,27 @@ class Module:
                 kept = [rank for rank in grant.ranks if rank not in grant.released]
                 document = formats.part_on(kept, document)
             duration = int(grant.resources["execution"]["expiration"])
-            query.run(f"update allocate {reader} {query.file('R', document)} {jobid} 0 {duration}")
+            self._run(f"update allocate {reader} {query.file('R', document)} {jobid} 0 {duration}")
 
     def mark(self, node: Node, is_down: bool) -> None:
         if is_down != (node in self.down):
             self.down ^= {node}
-            self.query.run(f"set-status {node.path} {'down' if is_down else 'up'}")
+            self._run(f"set-status {node.path} {'down' if is_down else 'up'}")
 
     def shrink(self, node: Node) -> None:
         self.down.add(node)
-        self.query.run(f"remove {node.rank} false")
+        self._run(f"remove {node.rank} false")
 
     def grow(self, node: Node) -> None:
         self.nodes.append(node)
         if len(self.nodes) == 1:  # no instance begins with an empty inventory
             self.load()
         else:
-            self.query.run(f"attach {self.query.file('node', formats.graph(self.nodes, node))}")
+            self._run(f"attach {self.query.file('node', formats.graph(self.nodes, node))}")
 
     def match(self, jobspec: str, may_reserve: bool) -> Grant | None:
         how = "allocate_orelse_reserve" if may_reserve else "allocate_with_satisfiability"
-        resources, info = self.query.run(f"match {how} {jobspec}")
+        resources, info = self._run(f"match {how} {jobspec}")
         if "Unsatisfiable" in info:
             raise Unsatisfiable
         if not resources:
@@ -116,12 +120,18 @@ class Module:
         """One of its ranks, which is not the last."""
         grant.released.append(rank)
         part = self.query.file("R", formats.part_on([rank], grant.resources))
-        self.query.run(f"partial-cancel {grant.jobid} rv1exec {part}")
+        self._run(f"partial-cancel {grant.jobid} rv1exec {part}")
 
     def cancel(self, grant: Grant) -> None:
         self._held.pop(grant.jobid, None)
-        self.query.run(f"cancel {grant.jobid}")
+        self._run(f"cancel {grant.jobid}")
 
     def allocated(self) -> dict[int, dict[str, str]]:
-        resources = self.query.run("find sched-now=allocated")[0] if self.nodes else None
+        resources = self._run("find sched-now=allocated")[0] if self.nodes else None
         return formats.by_rank(resources) if resources else {}
+
+    def _run(self, command: str) -> tuple[Document | None, str]:
+        """To reserve, it may traverse the graph once for the end of each job."""
+        vertices = sum(1 + node.cores + node.gpus for node in self.nodes)
+        ends = len(self._held) + self._settings.reservation_depth if "reserve" in command else 0
+        return self.query.run(command, _LEAST_SECONDS + _SECONDS_PER_VERTEX * vertices * (1 + ends))

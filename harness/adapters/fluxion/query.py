@@ -1,7 +1,8 @@
 """`resource-query` processes, one after another, and a script that repeats all they were told."""
 
 import json
-import re
+import os
+import select
 import shlex
 import signal
 import subprocess
@@ -12,18 +13,19 @@ from pathlib import Path
 from harness.adapters.fluxion.formats import Document
 
 # It prints nothing for some commands, so each is followed by one whose answer marks the end.
-_MARK, _MARK_ANSWER = "help quit", "INFO: quit (q)"
+_MARK, _MARK_ANSWER = "help xce", b"ERROR: unknown command: xce\n"
 _RULE = "INFO: ====="
+_POLL_SECONDS = 0.05
 
 
 class Complaint(Exception):
-    """It died, or printed an error."""
+    """It printed an error, died, or never finished a command."""
 
 
 class Query:
     def __init__(self, program: str, options: Sequence[str], folder: Path) -> None:
         self._program, self._options, self._folder = program, options, folder
-        self._process: subprocess.Popen[str] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._files: dict[str, str] = {}  # by content
         self._steps: list[str] = []
 
@@ -37,8 +39,7 @@ class Query:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
+            bufsize=0,
         )
 
     def stop(self) -> None:
@@ -46,7 +47,7 @@ class Query:
         if process:
             self._steps += "quit", "EOF"
             with process, suppress(BrokenPipeError):
-                process.communicate("quit\n")  # at the end of its input it would spin
+                process.communicate(b"quit\n")  # at the end of its input it would spin
 
     def file(self, kind: str, document: Document) -> str:
         """The name of a file that holds it."""
@@ -56,33 +57,45 @@ class Query:
             (self._folder / self._files[text]).write_text(text)
         return self._files[text]
 
-    def run(self, command: str) -> tuple[Document | None, str]:
+    def run(self, command: str, cpu_seconds: float) -> tuple[Document | None, str]:
         """The document that it answers with, if any, and its INFO lines."""
-        process, verb = self._process, command.split()[0]
-        assert process
-        assert process.stdin
-        assert process.stdout
         self._steps.append(command)
-        with suppress(BrokenPipeError):
-            process.stdin.write(f"{command}\n{_MARK}\n")
-            process.stdin.flush()
         document, info, errors = None, [], []
-        for line in process.stdout:
-            # An error need not end its line.
-            line, mark, _ = line.partition(_MARK_ANSWER)
-            if line.startswith("{"):
+        for line in self._answer(command, cpu_seconds).splitlines():
+            if line.startswith("{") and line.endswith("}"):
                 document = json.loads(line)
             elif line.startswith("INFO:"):
                 info.append(line)
             else:
-                errors.append(line.partition(_RULE)[0])
-            if mark:
-                break
-        else:
-            errors.insert(0, f"resource-query {_ending(process.wait())}")
-        if said := " ".join(re.sub(r"\bERROR:|(?m:^\.)", "", " \n".join(errors)).split()):
-            raise Complaint(f"{verb}: {said}")
-        return document, "".join(info)
+                errors.append(line.partition(_RULE)[0].lstrip("."))  # an error may not end its line
+        if said := " ".join(errors).replace("ERROR:", "").split():
+            raise Complaint(f"{command.split()[0]}: {' '.join(said)}")
+        return document, "\n".join(info)
+
+    def _answer(self, command: str, cpu_seconds: float) -> str:
+        """What it prints, and last how it ended, if it did."""
+        process = self._process
+        assert process
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError):
+            process.stdin.write(f"{command}\n{_MARK}\n".encode())
+        answer, began, ending = bytearray(), None, ""
+        while not (ending or answer.endswith(_MARK_ANSWER)):
+            if not select.select([process.stdout], [], [], _POLL_SECONDS)[0]:
+                # By its CPU time, so that a busy machine makes no hang.
+                began = _cpu_seconds(process.pid) if began is None else began
+                if _cpu_seconds(process.pid) - began > cpu_seconds:
+                    process.kill()
+                    ending = "spins, and does not answer"
+            elif part := process.stdout.read(1 << 16):
+                answer += part
+            elif (status := process.wait()) < 0:
+                ending = f"died of {signal.Signals(-status).name}"
+            else:
+                ending = f"exited with {status}"
+        text = answer.removesuffix(_MARK_ANSWER).decode(errors="replace")
+        return f"{text}\nresource-query {ending}" if ending else text
 
     def script(self) -> str:
         """For `sh`, in an empty folder."""
@@ -90,5 +103,10 @@ class Query:
         return "".join(f"{line}\n" for line in (*files, *self._steps))
 
 
-def _ending(status: int) -> str:
-    return f"died of {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
+def _cpu_seconds(pid: int) -> float:
+    """Zero without Linux's /proc, which leaves a hang to the harness's own time-out."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return 0
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -49,7 +49,7 @@ class _Outside(Target):
         self.name, self.features, self.resources = target, declared.features, declared.resources
         self.waives, self.work_conserving = declared.waives, declared.work_conserving
         self.places_freely, self.restart_ways = declared.places_freely, declared.restart_ways
-        self.is_slow = declared.is_slow
+        self.is_slow, self.has_our_policy = declared.is_slow, declared.has_our_policy
         self.observed = frozenset(
             [
                 Field.DECISIONS,
