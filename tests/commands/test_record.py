@@ -1,4 +1,4 @@
-"""`xce check --record` keeps any target's runs as captures, which are judged by their own policy."""
+"""`xce check --record` keeps any target's runs as captures, judged by their own policy."""
 
 import json
 import shlex
