@@ -144,7 +144,9 @@ class Controller:
             _, _, run, attempt = heappop(completions)
             if run.running == attempt:
                 self._end(run, now, _completion(run) if run.spec.run_limit else FINISHED)
-                self._send(Finish(run.id, attempt), run.job.quirks.repeat, now, before)
+                before.append(Finish(run.id, attempt))
+                if run.job.quirks.repeat is not None:
+                    self._repeat(before[-1], now + run.job.quirks.repeat)
         while unsubmitted and unsubmitted[-1].spec.submit <= now:
             self._submit(unsubmitted.pop(), now, before)
         while self._others and self._others[0][0] <= now:
@@ -203,7 +205,9 @@ class Controller:
             self.runs.update((run.id, run) for run in elements)
         else:
             self.runs[name] = Run(name, job)
-        self._send(spec, job.quirks.repeat, now, out)
+        out.append(spec)
+        if job.quirks.repeat is not None:
+            self._repeat(spec, now + job.quirks.repeat)
 
     def _start(self, run: Run, allocation: Allocation, now: int, forced: bool) -> None:
         attempt = run.attempts = run.attempts + 1
@@ -223,7 +227,9 @@ class Controller:
             if ack_delay:
                 heappush(self._answers, (now + ack_delay, order, run, Acknowledge(run.id, attempt)))
             else:
-                self._send(Acknowledge(run.id, attempt), quirks.repeat, now, self._prompt)
+                self._prompt.append(Acknowledge(run.id, attempt))
+                if quirks.repeat is not None:
+                    self._repeat(self._prompt[-1], now + quirks.repeat)
         run.running, run.started, run.allocation = attempt, now, allocation
         if runtime is not None:
             heappush(self._completions, (now + runtime, order, run, attempt))
@@ -328,9 +334,13 @@ class Controller:
                 heappush(self._ticks, (now + run.job.quirks.tick, order, run, attempt))
 
     def _send(self, event: Event, repeat: int | None, now: int, out: list[Event]) -> None:
+        """The three messages that every job has do this themselves, for speed."""
         out.append(event)
         if repeat is not None:
-            self._send_at(now + repeat, _REPEAT, event)
+            self._repeat(event, now + repeat)
+
+    def _repeat(self, event: Event, time: int) -> None:
+        self._send_at(time, _REPEAT, event)
 
     def _send_at(self, time: int, phase: int, item: _Item) -> None:
         heappush(self._others, (time, phase, next(self._order), item))

@@ -15,14 +15,13 @@ from xce.core.placement import NoFit, Placer
 from xce.core.plugins import Allocator, Hooks, Picker, Plugin
 from xce.core.preemption import Preemptor
 from xce.core.table import JobTable
-from xce.core.tracing import Tracer
+from xce.core.tracing import Tracer, Victims
 from xce.model import events
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Preemption, Reason
 from xce.model.hostsets import indexes_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.observations import Observation, Usage
 from xce.model.recordings import JobSnapshot, Snapshot
-from xce.model.traces import Victim
 
 _ANY_NUMBER = 1 << 128
 
@@ -246,7 +245,7 @@ class Core:
         self.decisions.append((job.id, outcome))
         return None
 
-    def preempt(self, victims: list[Victim], for_job: Job) -> None:
+    def preempt(self, victims: Victims, for_job: Job) -> None:
         if not self.table.victims:  # the round's first
             self._before_preemption.clear()
         for name, _ in victims:

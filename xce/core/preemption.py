@@ -1,7 +1,6 @@
 """Choosing the running jobs that must make way for one that does not fit."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from heapq import merge
 from itertools import islice
 from operator import attrgetter
@@ -11,9 +10,8 @@ from xce.core.demands import Demand
 from xce.core.jobs import Job, JobClass
 from xce.core.placement import NoFit, Placer
 from xce.core.plugins import Hooks
-from xce.core.tracing import SearchTrace
+from xce.core.tracing import SearchTrace, Victims
 from xce.model.decisions import Allocation
-from xce.model.traces import PreemptionSearch, Victim
 
 
 class Preemptor:
@@ -48,7 +46,7 @@ class Preemptor:
 
     def make_room(
         self, job_class: JobClass, demand: Demand, unaided: NoFit, trace: SearchTrace | None
-    ) -> tuple[Allocation | NoFit, list[Victim]]:
+    ) -> tuple[Allocation | NoFit, Victims]:
         """The job's outcome, and the victims that it takes."""
         hopeless = self._hopeless.setdefault(job_class.preempts, set())
         if job_class in hopeless and not trace:
@@ -59,16 +57,14 @@ class Preemptor:
                 if failure.final:
                     hopeless.add(job_class)
                 if trace and count:
-                    trace.preemption(PreemptionSearch(unaided.reason, count, (), failure.reason))
+                    trace.preemption(unaided.reason, count, [], failure.reason)
                 return unaided, []
             victims = self.put_back(job_class, demand)
             if trace:
-                trace.preemption(PreemptionSearch(unaided.reason, count, tuple(victims), None))
+                trace.preemption(unaided.reason, count, victims, None)
             return self._placer.place(job_class, demand, trace), victims
         finally:
-            for job in list(self._released):
-                with suppress(Exception):  # a plugin that fails again has been told all the same
-                    self._charge(job, 1)
+            self._charge(list(self._released), 1)
 
     def release_enough(self, job_class: JobClass, demand: Demand, unaided: NoFit) -> NoFit | None:
         """Release candidates from the last, until the job fits. Otherwise say how it fails.
@@ -90,35 +86,35 @@ class Preemptor:
             batch = list(islice(candidates, len(self._released) + 1 if monotone else None))
             if not batch:
                 return outcome
-            for job in batch:
-                self._charge(job, -1)
+            self._charge(batch, -1)
             outcome = self._placer.place(job_class, demand, None)
         return None
 
-    def put_back(self, job_class: JobClass, demand: Demand) -> list[Victim]:
+    def put_back(self, job_class: JobClass, demand: Demand) -> Victims:
         """Put the released jobs back in the policy's order. The victims stay released."""
         victims = []
         for job in list(reversed(self._released)):
-            self._charge(job, 1)
+            self._charge([job], 1)
             outcome = self._placer.place(job_class, demand, None)
             if isinstance(outcome, NoFit):
-                self._charge(job, -1)
-                victims.append(Victim(job.id, outcome.reason))
+                self._charge([job], -1)
+                victims.append((job.id, outcome.reason))
         return victims
 
-    def _charge(self, job: Job, sign: int) -> None:
-        """Every plugin hears of it, even if one fails, so that the job's usage stays whole."""
-        assert job.allocation
-        if sign < 0:
-            self._released[job] = None
-        else:
-            del self._released[job]
-        self._cluster.charge(job.allocation, sign)
+    def _charge(self, jobs: list[Job], sign: int) -> None:
+        """Every plugin hears of every job, even if one fails, so that usage stays whole."""
         errors = []
-        for charge in self._hooks.charge:
-            try:
-                charge(job.job_class, job.allocation, sign)
-            except Exception as error:
-                errors.append(error)
+        for job in jobs:
+            assert job.allocation
+            if sign < 0:
+                self._released[job] = None
+            else:
+                del self._released[job]
+            self._cluster.charge(job.allocation, sign)
+            for charge in self._hooks.charge:
+                try:
+                    charge(job.job_class, job.allocation, sign)
+                except Exception as error:
+                    errors.append(error)
         if errors:
             raise errors[0]

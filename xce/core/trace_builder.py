@@ -7,7 +7,8 @@ from xce.core.gauges import Gauge, HostGauge
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import ClusterInstance, HostInstances
 from xce.core.parts import Part
-from xce.model.decisions import Allocation, Attempted
+from xce.core.tracing import Victims
+from xce.model.decisions import Allocation, Attempted, Reason
 from xce.model.hostsets import HostSet, Planes, groups_of
 from xce.model.jobs import JobId
 from xce.model.resreq import SpanKind
@@ -19,6 +20,7 @@ from xce.model.traces import (
     Plan,
     PreemptionSearch,
     SharedCheck,
+    Victim,
 )
 
 
@@ -108,9 +110,12 @@ class JobTracer:
     def abandon(self, earlier: Allocation) -> None:
         self.parts[-1] = self.parts[-1]._replace(abandoned=earlier.hosts)
 
-    def preemption(self, search: PreemptionSearch) -> None:
-        self.preempting = search
-        if search.victims:
+    def preemption(
+        self, unaided: Reason, candidates: int, victims: Victims, hopeless: Reason | None
+    ) -> None:
+        named = tuple(Victim(*each) for each in victims)
+        self.preempting = PreemptionSearch(unaided, candidates, named, hopeless)
+        if victims:
             self.parts = []
 
     def decided(self, outcome: Attempted | str) -> None:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     from xce.core.jobs import Job
     from xce.core.parts import Part
-    from xce.model.decisions import Allocation, Attempted
+    from xce.model.decisions import Allocation, Attempted, Reason
     from xce.model.hostsets import HostSet
-    from xce.model.traces import PreemptionSearch
+    from xce.model.jobs import JobId
+
+Victims: TypeAlias = "list[tuple[JobId, Reason]]"
+"""Each with the reason that the preempting job did not fit beside it."""
 
 
 class SearchTrace(Protocol):
@@ -34,7 +37,9 @@ class SearchTrace(Protocol):
     def abandon(self, earlier: Allocation) -> None:
         """A member failed, so the compound gives up what the earlier members had claimed."""
 
-    def preemption(self, search: PreemptionSearch) -> None:
+    def preemption(
+        self, unaided: Reason, candidates: int, victims: Victims, hopeless: Reason | None
+    ) -> None:
         """The job did not fit. If there are victims, it is now placed again without them."""
 
     def decided(self, outcome: Attempted | str) -> None:

@@ -33,7 +33,8 @@ MAX_NUMBER = (1 << 63 - INDEX_BITS) - 1
 
 
 def job_id(number: int, index: int | None = None) -> JobId:
-    return JobId(number << INDEX_BITS if index is None else number << INDEX_BITS | index + 1)
+    # Without a call of `JobId`, which would double the cost.
+    return number << INDEX_BITS if index is None else number << INDEX_BITS | index + 1  # type: ignore[return-value]
 
 
 def number_of(job: JobId) -> int:
