@@ -26,6 +26,7 @@ class Checked:
     parted: list[str]  # the comparisons that ended where other hosts were chosen
     failed: tuple[Drawn, Result] | None
     known: list[str]  # the known failures that it met
+    scenery: list[str]
     hidden_jobs: int  # that those kept from a whole check
 
     @classmethod
@@ -41,6 +42,7 @@ class Checked:
             list(result.parted),
             (drawn, evolve(result, find_marks=frozenset)) if result.finding else None,
             list(result.known),
+            sorted(result.scenery),
             job_count(drawn.workload) - result.jobs_past_known if result.known else 0,
         )
 
@@ -57,6 +59,7 @@ class Coverage:
     unseen: Counter[str] = Factory(Counter)
     parted: Counter[str] = Factory(Counter)
     repeats: Counter[str] = Factory(Counter)  # of each known failure
+    scenery: Counter[str] = Factory(Counter)  # what some repeats needed besides
     repeating: int = 0  # workloads that met any
     hidden_jobs: int = 0
 
@@ -71,12 +74,13 @@ class Coverage:
         self.unseen.update(checked.unseen)
         self.parted.update(checked.parted)
         self.repeats.update(checked.known)
+        self.scenery.update(checked.scenery)
         self.repeating += bool(checked.known)
         self.hidden_jobs += checked.hidden_jobs
 
     def as_json(self) -> dict[str, Any]:
         marks = {str(mark): self.marks[mark] for mark in Mark}
-        counted = "inconclusive", "unseen", "parted", "repeats"
+        counted = "inconclusive", "unseen", "parted", "repeats", "scenery"
         counters = {name: {**getattr(self, name)} for name in counted}
         return asdict(self, recurse=False) | {"marks": marks} | counters
 

@@ -22,6 +22,13 @@ _LAST_LINES = 10  # of stderr, in which a dying program's own words are looked f
 # Every job has some runtime or none, and a property chooses its own probes where none is given.
 _INCIDENTAL = {Feature.ZERO_RUNTIME, Feature.NO_RUNTIME, Feature.SNAPSHOTS, Feature.RESTART}
 
+SCENERY = frozenset(
+    {"ticks", "mid-round", "refusals", "requeue", "finish", "force", "add-host", "close-queue"}
+    | {"parallel", "task-range", "arrays", "rusage-per"}
+)
+"""Ways to make one more round, keep a job waiting or fill a host. The shrinker often cannot trade
+one for another, so the cases of a single bug differ in these."""
+
 _NUMBER = r"0x[0-9a-f]+|\b(?=[a-f-]*\d)[0-9a-f-]{7,}\b|\d+(?:e[+-]\d+)?"
 _LISTED = r"""[\s,.:'"\[\](){}-]"""
 _LAST_WORDS = re.compile(r"assert|panic|fatal|abort|what\(\)|Exception\b|free\(\)|corrupt", re.I)

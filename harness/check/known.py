@@ -5,14 +5,14 @@ the same message from the target. One without a message is shrunk, and repeats i
 with the same signature, needs and symptom.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from time import perf_counter
 from typing import Any, Self, TypeAlias
 
 from attrs import Factory, evolve, frozen
 
 from harness.check.checker import Checker
-from harness.check.identity import Signature, needs_of, signature_of, symptom_of
+from harness.check.identity import SCENERY, Signature, needs_of, signature_of, symptom_of
 from harness.check.investigation import CHANCES, failing_alike, shrink_alike
 from harness.check.playing import job_count
 from harness.check.result import Result
@@ -107,6 +107,7 @@ class KnownFailures:
         result = checker.restated(first)
         workload = result.workload or workload
         met: dict[Known, Finding] = {}
+        scenery: set[str] = set()
         names = only or checker.properties
         while self.known and (finding := result.finding):
             case = result.workload or workload
@@ -114,6 +115,7 @@ class KnownFailures:
             if not (repeated := sorting.repeated()):
                 result = evolve(sorting.best[1], workload=sorting.best[0])
                 break
+            scenery |= sorting.scenery
             for one in repeated:
                 met.setdefault(one, finding)
             if names := _still_sound(names, finding):
@@ -123,10 +125,12 @@ class KnownFailures:
         if not met:
             return result
         reached = {one.name: finding.round or first.rounds for one, finding in met.items()}
+        result.scenery = scenery
         result = evolve(result, known=reached, rounds=first.rounds, started=first.started)
         if hurry is None or result.finding or not (rest := _avoiding(met, workload)):
             return result
         again = self.check(checker, rest, only, may_wait=may_wait, hurry=hurry)
+        again.scenery |= scenery
         if again.finding:
             return evolve(again, known=again.known | reached, workload=again.workload or rest)
         jobs = again.jobs_past_known if again.known else job_count(rest) * again.started
@@ -164,14 +168,23 @@ def findings_of(checker: Checker, workload: Workload) -> Iterator[Finding]:
 
 def _avoiding(met: Iterable[Known], workload: Workload) -> Workload | None:
     """Without one feature that each needs, so that what they hid can show."""
-    from strategies.variations import within
-
     used, dropped = features_of(workload), set()
     for one in met:
         if not (needed := sorted(feature for feature in used if feature in one.needs)):
             return None
         dropped.add(needed[len(workload.jobs) % len(needed)])
-    rest = without_unknown_names(within(workload, used - dropped))
+    return _without(workload, dropped)
+
+
+def _without(workload: Workload, needs: Collection[str]) -> Workload | None:
+    """None if it uses none of these features, or if nothing is left."""
+    from strategies.variations import within
+
+    used = features_of(workload)
+    kept = frozenset(feature for feature in used if feature not in needs)
+    if kept == used:
+        return None
+    rest = without_unknown_names(within(workload, kept))
     try:
         validate(rest)
     except InputError:
@@ -238,6 +251,7 @@ class _Sorting:
         self.best = workload, result
         self.signature = signature_of(self.finding, workload)
         self.known = list(known)
+        self.scenery: set[str] = set()  # that it needs besides what the known failure does
         kind, time = self.signature.kind, self.finding.time or 0
         silent = [one for one in self.known if not one.signature.messages]
         self.alike = [one for one in silent if kind in dict(one.shows)]
@@ -262,11 +276,34 @@ class _Sorting:
             return sayers if messages <= {m for k in sayers for m in k.signature.messages} else []
         if same := [one for one in self.alike if one.workload == self.best[0]]:
             return same[:1]
+        whole = self.best[0]
         if suspects := [*self.alike, *self.causes, *self.kindred]:
             self.shrink()
             if self._is_late():  # so it counts as unchecked, and is not called new
                 return suspects[:1]
-        return self._explanations()[:1]
+        if (explained := self._explanations()) or self.hurry is None:
+            return explained[:1]
+        return self._by_another_route(whole)
+
+    def _by_another_route(self, whole: Workload) -> list[Known]:
+        """Its case needs more than a known one, and yet the workload may repeat that."""
+        needs, shown = needs_of(self.best[0]), (self.signature.kind, symptom_of(self.finding))
+        near = [one for one in self.alike if one.needs < needs and shown in one.shows]
+        for one in near:
+            if needs - one.needs <= SCENERY:
+                self.scenery = set(needs - one.needs)
+                return [one]
+        if not near:
+            return []
+        # If the rest is a bug of its own, it will show in a workload that does not fail without it.
+        extra = needs - max((one.needs for one in near), key=len) - SCENERY
+        rest = _without(whole, extra)
+        result = rest and failing_alike(self.checker, rest, self.finding, self.signature)
+        if not (rest and result):
+            return []
+        other = _Sorting(self.known, {}, self.checker, rest, result, self.hurry)
+        repeated, self.scenery = other.repeated(), other.scenery
+        return repeated
 
     def shrink(self) -> None:
         try:

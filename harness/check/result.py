@@ -49,6 +49,7 @@ class Result:
     parted: dict[str, int] = Factory(
         dict
     )  # a comparison that other hosts ended, and in which round
+    scenery: set[str] = Factory(set)  # what those repeats needed besides, if anything
     jobs_past_known: int = 0  # that were then checked in a copy that meets none
     find_marks: Callable[[], frozenset[Mark]] = frozenset
     live: Iterable[LiveRound] | None = None  # the rounds of a whole run, if it is to be recorded

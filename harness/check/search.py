@@ -53,6 +53,9 @@ class SearchResult(Result):
         """What there is to say of how the search went."""
         lines = [f"Tried {count_text(self.saved, 'saved failure')} first."] if self.saved else []
         lines += self.notes
+        if scenery := self.coverage.scenery:
+            counts = ", ".join(f"{name} ({count:,})" for name, count in scenery.most_common())
+            lines.append(f"Some repeats needed more than their known case: {counts}.")
         if self.stopped:
             lines.append(f"Stopped early: {self.stopped}.")
         return lines
@@ -149,7 +152,8 @@ class _Search:
                 self.result.notes.append(f"A saved failure was not tried: {error}")
                 continue
             self.result.saved += not self.plan.known.holds(workload)
-            self._judge(Drawn(workload, f"the saved failure {path}"), self._result(workload))
+            result = self.plan.known.check(self.checker, workload)  # as strictly as a file
+            self._judge(Drawn(workload, f"the saved failure {path}"), result)
 
     def _result(
         self, workload: Workload, only: Sequence[str] = (), may_wait: bool = True

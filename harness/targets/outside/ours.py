@@ -28,8 +28,13 @@ class Scheduler:
     features = tuple(Feature)
     observations = OUR_OBSERVATIONS
     policy = recording = "xce"
-    replay_properties = REPLAY_PROPERTIES
+    replay_properties: Sequence[str] = REPLAY_PROPERTIES
     build = Build()
+
+    def __init_subclass__(cls) -> None:
+        """One with a replay of its own takes no options unless it says so."""
+        if "replay" in vars(cls) and "replay_properties" not in vars(cls):
+            cls.replay_properties = ()
 
     def live(self, messages: Iterator[Message], recording: Path) -> Iterator[Message]:
         translator = Translator()
