@@ -18,6 +18,7 @@ _MODULES = (
     "caches",
     "allocation",
     "events",
+    "any_policy",
     "recording",
     "tracing",
 )

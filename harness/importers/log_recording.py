@@ -15,12 +15,21 @@ from xce.controller.controller import initial_snapshot
 from xce.core.core import make_core
 from xce.core.planes import Buckets, first_units, total_of
 from xce.model.decisions import Allocation, Decision, Share
-from xce.model.events import Acknowledge, Event, Finish, Forced, Kill, Requeue
+from xce.model.events import Acknowledge, Event, Finish, Forced, Kill, Modify, Requeue
 from xce.model.hostsets import amount_on, host_set, indexes_of
-from xce.model.jobs import JobId, JobSpec
+from xce.model.jobs import JobId, JobSpec, job_label
 from xce.model.recordings import Header, RecordedRound
 from xce.model.resources import Host
-from xce.model.resreq import Primary
+from xce.model.resreq import (
+    Alternative,
+    Compound,
+    Member,
+    Primary,
+    Request,
+    Span,
+    SpanKind,
+    members_of,
+)
 from xce.wire.recorder import Recorder
 from xce.workload.notes import cuts_in
 from xce.workload.textfiles import collector_paused
@@ -75,6 +84,27 @@ def _hosts_of(log: Log) -> tuple[tuple[Host, ...], dict[str, int]]:
     index = {name: at for at, name in enumerate(names + missing)}
     hosts = (*log.cluster.hosts, *(Host(name, (), closed=True) for name in missing))
     return hosts, {name: index[new] for name, new in ours.items()}
+
+
+def _without_misfit_span(spec: JobSpec, allocation: Allocation) -> Request | None:
+    """Its request with any layout allowed, if the one that a reader made up is not this one."""
+    request = spec.request
+    if isinstance(request, Alternative):
+        return None
+    members = members_of(request, spec.tasks)
+    planned: Counter[int] = Counter()
+    for tasks, primary in members:
+        if primary.span is None or primary.span.kind is SpanKind.BLOCK:
+            return None
+        size = tasks if primary.span.kind is SpanKind.HOSTS else primary.span.size
+        planned[size] += tasks // size
+        planned[tasks % size] += tasks % size > 0
+    for share in allocation.shares:
+        planned[share.tasks] -= share.hosts.bit_count()
+    if not any(planned.values()):
+        return None
+    loose = [Member(n, evolve(primary, span=Span(SpanKind.BLOCK, 1))) for n, primary in members]
+    return Compound(tuple(loose)) if isinstance(request, Compound) else loose[0].request
 
 
 class _Ledger:
@@ -153,7 +183,14 @@ class _Ledger:
                     "recorded {} on unknown hosts; usage is unavailable meanwhile", "start"
                 )
             else:
-                decisions.append((job, self._allocation(jobs[job].spec, ran)))
+                spec = jobs[job].spec
+                allocation = self._allocation(spec, ran)
+                if not ran.tasks and (loose := _without_misfit_span(spec, allocation)):
+                    text = "modified the span of {} as it starts, since its tasks lie otherwise"
+                    self._omissions.add(text, "job", job_label(job))
+                    events.append(Modify(job, request=loose))
+                    core.apply(events[-1:])
+                decisions.append((job, allocation))
                 core.overrule(decisions[-1:])
                 core.account()
                 acknowledgements.append(Acknowledge(job, attempt))

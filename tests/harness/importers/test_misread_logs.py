@@ -19,6 +19,14 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def test_a_span_that_we_made_up_gives_way_to_the_log(capsys):
+    times = "2024-01-01T00:00:00|2024-01-01T00:00:00|2024-01-01T00:01:00"
+    Path("j.psv").write_text(f"{HEADER}1|p|{times}|COMPLETED|cpu=10,node=4|c[1-4]\n")
+    assert main(["import", "j.psv", "-o", "out.replay"]) == 0
+    assert "modified the span of 1 job" in capsys.readouterr().err
+    assert (audit(Path("out.replay")).finding, audit(Path("out.replay")).dispatches) == (None, 1)
+
+
 def source(case):
     return [str(CASES / f"{case}.psv"), "--scontrol", str(CASES / f"{case}.nodes")]
 
