@@ -74,17 +74,16 @@ class _Fit:
 
     def has_room(self, members: Sequence[Member]) -> bool:
         """For each member, even after the others have taken the hosts that suit it best."""
-        usable = [self._room(*member, _unit(*member)) for member in members]
-        spreads = [
-            min(_most_hosts(*m), on.bit_count()) for m, on in zip(members, usable, strict=True)
-        ]
-        for member, own in enumerate(usable):
+        reaches = [self._reach(*member) for member in members]
+        spreads = [min(_most_hosts(*members[at]), on.bit_count()) for at, on in enumerate(reaches)]
+        for member, (tasks, request) in enumerate(members):
+            own = self._room(tasks, request, _unit(tasks, request), reaches[member])
             others = (other for other in range(len(members)) if other != member)
-            lost = sum(min(spreads[other], (usable[other] & own).bit_count()) for other in others)
-            if not self._has_hosts(*members[member], own.bit_count(), lost):
+            lost = sum(min(spreads[other], (reaches[other] & own).bit_count()) for other in others)
+            if not self._has_hosts(tasks, request, own, lost):
                 return False
         most: dict[str, float] = {JOBS: 1}
-        for (tasks, request), hosts, spread in zip(members, usable, spreads, strict=True):
+        for (tasks, request), hosts, spread in zip(members, reaches, spreads, strict=True):
             for name, amount in self._most_taken(tasks, request, hosts, spread).items():
                 most[name] = most.get(name, 0) + amount
         budgets = [(self._cluster.shared, self._shared)]
@@ -95,35 +94,50 @@ class _Fit:
             for name, cap in caps.items()
         )
 
-    def _has_hosts(self, tasks: int, request: Primary, usable: int, lost: int) -> bool:
+    def _has_hosts(self, tasks: int, request: Primary, usable: HostSet, lost: int) -> bool:
         """Whether some even split of the tasks has its hosts."""
         unit, hosts = _unit(tasks, request), 1
         if request.span and request.span.kind is not SpanKind.BLOCK:
             unit = min(tasks, request.span.size) if request.span.kind is SpanKind.PTILE else tasks
             hosts = _most_hosts(tasks, request)
         units = _ceil(tasks, unit)
-        while hosts + lost <= usable:
+        while hosts + lost <= usable.bit_count():
             each = _ceil(units, hosts)
-            if self._room(tasks, request, each * unit).bit_count() >= hosts + lost:
+            if self._room(tasks, request, each * unit, usable).bit_count() >= hosts + lost:
                 return True
             if each == 1:
                 break
             hosts = _ceil(units, each - 1)
         return False
 
-    def _room(self, tasks: int, request: Primary, bucket: int) -> HostSet:
-        """The hosts that can take `bucket` of the request's `tasks`."""
-        cluster, hosts = self._cluster, self._hosts
-        need = {SLOTS: bucket}
-        for name, amount, per in request.rusage:
-            if amount and name not in cluster.shared:
-                need[name] = _per_task(amount, per, tasks) * bucket or amount
+    def _reach(self, tasks: int, request: Primary) -> HostSet:
+        """The hosts that it could ever take.
+
+        What is held does not narrow them. If it did, a job could come to fit by another's start,
+        after the scheduler had rightly passed it over.
+        """
+        cluster, hosts = self._cluster, self._cluster.open
+        for name, amount in self._need(tasks, request, 1).items():
+            hosts = _NOTHING_HELD.with_room(name, amount, cluster.totals(name)[0], hosts)
+        return cluster.selected(request, hosts)
+
+    def _room(self, tasks: int, request: Primary, bucket: int, hosts: HostSet) -> HostSet:
+        """Those of `hosts` that can take `bucket` of the request's `tasks` now."""
+        cluster, need = self._cluster, self._need(tasks, request, bucket)
+        hosts &= self._hosts
         for name, amount in need.items():
             hosts = self._held.with_room(name, amount, cluster.totals(name)[0], hosts)
         for limit in self._limits:
             if capped := limit.per_host and hosts & cluster.listed(limit.per_host):
                 hosts ^= capped ^ self._within(limit, need | {JOBS: 1}, capped)
-        return cluster.selected(request, hosts)
+        return hosts
+
+    def _need(self, tasks: int, request: Primary, bucket: int) -> dict[str, int]:
+        need = {SLOTS: bucket}
+        for name, amount, per in request.rusage:
+            if amount and name not in self._cluster.shared:
+                need[name] = _per_task(amount, per, tasks) * bucket or amount
+        return need
 
     def _within(self, limit: Allowance, need: dict[str, int], hosts: HostSet) -> HostSet:
         used = self._used_on_hosts.get(limit.name, _NOTHING_HELD)
