@@ -96,18 +96,6 @@ Features: TypeAlias = frozenset[Feature]
 
 ALL_FEATURES: Features = frozenset(Feature)
 
-UNDRAWN: Features = frozenset(
-    {
-        Feature.RUN_LIMIT,
-        Feature.EXCLUSIVE,
-        Feature.THROTTLE,
-        Feature.DEPENDENCIES,
-        Feature.PREEMPTION,
-    }
-    | {Feature.REMOVE_HOST, Feature.SELECT_SHARED, Feature.SELECT_SYNONYMS}
-)
-"""Not generated until the core and the ledger take them."""
-
 _Uses: TypeAlias = Iterator[tuple[Feature, object]]
 """Features, each with a value that is true if it is used."""
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve
 
 from strategies.draw.source import ByteSource
-from strategies.features import ALL_FEATURES, UNDRAWN, Feature, Features, features_of
+from strategies.features import ALL_FEATURES, Feature, Features, features_of
 from xce.model.checks import MAX_TIME
 from xce.model.events import AddHost, Kill, Modify, Reconfigure, RemoveHost, Requeue
 from xce.model.fields import amended
@@ -67,7 +67,7 @@ class Original:
         if source.chance(0.15):
             workload = _more_of_one(source, workload)
         for change in _constrained, _urgent_queue, _host_lost:
-            if workload.jobs and not UNDRAWN and source.chance(0.2):
+            if workload.jobs and source.chance(0.2):
                 workload = change(source, workload)
         snapshots = tuple(sorted(source.some(range(1, 13), source.between(1, 2))))
         script = workload.probes.script

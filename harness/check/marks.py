@@ -139,5 +139,10 @@ SHARES = {
     Mark.PEND_LIMIT: 0.25,
     Mark.PEND_HOST_LIMIT: 0.25,
     Mark.PEND_THEN_START: 0.8,
+    Mark.PREEMPTED: 0.08,
+    Mark.HOST_REMOVED_UNDER_JOB: 0.08,
+    Mark.PEND_EXCLUSIVE: 0.08,
+    Mark.PEND_THROTTLED: 0.08,
+    Mark.PEND_WAITING: 0.08,
 }
 """The headline marks, and the least share of generated workloads that reaches each."""

@@ -11,7 +11,7 @@ from xce.core.jobs import Job, JobClass
 from xce.core.limits import Instance
 from xce.core.parts import Part
 from xce.core.plugins import Plugin
-from xce.model.decisions import Allocation
+from xce.model.decisions import Allocation, Decision, Preemption
 from xce.model.jobs import JobId, job_label
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound
@@ -30,7 +30,9 @@ class _FailsOnce(Plugin):
     def __init__(self, hook: str, spared_calls: int) -> None:
         self.hook = hook
         self.spared_calls = spared_calls
+        self.is_armed = True  # or else it is waiting for the first round with a preemption
         self.job: JobId | None = None  # the one being tried
+        self.committed = False
         self.failed: JobId | str | None = None  # the job or the phase that the error fell in
 
     def configure(self, cluster: Cluster) -> bool:
@@ -42,7 +44,7 @@ class _FailsOnce(Plugin):
         self._called("begin round", "begin round")
 
     def elect(self, job: Job) -> None:
-        self.job = job.id
+        self.job, self.committed = job.id, False
         self._called("elect", job.id)
 
     def prepare(self, part: Part, matches: tuple[Instance, ...]) -> None:
@@ -50,15 +52,17 @@ class _FailsOnce(Plugin):
 
     def commit(self, job: Job, allocation: Allocation) -> None:
         self._called("commit", job.id)
+        self.committed = True
 
     def charge(self, job_class: JobClass, allocation: Allocation, sign: int) -> None:
-        self._called("charge", "accounting" if self.job is None else self.job)
+        releases_victim = self.committed and sign < 0  # for good, and no longer on trial
+        self._called("charge", "accounting" if self.job is None or releases_victim else self.job)
 
     def end_round(self) -> None:
         self._called("end round", "end round")
 
     def _called(self, hook: str, subject: JobId | str | None) -> None:
-        if hook == self.hook:
+        if hook == self.hook and self.is_armed:
             self.spared_calls -= 1
             if self.spared_calls == -1:
                 self.failed = subject
@@ -77,7 +81,10 @@ def _verdicts(trial: Trial, baseline: list[Observation]) -> Iterator[Verdict]:
     assert not isinstance(first, RecordedRound)
     driver = trial.driver(first)
     driver.core.hooks.register(plugin)
+    preempting = (seen for seen in baseline if any(map(_preempts, seen.decisions)))
+    first_round = next(preempting, None) if trial.probes.alter_way % 2 else None
     for recorded, honest in zip(trial.rounds, baseline, strict=False):
+        plugin.is_armed = first_round is None or honest.round >= first_round.round
         has_failed = plugin.failed is not None
         seen = driver.run_round(recorded).observation
         if has_failed:
@@ -87,13 +94,26 @@ def _verdicts(trial: Trial, baseline: list[Observation]) -> Iterator[Verdict]:
         yield None if plugin.failed is None else _miscontained(plugin, honest, seen)
 
 
+def _preempts(decision: Decision) -> bool:
+    return isinstance(decision[1], Preemption)
+
+
+def _is_for(decision: Decision, subject: object) -> bool:
+    """A PREEMPT comes of trying the job that it makes room for."""
+    job, outcome = decision
+    return subject == (outcome.for_job if isinstance(outcome, Preemption) else job)
+
+
 def _miscontained(plugin: _FailsOnce, honest: Observation, seen: Observation) -> Finding | None:
     subject, expected, decisions = plugin.failed, honest.decisions, seen.decisions
     if isinstance(subject, int):
         # What follows the job in its round may differ, since it takes nothing.
-        before = [job for job, _ in expected].index(subject) if subject in dict(expected) else 0
+        own = (at for at, each in enumerate(expected) if _is_for(each, subject))
+        before = next(own, 0)
         expected = expected[:before]
-        decisions = decisions[:before] + [each for each in decisions[before:] if each[0] == subject]
+        decisions = decisions[:before] + [
+            each for each in decisions[before:] if _is_for(each, subject)
+        ]
         subject = f"job {job_label(subject)}"
     elif subject == "begin round":
         expected = expected[: honest.reconstructed]

@@ -5,14 +5,16 @@ So is what it shows at a stop inside a round: the state that the batch run passe
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import dropwhile
 
 from harness.properties.comparison import compare_round, mismatch_text
 from harness.properties.scripted import TRACING, DebuggerStop, scripted
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.seam import ReplayRound, Seen
-from xce.model.jobs import job_label
-from xce.model.plain import Held, PlainAllocation, plain
+from xce.model.decisions import Allocation, Preemption
+from xce.model.jobs import JobId, job_label
+from xce.model.plain import Held, PlainAllocation, PlainDecision, plain, plain_outcome
 from xce.sim.driver import Replayed
 
 SIDES = "batch", "debugger"
@@ -24,7 +26,7 @@ def check(trial: Trial) -> Verdict:
     batch = {each.seen.round: each for each in trial.replayed}
     findings = (_difference(batch[ran.observation.round], ran) for ran in run.ran)
     finding = next(filter(None, findings), None)
-    stops = (_flaw_of_stop(stop, batch[stop.seen.round].seen) for stop in run.stops)
+    stops = (_flaw_of_stop(trial, stop, batch[stop.seen.round].seen) for stop in run.stops)
     finding = finding or next(filter(None, stops), None)
     if not finding:
         run.steps.whole()
@@ -52,7 +54,7 @@ def _difference(batch: ReplayRound, debugged: Replayed) -> Finding | None:
     return Finding("verification", summary, seen.round, seen.time, detail=detail)
 
 
-def _flaw_of_stop(stop: DebuggerStop, batch: Seen) -> Finding | None:
+def _flaw_of_stop(trial: Trial, stop: DebuggerStop, batch: Seen) -> Finding | None:
     """The decisions so far must begin the round's, and the rest must lead to its usage."""
     shown, whole = plain(stop.seen), plain(batch)
     so_far, every = list(shown.decisions or ()), list(whole.decisions or ())
@@ -62,7 +64,9 @@ def _flaw_of_stop(stop: DebuggerStop, batch: Seen) -> Finding | None:
     if stop.job is None:
         is_placed = len(so_far) == whole.reconstructed
     else:
-        is_placed = stop.job not in dict(so_far) and stop.job not in dict(rest[1:])
+        is_placed = stop.job not in dict(so_far) and stop.job not in dict(
+            _after_its_own(stop.job, rest)
+        )
     if so_far != every[: len(so_far)] or not is_placed:
         summary = "a stop inside the round shows other decisions than had been made"
         return Finding("decisions at a stop", summary, whole.round, whole.time, shown_by=there)
@@ -70,9 +74,11 @@ def _flaw_of_stop(stop: DebuggerStop, batch: Seen) -> Finding | None:
         return None
     held = _amounts(shown.res_in_use, shown.shared_in_use)
     expected = _amounts(whole.res_in_use, whole.shared_in_use)
-    for _, outcome in rest:
+    for job, outcome in rest:
         if isinstance(outcome, PlainAllocation):
             expected.subtract(_amounts(outcome.hosts, outcome.shared))
+        elif isinstance(outcome, Preemption):
+            expected.update(_amounts(*_last_allocation(trial, job, whole.round)))
     if held == expected:
         return None
     summary = "a stop inside the round shows other usage than there was"
@@ -84,6 +90,21 @@ def _flaw_of_stop(stop: DebuggerStop, batch: Seen) -> Finding | None:
     return Finding(
         "usage at a stop", summary, whole.round, whole.time, detail=detail, shown_by=there
     )
+
+
+def _after_its_own(job: JobId, rest: list[PlainDecision]) -> list[PlainDecision]:
+    """A job's own decision, if it has one, follows those of its victims."""
+    return list(dropwhile(lambda decision: decision[1] == Preemption(job), rest))[1:]
+
+
+def _last_allocation(trial: Trial, victim: JobId, last_round: int) -> PlainAllocation:
+    seen = trial.baseline[: last_round - trial.initial.round]
+    outcomes = [job.allocation for job in trial.initial.jobs if job.id == victim]
+    outcomes += [outcome for each in seen for job, outcome in each.decisions if job == victim]
+    held = next(each for each in reversed(outcomes) if isinstance(each, Allocation))
+    allocation = plain_outcome(held, seen[-1].hosts)
+    assert isinstance(allocation, PlainAllocation)
+    return allocation
 
 
 def _amounts(hosts: Mapping[str, Held], shared: Held | None) -> Counter[str]:

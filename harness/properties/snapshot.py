@@ -12,7 +12,7 @@ from harness.targets.replay_options import ReplayOptions
 from xce.model.decisions import Allocation, Outcome
 from xce.model.fields import amended
 from xce.model.formatting import outcome_text
-from xce.model.jobs import MAX_NUMBER, JobState, job_label
+from xce.model.jobs import MAX_NUMBER, JobSpec, JobState, job_label
 from xce.model.observations import Observation
 from xce.model.plain import plain_outcome
 from xce.model.recordings import JobSnapshot, Snapshot
@@ -111,11 +111,19 @@ def _of_the_cluster(honest: Snapshot) -> Iterator[_AlteredSnapshot]:
     *others, queue = honest.queues
     queues = *others, amended(queue, closed=not queue.closed)
     yield change(queues=queues), f"the closed of queue {queue.name}", not queue.closed, queue.closed
-    if honest.hosts:
-        first, names = honest.hosts[0], " ".join(host.name for host in honest.hosts)
+    for queue in honest.queues:
+        if queue.preempts:
+            queues = tuple(amended(q, preempts=()) if q is queue else q for q in honest.queues)
+            yield change(queues=queues), f"the preempts of queue {queue.name}", (), queue.preempts
+    if honest.removed:
+        whole = change(removed=honest.removed[1:])
+        if len({host.name for host in whole.present_hosts()}) == len(whole.present_hosts()):
+            yield whole, "the hosts", _names(whole), _names(honest)
+    if present := honest.present_hosts():
+        first, names = present[0], _names(honest)
         new = Host(_unused(host.name for host in honest.hosts), ())
         yield change(hosts=(*honest.hosts, new)), "the hosts", f"{names} {new.name}", names
-        hosts = amended(first, closed=not first.closed), *honest.hosts[1:]
+        hosts = tuple(amended(h, closed=not h.closed) if h is first else h for h in honest.hosts)
         what = f"the closed of host {first.name}"
         yield change(hosts=hosts), what, not first.closed, first.closed
     if honest.limits:
@@ -146,6 +154,11 @@ def _of_a_job(honest: Snapshot, choice: int) -> Iterator[_AlteredSnapshot]:
     if job.spec.request != NO_REQUEST:
         bare = job._replace(spec=amended(job.spec, request=NO_REQUEST))
         yield with_job(bare), f"the request of {label}", "none", request_text(job.spec.request)
+    for name in "run_limit", "exclusive", "throttle", "after":
+        if value := getattr(job.spec, name):
+            default = getattr(JobSpec(0), name)
+            without = job._replace(spec=amended(job.spec, **{name: default}))
+            yield with_job(without), f"the {name} of {label}", default, value
     if job.state is JobState.STARTING:
         yield with_job(job._replace(state=JobState.RUN)), f"the state of {label}", "RUN", job.state
     if job.allocation:
@@ -153,6 +166,11 @@ def _of_a_job(honest: Snapshot, choice: int) -> Iterator[_AlteredSnapshot]:
         more = Allocation.of(job.allocation.shares, {**held, _unused(held): 1})
         what = f"the allocation of {label}"
         yield with_job(job._replace(allocation=more)), what, text(more), text(job.allocation)
+
+
+def _names(snapshot: Snapshot) -> str:
+    hosts = enumerate(snapshot.hosts)
+    return " ".join(host.name + " (removed)" * (at in snapshot.removed) for at, host in hosts)
 
 
 def _unused(names: Iterable[str]) -> str:

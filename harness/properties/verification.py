@@ -29,7 +29,10 @@ from xce.sim.verification import Mismatch
 from xce.wire.reader import RecordingReader
 from xce.workload.values import Alteration, Dialect, Probes
 
-_FOREIGN = Reason((Cause(CauseKind.FOREIGN, "in its own words"),))
+_VAGUE: dict[type, Outcome] = {
+    Reason: Reason((Cause(CauseKind.FOREIGN, "in its own words"),)),
+    Preemption: Preemption(None),
+}
 
 _CLOSED = Reason((Cause(CauseKind.QUEUE_CLOSED, "altered"),))
 _ON_FIRST_HOST = Allocation((Share(1, (), 1),))
@@ -55,6 +58,8 @@ def check(trial: Trial) -> Verdict:
     ]
     if dialect is Dialect.RECONSTRUCTED:  # they are too few to be met by chance
         places = [(i, at) for i, at in places if at < baseline[i].reconstructed] or places
+    elif trial.probes.alter_other % 2:  # and so are the decisions of a preemption
+        places = [(i, at) for i, at in places if _is_of_preemption(rounds[i], at)] or places
     if not places:
         return None
     index, at = places[trial.probes.alter_decision % len(places)]
@@ -71,15 +76,17 @@ def check(trial: Trial) -> Verdict:
     return None
 
 
+def _is_of_preemption(recorded: RecordedRound, at: int) -> bool:
+    """Whether the decision is a PREEMPT, or the dispatch that follows one."""
+    near = recorded.decisions[max(0, at - 1) : at + 1]
+    return any(isinstance(outcome, Preemption) for _, outcome in near)
+
+
 def _as_foreign(recorded: RecordedRound, dialect: Dialect) -> RecordedRound:
-    """Without a digest, and perhaps with reasons in other words or with no PEND at all."""
+    """Without a digest, and perhaps with reasons in other words, or with no PEND at all."""
+    vague = _VAGUE if dialect is Dialect.FOREIGN_REASONS else {}
     decisions = [
-        (
-            job,
-            _FOREIGN
-            if dialect is Dialect.FOREIGN_REASONS and isinstance(outcome, Reason)
-            else outcome,
-        )
+        (job, vague.get(type(outcome), outcome))
         for job, outcome in recorded.decisions
         if dialect is not Dialect.NO_PENDS or not isinstance(outcome, Reason)
     ]
@@ -157,16 +164,33 @@ def _is_told(mismatch: Mismatch, hosts: Sequence[str]) -> bool:
 
 
 def _not_followed(replayed: Replayed, after: Snapshot) -> Finding | None:
-    """Later events describe what really happened, so the recorded dispatches must stand."""
+    """Later events describe what really happened, so the recorded decisions must stand."""
     recorded = _dispatches(replayed.recorded.decisions)
     own = _dispatches(replayed.observation.decisions)
+    recorded_victims = _victims(replayed.recorded.decisions)
+    own_victims = _victims(replayed.observation.decisions)
     for job in after.jobs:
+        if job.id in recorded_victims:
+            if job.state is not JobState.PEND:
+                return Finding(
+                    "not followed", "after a mismatch, the sim ignores a recorded PREEMPT"
+                )
+            continue
+        if job.id in own_victims:
+            if job.state is JobState.PEND or job.allocation is None:
+                return Finding("not followed", "after a mismatch, the sim keeps its own PREEMPT")
+            continue
         stands = job.allocation == recorded.get(job.id)
         if job.id in own and not (stands and (job.state is JobState.PEND) != (job.id in recorded)):
             return Finding("not followed", "after a mismatch, the sim keeps its own dispatch")
         if job.id in recorded and job.state is JobState.PEND:
             return Finding("not followed", "after a mismatch, the sim ignores a recorded dispatch")
     return None
+
+
+def _victims(decisions: list[Decision]) -> set[JobId]:
+    """The jobs whose last decision is a PREEMPT."""
+    return {job for job, outcome in dict(decisions).items() if isinstance(outcome, Preemption)}
 
 
 def _dispatches(decisions: list[Decision]) -> dict[int, Allocation]:
@@ -203,7 +227,7 @@ def _altered_lists(
 def _with_other_outcomes(
     decisions: list[Decision], at: int, host_count: int
 ) -> Iterator[tuple[Alteration, list[Decision]]]:
-    """A dispatch stays a dispatch, and a PEND a PEND."""
+    """The decision stays of its kind."""
     job, outcome = decisions[at]
     others: Iterator[Outcome]
     match outcome:

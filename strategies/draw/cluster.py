@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from attrs import evolve
 
 from strategies.draw.source import ByteSource
-from strategies.features import UNDRAWN, Feature, Features
+from strategies.features import Feature, Features
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.workload.values import Workload
 
@@ -33,7 +33,7 @@ class Context:
         self.any_resource = resources is None
         self.resource_names = (MEM, "gpu") if resources is None else sorted(resources)
         self.source = source
-        self.features = features - UNDRAWN
+        self.features = features
         self.large = self.uses(Feature.LARGE_NUMBERS, 0.1)
         self.mem_unit = HUGE if self.large else source.pick((1, 1, 1024, 1000))
         self.epoch = HUGE if self.large else source.pick((0, 0, 0, 7, 1_700_000_000))
@@ -85,8 +85,6 @@ class Context:
                     self.most_tasks = min(most, self.most_tasks)
 
     def uses(self, feature: Feature, probability: float) -> bool:
-        if feature in UNDRAWN:
-            return False
         return self.source.chance(probability) and feature in self.features
 
     def share(self, feature: Feature, probability: float) -> float:

@@ -21,10 +21,8 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     kinds = [draw_kind(context) for _ in source.each(source.pick((2, 3, 3, 4)), least=1)]
     if context.uses(Feature.COMPOUND, 0.15) and (rival := self_defeating_kind(context)):
         kinds[0] = rival
-    if context.preempts:  # one kind can preempt another
-        above = source.pick(list(context.preempts))
-        kinds[0] = evolve(kinds[0], queue=source.pick(context.preempts[above]))
-        kinds[-1] = evolve(kinds[-1], queue=above)
+    if context.preempts:
+        kinds = preemptible(context, kinds)
     limited = context.share(Feature.RUN_LIMIT, 0.2)
     dependent = context.share(Feature.DEPENDENCIES, 0.25)
     throttling = Feature.ARRAYS in context.features and context.uses(Feature.THROTTLE, 0.25)
@@ -38,6 +36,8 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     sizes = source.pick((0.0, 0.0, 0.1, 0.6))  # as in real logs, one request comes in many sizes
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
     burst = min(count, 2 * len(kinds)) if source.chance(0.5) else 0
+    if context.preempts:
+        burst = min(max(burst, count // 2), count - 2)
 
     jobs: list[Job] = []
     for position in source.each(len(numbers), least=1):
@@ -50,8 +50,10 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
             spec = near_copy(context, spec)
         if source.chance(sizes):
             spec = resized(context, spec)
-        if spec.queue in context.preempts and source.chance(0.8):
-            submit = max(submit, 1)  # by when others are running
+        if context.preempts and position >= burst and source.chance(0.15 if flooding else 0.5):
+            # It asks for what its victims hold, and comes once they are running.
+            spec = evolve(spec, queue=source.pick(list(context.preempts)))
+            submit = source.pick((1, 1, 1, 2, 2, 0))
         array: tuple[int, ...] = ()
         if flooding and in_array:
             array = tuple(range(1, backlog + 1))
@@ -101,6 +103,16 @@ def draw_kind(context: Context) -> JobSpec:
         min_tasks=source.between(1, tasks - 1) if ranged else None,
         exclusive=context.sometimes(context.exclusive_share),
     )
+
+
+def preemptible(context: Context, kinds: list[JobSpec]) -> list[JobSpec]:
+    """The kinds in queues that are preempted, often with small jobs that fill what is left."""
+    source = context.source
+    below = [name for names in context.preempts.values() for name in names]
+    if source.chance(0.7):
+        small = JobSpec(0, user=kinds[0].user, exclusive=context.sometimes(context.exclusive_share))
+        kinds = [*kinds[:2], small, small]
+    return [evolve(kind, queue=source.pick(below)) for kind in kinds]
 
 
 def self_defeating_kind(context: Context) -> JobSpec | None:
@@ -173,7 +185,10 @@ def draw_runtime(context: Context) -> int | None:
         return None
     if context.uses(Feature.ZERO_RUNTIME, 0.06):
         return 0
-    return context.step * context.source.pick((1, 1, 2, 2, 3))
+    steps = (
+        (2, 1, 2, 3, 3) if context.preempts else (1, 1, 2, 2, 3)
+    )  # victims must still be running
+    return context.step * context.source.pick(steps)
 
 
 def draw_quirks(context: Context, probability: float) -> Quirks:

@@ -27,9 +27,7 @@ def marks(played, view=lambda seen: seen):
 
 def test_generated_workloads_hit_every_mark_and_are_contended():
     hits = Counter(mark for i in range(SAMPLE_SIZE) for mark in marks(seeded_workload(0, i)))
-    assert [mark for mark in Mark if not hits[mark]] == list(Mark)[
-        list(Mark).index(Mark.SELECT_SYNONYM) :
-    ]
+    assert [mark for mark in Mark if not hits[mark]] == []
     assert [mark for mark, share in SHARES.items() if hits[mark] < share * SAMPLE_SIZE] == []
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from strategies.decoder import BLOCK_SIZE, decode_workload, seeded_workload
 from strategies.draw.source import ByteSource
-from strategies.features import ALL_FEATURES, UNDRAWN, Feature, features_of
+from strategies.features import ALL_FEATURES, Feature, features_of
 from tests.running import workload
 from xce.model.resreq import Op, choices_of, members_of
 from xce.workload.toml_reader import parse_workload
@@ -35,7 +35,7 @@ def test_a_seed_and_an_index_name_one_workload():
 
 
 def test_every_feature_is_reached():
-    assert frozenset().union(*map(features_of, SAMPLE[:100])) >= ALL_FEATURES - UNDRAWN
+    assert frozenset().union(*map(features_of, SAMPLE[:100])) == ALL_FEATURES
 
 
 def test_every_operator_is_reached():
