@@ -1,6 +1,8 @@
 """Without a snapshot's allocations, usage is unavailable for exactly as long as those jobs run.
 
 Meanwhile nothing is invented and no mismatch is certain. Afterwards the replay is exact again.
+A sim cannot see such a job lose its host, so it may count the job as running until a decision
+names it.
 """
 
 from collections import deque
@@ -48,22 +50,26 @@ def _still_running(
 ) -> Iterator[JobId | None]:
     """For each round that ends with one of the running jobs still in the same attempt, such a job.
 
-    `None` is for a round that preempts the last of them, and so begins without knowing usage.
+    `None` is for a round in which usage may or may not be known: one that preempts the last of
+    them, or in which a job that lost its host has not shown it yet.
     """
     attempts = dict(ledger.running)
+    lost: set[JobId] = set()
     for dispatches, seen in zip(rounds, truths, strict=False):
         deque(dispatches, 0)
         victims = {job for job, outcome in seen.decisions or () if type(outcome) is Preemption}
         was_preempted = not victims.isdisjoint(attempts)
+        lost.update(job for job, held in attempts.items() if held.hosts & ledger.cluster.removed)
+        lost.difference_update(job for job, _ in seen.decisions or ())
+        lost.intersection_update(ledger.jobs.live)
         attempts = {
             job: held
             for job, held in attempts.items()
             if ledger.running.get(job) is held and job not in victims
         }
-        if not attempts:
-            yield from [None] * was_preempted
+        if not (attempts or lost or was_preempted):
             return
-        yield min(attempts)
+        yield min(attempts, default=None)
 
 
 def _findings(

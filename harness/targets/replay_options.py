@@ -10,7 +10,7 @@ from typing import Any
 from attrs import Factory, frozen
 
 from harness.jsonl.writing import event_message
-from xce.model.events import Acknowledge
+from xce.model.events import AttemptEvent
 from xce.model.fields import amended
 from xce.model.recordings import RecordedRound, Snapshot
 
@@ -21,7 +21,7 @@ REPLAY_PROPERTIES = "snapshot", "reconciliation", "degradation"
 class ReplayOptions:
     after_round: int | None = None  # begin at the snapshot that follows it
     allocations: bool = True  # whether those in that snapshot are used
-    acknowledge: Mapping[int, Sequence[Acknowledge]] = Factory(dict)  # as each round's last events
+    early: Mapping[int, Sequence[AttemptEvent]] = Factory(dict)  # as each round's last events
 
     def keys(self) -> dict[str, Any]:
         """Of the `replay` line, which has only those that are in use."""
@@ -30,10 +30,10 @@ class ReplayOptions:
             keys["after_round"] = self.after_round
         if not self.allocations:
             keys["allocations"] = False
-        if self.acknowledge:
+        if self.early:
             keys["early"] = [
                 event_message(event, ()) | {"round": number}
-                for number, events in self.acknowledge.items()
+                for number, events in self.early.items()
                 for event in events
             ]
         return keys
@@ -47,7 +47,7 @@ class ReplayOptions:
             start = amended(start, jobs=tuple(job._replace(allocation=None) for job in start.jobs))
         return start, [
             each._replace(events=[*each.events, *early])
-            if (early := self.acknowledge.get(each.round))
+            if (early := self.early.get(each.round))
             else each
             for each in rounds
             if each.round > start.round
