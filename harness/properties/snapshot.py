@@ -118,9 +118,9 @@ def _of_the_cluster(honest: Snapshot) -> Iterator[_AlteredSnapshot]:
     if honest.removed:
         whole = change(removed=honest.removed[1:])
         if len({host.name for host in whole.present_hosts()}) == len(whole.present_hosts()):
-            yield whole, "the hosts", _names(whole), _names(honest)
+            yield whole, "the places of removed hosts", whole.removed, honest.removed
     if present := honest.present_hosts():
-        first, names = present[0], _names(honest)
+        first, names = present[0], " ".join(host.name for host in honest.hosts)
         new = Host(_unused(host.name for host in honest.hosts), ())
         yield change(hosts=(*honest.hosts, new)), "the hosts", f"{names} {new.name}", names
         hosts = tuple(amended(h, closed=not h.closed) if h is first else h for h in honest.hosts)
@@ -166,11 +166,6 @@ def _of_a_job(honest: Snapshot, choice: int) -> Iterator[_AlteredSnapshot]:
         more = Allocation.of(job.allocation.shares, {**held, _unused(held): 1})
         what = f"the allocation of {label}"
         yield with_job(job._replace(allocation=more)), what, text(more), text(job.allocation)
-
-
-def _names(snapshot: Snapshot) -> str:
-    hosts = enumerate(snapshot.hosts)
-    return " ".join(host.name + " (removed)" * (at in snapshot.removed) for at, host in hosts)
 
 
 def _unused(names: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from strategies.draw.cluster import Context
 from strategies.draw.requests import draw_request, draw_tasks, rival_members
 from strategies.features import Feature
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
-from xce.model.resreq import Compound, Primary, SpanKind, choices_of, counted_tasks
+from xce.model.resreq import NO_REQUEST, Compound, Primary, SpanKind, choices_of, counted_tasks
 from xce.workload.values import PROMPT, Job, Quirks
 
 BACKLOG = 22
@@ -50,10 +50,9 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
             spec = near_copy(context, spec)
         if source.chance(sizes):
             spec = resized(context, spec)
-        if context.preempts and position >= burst and source.chance(0.15 if flooding else 0.5):
-            # It asks for what its victims hold, and comes once they are running.
-            spec = evolve(spec, queue=source.pick(list(context.preempts)))
-            submit = source.pick((1, 1, 1, 2, 2, 0))
+        if context.preempts and position >= burst and source.chance(0.15 if flooding else 0.7):
+            spec = urgent(context, spec)
+            submit = source.pick((1, 1, 1, 2, 2, 0))  # mostly once its victims are running
         array: tuple[int, ...] = ()
         if flooding and in_array:
             array = tuple(range(1, backlog + 1))
@@ -113,6 +112,16 @@ def preemptible(context: Context, kinds: list[JobSpec]) -> list[JobSpec]:
         small = JobSpec(0, user=kinds[0].user, exclusive=context.sometimes(context.exclusive_share))
         kinds = [*kinds[:2], small, small]
     return [evolve(kind, queue=source.pick(below)) for kind in kinds]
+
+
+def urgent(context: Context, spec: JobSpec) -> JobSpec:
+    """It asks for what its victims hold, and often for so much that there are several."""
+    spec = evolve(spec, queue=context.source.pick(list(context.preempts)))
+    if Feature.PARALLEL in context.features and spec.request == NO_REQUEST:
+        most = min(context.most_tasks, MOST_TASKS)
+        tasks = context.source.pick((spec.tasks, most, most, most - 1, max(context.slots)))
+        return evolve(spec, tasks=max(tasks, 1), min_tasks=None)
+    return spec
 
 
 def self_defeating_kind(context: Context) -> JobSpec | None:

@@ -16,7 +16,7 @@ from harness.targets.builtin import BuiltinReplay, Restartable
 from harness.targets.outside.declaration import OUR_OBSERVATIONS
 from harness.targets.replay_options import REPLAY_PROPERTIES, ReplayOptions
 from strategies.features import Feature
-from xce.model.events import Acknowledge, Event
+from xce.model.events import Acknowledge, AttemptEvent, Event, Requeue
 from xce.model.plain import plain
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.normal.memory import MemoryTransport
@@ -73,11 +73,12 @@ class Scheduler:
         allocations: bool = True,
         early: Sequence[Message] = (),
     ) -> Iterator[Message]:
-        acknowledge: dict[int, list[Acknowledge]] = {}
+        filed: dict[int, list[AttemptEvent]] = {}
         for line in early:
-            event = Acknowledge(fields.job(line["job"]), line["attempt"])
-            acknowledge.setdefault(line["round"], []).append(event)
-        options = ReplayOptions(after_round, allocations, acknowledge)
+            kind = Requeue if line["type"] == "requeue" else Acknowledge
+            event = kind(fields.job(line["job"]), line["attempt"])
+            filed.setdefault(line["round"], []).append(event)
+        options = ReplayOptions(after_round, allocations, filed)
         with recording.open("rb") as stream:
             varied = _varied(stream, options) if options.keys() else stream
             for replayed in BuiltinReplay(self.build).replay(varied):
