@@ -19,6 +19,7 @@ from xce.model.recordings import RecordedRound
 # `charge` is called from the most places.
 _HOOKS = "charge", "elect", "prepare", "commit", "charge", "begin round", "end round", "configure"
 _CALLS = 6  # it fails on one of the hook's first calls, so that little need be replayed
+_CHARGES_OF_PREEMPTION = 16  # each candidate is released and put back, and more than once
 _SIDES = "honest replay", "after a plugin's error"
 
 
@@ -74,17 +75,18 @@ def check(trial: Trial) -> Verdict:
 
 
 def _verdicts(trial: Trial, baseline: list[Observation]) -> Iterator[Verdict]:
-    plugin = _FailsOnce(
-        _HOOKS[trial.probes.alter_other % len(_HOOKS)], trial.probes.alter_decision % _CALLS
-    )
+    probes = trial.probes
+    preempting = (seen.round for seen in baseline if any(map(_preempts, seen.decisions)))
+    first_round = next(preempting, 0) if probes.alter_way % 2 else 0
+    hook = _HOOKS[probes.alter_other % len(_HOOKS)]
+    calls = _CHARGES_OF_PREEMPTION if first_round and hook == "charge" else _CALLS
+    plugin = _FailsOnce(hook, probes.alter_decision % calls)
     first = trial.frames[0]
     assert not isinstance(first, RecordedRound)
     driver = trial.driver(first)
     driver.core.hooks.register(plugin)
-    preempting = (seen for seen in baseline if any(map(_preempts, seen.decisions)))
-    first_round = next(preempting, None) if trial.probes.alter_way % 2 else None
     for recorded, honest in zip(trial.rounds, baseline, strict=False):
-        plugin.is_armed = first_round is None or honest.round >= first_round.round
+        plugin.is_armed = honest.round >= first_round
         has_failed = plugin.failed is not None
         seen = driver.run_round(recorded).observation
         if has_failed:

@@ -67,6 +67,24 @@ SECOND_WAITS = "jobs = [{ id = 1, tasks = 2, runtime = 5 }, { id = 2, runtime = 
         ("jobs = [{ id = 1, runtime = 5, ack_delay = 3, tick = 2 }]", "late-ack only-ticks"),
         ("jobs = [{ id = 1, runtime = 5, repeat = 1 }]", "repeated-submit repeated-finish"),
         ("jobs = [{ id = 1, runtime = 0 }]", "same-time"),
+        ("jobs = [{ id = 1, runtime = 5, run_limit = 5 }]", "run-limit-reached"),
+        ("jobs = [{ id = 1, runtime = 5, run_limit = 6 }]", ""),
+        ("jobs = [{ id = 1, exclusive = true }, { id = 2 }]", "pend-exclusive"),
+        ("jobs = [{ id = 1, array = '1-2%1' }]", "pend-throttled"),
+        (
+            "jobs = [{ id = 1, after = [2] }, { id = 2, submit = 1 }]",
+            "pend-waiting awaited-unsubmitted overtaking",
+        ),
+        (
+            "jobs = [{ id = 1 }, { id = 2 }]\nevents = [{ at = 1, remove_host = 'a' }]",
+            "host-removed-under-job host-removed-under-several pend-too-few-hosts"
+            " class-failed-again",
+        ),
+        (
+            "queues = [{ name = 'high', priority = 1, preempts = ['normal'] }]\n"
+            "jobs = [{ id = 1 }, { id = 2 }, { id = 3, submit = 1, queue = 'high' }]",
+            "preempted candidate-spared same-time pend-host-resource",
+        ),
     ],
 )
 def test_a_small_workload_has_exactly_its_marks(text, expected):

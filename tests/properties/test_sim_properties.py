@@ -11,10 +11,11 @@ from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from tests.running import frames_of, replayed, workload
 from xce.core.core import Core, standard_plugins
-from xce.model.decisions import Allocation, Share
+from xce.core.trace_builder import JobTracer
+from xce.model.decisions import Allocation, Preemption, Reason, Share
 from xce.model.jobs import job_id
 from xce.sim.driver import SimDriver
-from xce.workload.values import Force, Placement, Probes, Timed
+from xce.workload.values import Dialect, Force, Placement, Probes, Timed
 
 # Job 2 waits for job 1, and round 2 falls in between.
 WAITING = workload("""
@@ -203,3 +204,107 @@ def test_fixed_point_sees_hash_order_in_the_second_process():
     played = evolve(WAITING, limits=workload(limits).limits)
     with Checker(Subject(fault="output-in-hash-order")) as checker:
         assert checker.check(played, ["fixed-point"]).finding.what == "second process"
+
+
+# Jobs 1 and 2 give way to job 3 in round 2.
+PREEMPTING = workload("""
+hosts = [{ name = "a", slots = 2 }]
+queues = [{ name = "high", priority = 1, preempts = ["normal"] }]
+jobs = [
+    { id = 1, runtime = 5 },
+    { id = 2, runtime = 5 },
+    { id = 3, runtime = 2, tasks = 2, queue = "high", submit = 1 },
+]
+""")
+
+
+def flaws_of(build, name, probes=(Probes(),), played=PREEMPTING):
+    with Checker(Subject(), build) as checker:
+        findings = [checker.check(evolve(played, probes=each), [name]).finding for each in probes]
+    return {finding.what for finding in findings if finding}
+
+
+@pytest.mark.parametrize("probes", [Probes(), Probes(alter_way=1)])
+def test_reconciliation_wants_a_preemption_reconstructed(probes):
+    class DropsIt(Core):
+        def adopt_preemption(self, name, preemption):
+            pass
+
+    assert not flaws_of(Build(), "reconciliation", [probes])
+    assert flaws_of(with_core(DropsIt, "sim_core"), "reconciliation", [probes]) == {"decisions"}
+
+
+ON_PREEMPTIONS = [
+    Probes(alter_decision=decision, alter_way=way, alter_other=1, alter_recording=dialect)
+    for decision in range(3)
+    for way in range(6)
+    for dialect in (Dialect.OURS, Dialect.FOREIGN_REASONS, Dialect.NO_PENDS)
+]
+
+
+def test_verification_alters_preemptions():
+    class IgnoresPreemptions(SimDriver):
+        def verify(self, *arguments):
+            mismatch = super().verify(*arguments)
+            is_preempt = mismatch and mismatch.own and isinstance(mismatch.own[1], Preemption)
+            return None if is_preempt else mismatch
+
+    class KeepsItsVictims(Core):
+        def overrule(self, decisions):
+            victims = [each for each in self.decisions if isinstance(each[1], Preemption)]
+            super().overrule([*victims, *decisions])
+
+    assert not flaws_of(Build(), "verification", ON_PREEMPTIONS)
+    blind = Build(sim_driver=IgnoresPreemptions)
+    assert flaws_of(blind, "verification", ON_PREEMPTIONS) == {"missed"}
+    stubborn = with_core(KeepsItsVictims, "sim_core")
+    assert flaws_of(stubborn, "verification", ON_PREEMPTIONS) == {"not followed"}
+
+
+def test_containment_fails_in_each_charge_of_a_preemption():
+    class StopsVictimsFirst(Core):
+        def try_job(self, job):
+            if job.job_class.preempts:
+                self.decisions.append((job_id(1), Preemption(job.id)))
+            failure = super().try_job(job)
+            if job.job_class.preempts and job.allocation:
+                del self.decisions[0]
+            return failure
+
+    probes = [Probes(alter_decision=call, alter_way=1) for call in range(16)]
+    assert not flaws_of(Build(), "containment", probes)
+    hasty = with_core(StopsVictimsFirst, "sim_core")
+    assert "decisions" in flaws_of(hasty, "containment", probes)
+
+
+@pytest.mark.parametrize(
+    ("change", "flaw"),
+    [
+        (lambda search: search._replace(victims=search.victims[:1]), "names other victims"),
+        (lambda search: search._replace(candidates=1), "misstates the search"),
+        (
+            lambda search: search._replace(
+                victims=tuple(each._replace(why=Reason(())) for each in search.victims)
+            ),
+            "gives a victim a reason",
+        ),
+    ],
+)
+def test_trace_judges_the_search_for_victims(monkeypatch, change, flaw):
+    assert not flaws_of(Build(), "trace")
+    honest = JobTracer.preemption
+    monkeypatch.setattr(JobTracer, "preemption", lambda self, search: honest(self, change(search)))
+    (found,) = flaws_of(Build(), "trace")
+    assert found.startswith(flaw)
+
+
+def test_degradation_follows_a_job_that_loses_its_host_unseen(monkeypatch):
+    played = workload("""
+    hosts = [{ name = "a", slots = 1 }, { name = "b", slots = 1 }]
+    jobs = [{ id = 1, runtime = 5 }, { id = 2, runtime = 1, submit = 20 }]
+    events = [{ at = 1, remove_host = "a" }]
+    """)
+    probes = [Probes(snapshots=(1,))]
+    assert not flaws_of(Build(), "degradation", probes, played)
+    monkeypatch.setattr("xce.sim.unknown_losses.UnknownLosses.begin", lambda self, events: False)
+    assert flaws_of(Build(), "degradation", probes, played)

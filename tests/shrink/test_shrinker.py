@@ -1,20 +1,23 @@
 """The shrinker against plain predicates, with no scheduler."""
 
+from itertools import pairwise
+
 import pytest
 from attrs import evolve
 
 from harness.shrink import reduction, removal
-from harness.shrink.editable import editable_fields, edited
+from harness.shrink.editable import editable_fields, edited, renamed
 from harness.shrink.order import size_of, size_text, sort_key
 from harness.shrink.shrinker import shrink
 from strategies.decoder import seeded_workload
 from strategies.features import Feature, features_of
-from tests.running import workload
-from xce.model.events import Kill
+from tests.running import live, said, workload
+from xce.model.events import AddHost, Kill
 from xce.model.jobs import JobSpec, number_of
 from xce.model.resources import Host, Queue
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
+from xce.workload.validation import validate
 from xce.workload.values import Job, Workload
 
 
@@ -57,7 +60,8 @@ def test_each_feature_shrinks_through_new_and_ever_simpler_files(feature):
     assert keys == sorted(set(keys), reverse=True)
     assert result.workload == kept[-1]
     size = size_of(result.workload)
-    assert max(size.jobs, size.hosts, size.events, size.limits) <= 1
+    assert size.jobs <= 1 + (feature is Feature.DEPENDENCIES)
+    assert max(size.hosts, size.events, size.limits) <= 1
 
 
 def test_a_number_stops_at_its_threshold():
@@ -163,3 +167,72 @@ def test_a_huge_workload_is_cut_down_before_its_details_are_looked_at(monkeypatc
     huge = Workload(hosts=(Host("a", ()), Host("b", ())), jobs=jobs)
     shrunk = shrink(huge, lambda w: {1, 200} <= {j.spec.number for j in w.jobs}, failed_at=200)
     assert [job.spec.number for job in shrunk.workload.jobs] == [1, 200]
+
+
+def test_a_workload_stays_valid_without_any_one_part():
+    for index in range(60):
+        case = seeded_workload(4, index)
+        for kind in removal.JOBS, removal.HOSTS, removal.LIMITS:
+            for item in kind.items(case)[:12]:
+                validate(kind.without(case, [item]))
+        for at, event in enumerate(case.events):
+            if not isinstance(event.action, AddHost):  # other events may name the host
+                validate(removal.without_events(case, [at]))
+
+
+def test_a_queue_stops_preempting_one_that_no_longer_ranks_below_it():
+    case = workload('queues = [{ name = "high", priority = 1, preempts = ["normal"] }]')
+    assert renamed(case, "queue", {"high": "normal"}).queues == (Queue("normal", 1),)
+
+
+def test_a_cut_keeps_a_later_job_that_another_waits_for():
+    case = workload(
+        "jobs = [{ id = 1, after = [2] }, { id = 2, submit = 9 }, { id = 3, submit = 9 }]"
+    )
+    cut = reduction.Reduction(case, lambda _: True)
+    removal.cut_after(cut, 0)
+    assert cut.best.jobs == case.jobs[:2]
+
+
+def happens(text):
+    return lambda case: any(text in line for seen in live(text_of(case))[0] for line in said(seen))
+
+
+def text_of(case):
+    return workload_text(case).partition("\n")[2]
+
+
+ONE_SLOT = 'hosts = [{ name = "n1", slots = 1 }]\n'
+
+
+@pytest.mark.parametrize(
+    ("start", "line", "expected"),
+    [
+        (
+            ONE_SLOT + "jobs = [{ id = 1, run_limit = 5 }, { id = 2, submit = 1 }]",
+            None,
+            ONE_SLOT + "jobs = [{ id = 1, runtime = 1 }, { id = 2 }]",
+        ),
+        (
+            ONE_SLOT + "jobs = [{ id = 1 }, { id = 2, after = [1] }, { id = 3, after = [2] }]",
+            "waiting",
+            "jobs = [{ id = 1 }, { id = 2, after = [1] }]",
+        ),
+        (
+            ONE_SLOT
+            + 'queues = [{ name = "normal", preempts = ["x"] }, { name = "x", priority = -7 }]\n'
+            'jobs = [{ id = 1, queue = "x", exclusive = true }, { id = 2, submit = 4 }]',
+            "PREEMPT",
+            ONE_SLOT + 'queues = [{ name = "q1", priority = 1, preempts = ["normal"] }]\n'
+            'jobs = [{ id = 1 }, { id = 2, submit = 1, queue = "q1" }]',
+        ),
+    ],
+)
+def test_a_case_keeps_a_feature_only_if_it_needs_it(start, line, expected):
+    def starts_later(case):
+        rounds = [said(seen) for seen in live(text_of(case))[0]]
+        return any(
+            "2 PEND" in "".join(a) and "2 DISPATCH" in "".join(b) for a, b in pairwise(rounds)
+        )
+
+    assert shrunk(start, happens(line) if line else starts_later) == workload(expected)
