@@ -218,7 +218,7 @@ jobs = [
 """)
 
 
-def flaws_of(build, name, probes=(Probes(),), played=PREEMPTING):
+def flaws_of(build, name, probes=(PREEMPTING.probes,), played=PREEMPTING):
     with Checker(Subject(), build) as checker:
         findings = [checker.check(evolve(played, probes=each), [name]).finding for each in probes]
     return {finding.what for finding in findings if finding}
