@@ -126,6 +126,15 @@ def test_rare_times_come_from_events_too_and_a_uniform_input_has_none():
     assert 77 in rare_times(amended(LARGE, events=killed), 12)
 
 
+def test_a_rare_dependency_or_run_limit_is_looked_at_when_it_takes_effect():
+    rare = workload("""jobs = [
+        { id = 9001, submit = 3, runtime = 900, run_limit = 50 },
+        { id = 9002, submit = 4, runtime = 7, after = [9001] },
+        { id = 9003, submit = 5, runtime = 11, after = [9002], exclusive = true },
+    ]""").jobs
+    assert {53, 60, 71} <= set(rare_times(amended(LARGE, jobs=LARGE.jobs + rare), 12))
+
+
 def test_windows_are_spread_over_a_run_whose_jobs_all_come_at_once(streamed):
     class Tires(Core):
         def decide(self):

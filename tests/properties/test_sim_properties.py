@@ -292,8 +292,13 @@ def test_containment_fails_in_each_charge_of_a_preemption():
 )
 def test_trace_judges_the_search_for_victims(monkeypatch, change, flaw):
     assert not flaws_of(Build(), "trace")
-    honest = JobTracer.preemption
-    monkeypatch.setattr(JobTracer, "preemption", lambda self, search: honest(self, change(search)))
+    honest = JobTracer.decided
+
+    def decided(self, outcome):
+        self.preempting = self.preempting and change(self.preempting)
+        honest(self, outcome)
+
+    monkeypatch.setattr(JobTracer, "decided", decided)
     (found,) = flaws_of(Build(), "trace")
     assert found.startswith(flaw)
 

@@ -78,6 +78,8 @@ def test_generation_keeps_to_the_features_given(feature):
             'runtime = 1, resreq = "{select[x]} || {1*{span[ptile=1]}}"',
             {"select", "alternative", "compound", "span-ptile"},
         ),
+        ('runtime = 1, array = "1-2%1", run_limit = 1', {"arrays", "throttle", "run-limit"}),
+        ('runtime = 1, resreq = "select[x || type==local]"', {"select", "select-synonyms"}),
         ("runtime = 1, submit = 2147483648, repeat = 0", {"large-numbers", "repeats"}),
     ],
 )

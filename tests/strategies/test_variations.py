@@ -19,6 +19,7 @@ LONG = Workload(
     ),
     events=tuple(Timed(100 * n + 7, Kill(job_id(n))) for n in range(1, 2001, 2)),
 )
+IMPOSED = {"run-limit", "exclusive", "throttle", "dependencies", "preemption", "remove-host"}
 
 
 def blocks(count):
@@ -39,7 +40,7 @@ def test_variations_are_valid_and_keep_to_the_features():
 
 def test_a_long_log_gives_small_windows_with_every_kind_of_change():
     original = Original(LONG)
-    changes, firsts = Counter(), set()
+    changes, imposed, firsts = Counter(), Counter(), set()
     for block in blocks(100):
         varied = original.varied(block)
         validate(varied)
@@ -54,8 +55,11 @@ def test_a_long_log_gives_small_windows_with_every_kind_of_change():
         changes["limit"] += bool(varied.limits)
         changes["reconfigured"] += any(isinstance(e.action, Reconfigure) for e in varied.events)
         changes["moved"] += any(event.at % 100 != 7 for event in kills)
+        for feature in IMPOSED & features_of(varied):
+            imposed[feature] += 1
         changes["dropped"] += len(kills) < len(varied.jobs) // 2
     assert len(firsts) == 10
+    assert imposed.keys() == IMPOSED
     assert min(changes.values()) >= 15, changes
 
 
