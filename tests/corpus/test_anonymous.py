@@ -190,3 +190,25 @@ def test_a_name_that_only_the_script_has_is_replaced():
     anonymous.write_workload(parse_workload(text, "w", None), copy := BytesIO())
     assert b"info limit limit=node/p=project" in copy.getvalue()
     assert b"falcon" not in copy.getvalue()
+
+
+def test_victims_queues_and_removed_hosts_are_renamed_but_not_an_awaited_job(tmp_path):
+    (tmp_path / "site.toml").write_text("""format = 2
+    hosts = [{ name = "osprey", slots = 1 }, { name = "kestrel", slots = 1 }]
+    queues = [{ name = "normal", priority = 1, preempts = ["zeldalab"] }, { name = "zeldalab" }]
+    jobs = [
+      { id = 4242, runtime = 9, user = "zelda", queue = "zeldalab" },
+      { id = 2, runtime = 1, user = "4242", submit = 2 },
+      { id = 3, runtime = 1, after = [4242] },
+    ]
+    events = [{ at = 1, remove_host = "osprey" }, { at = 5, add_host = { name = "osprey" } }]
+    probes = { snapshots = [2] }
+    """)
+    main(["run", str(tmp_path / "site.toml"), "--record", str(tmp_path / "site.replay")])
+    text = repr(list(decoded(renamed_recording(tmp_path / "site.replay").read_bytes())))
+    assert [name for name in SECRETS if name in text] == []
+    assert "Preemption(" in text
+    assert "name='4242'" in text
+    copy = BytesIO()
+    anonymous.write_workload(parse_workload((tmp_path / "site.toml").read_text(), "site"), copy)
+    assert [name for name in SECRETS if name in copy.getvalue().decode()] == []
