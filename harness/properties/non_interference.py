@@ -99,7 +99,7 @@ def _after_its_own(job: JobId, rest: list[PlainDecision]) -> list[PlainDecision]
 
 def _last_allocation(trial: Trial, victim: JobId, last_round: int) -> PlainAllocation:
     seen = trial.baseline[: last_round - trial.initial.round]
-    outcomes = [job.allocation for job in trial.initial.jobs if job.id == victim]
+    outcomes: list[object] = [job.allocation for job in trial.initial.jobs if job.id == victim]
     outcomes += [outcome for each in seen for job, outcome in each.decisions if job == victim]
     held = next(each for each in reversed(outcomes) if isinstance(each, Allocation))
     allocation = plain_outcome(held, seen[-1].hosts)
