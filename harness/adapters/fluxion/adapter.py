@@ -93,7 +93,7 @@ class Run:
         self._submitted: set[int] = set()
         self._ending: list[Grant] = []  # each still holds its last rank
         self._blocked: set[str] = set()  # jobspecs that have failed since anything was freed
-        self._rejected: set[str] = set()  # as unsatisfiable, since a node was last added
+        self._rejected: dict[str, str] = {}  # as unsatisfiable in this inventory, and when
         self._errors: list[str] = []
         self._is_spoilt = self._is_reload_due = False
 
@@ -250,16 +250,19 @@ class Run:
             try:
                 if grant := self._tell(self.module.match, jobspec, may_reserve):
                     # Flux would have failed the job. It is kept, to see if that was right.
-                    if jobspec in self._rejected:
-                        self._rejected.remove(jobspec)
-                        self._errors.append(
-                            "match: it meets a request that it called unsatisfiable"
-                        )
+                    if when := self._rejected.pop(jobspec, None):
+                        self._errors.append(f"match: it meets what it called unsatisfiable {when}")
                     return grant
             except Unsatisfiable:
-                self._rejected.add(jobspec)
+                self._rejected.setdefault(jobspec, self._circumstance())
             self._blocked.add(jobspec)
         return None
+
+    def _circumstance(self) -> str:
+        """Of a rejection, so that its message tells one bug from another."""
+        if self.module.has_grown:
+            return "after a node was added"
+        return "while a node was down" if self.module.down else "while every node was up"
 
     def _jobspecs(self, job: _Job) -> list[str]:
         """None for a job that Flux would refuse to take: it names no rank, or an unknown type."""

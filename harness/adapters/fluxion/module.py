@@ -61,6 +61,7 @@ class Module:
         self.query = Query(settings.program, options, folder)
         self.nodes: list[Node] = []  # the lost ones too
         self.down: set[Node] = set()
+        self.has_grown = False  # since it was loaded
         self._held: dict[int, Grant] = {}
 
     def load(self) -> None:
@@ -70,6 +71,7 @@ class Module:
         """
         query, is_graph = self.query, self._settings.load_format == "jgf"
         inventory = formats.graph(self.nodes) if is_graph else formats.resource_set(self.nodes)
+        self.has_grown = False
         query.start(query.file("cluster", inventory))
         for node in self.nodes:
             if node in self.down:
@@ -102,6 +104,7 @@ class Module:
         if len(self.nodes) == 1:  # no instance begins with an empty inventory
             self.load()
         else:
+            self.has_grown = True
             self._run(f"attach {self.query.file('node', formats.graph(self.nodes, node))}")
 
     def match(self, jobspec: str, may_reserve: bool) -> Grant | None:
