@@ -164,9 +164,19 @@ class Checker:
         """A target may say that a run proves nothing. It gets a few tries."""
         for _ in range(_TRIES):
             result = self._repeated(workload, names, may_wait, timeout)
+            result.finding = result.finding and self._attributed(result.finding)
             if not ((finding := result.finding) and finding.is_disowned):
                 return result
         return Result(gaps=[finding.summary] if finding else [], rounds=result.rounds)
+
+    def _attributed(self, finding: Finding) -> Finding:
+        """Of two schedulers, say whose it is. One that has no replay mode has no normal driver."""
+        targets, summary = self.targets, finding.summary
+        if not targets.replay:
+            summary = summary.replace(f"the {LIVE}", "the target", 1)
+        if targets.other and finding.property_name != AGAINST:
+            summary = f"in {targets.live.name}, {summary}"
+        return finding._replace(summary=summary)
 
     def _repeated(
         self, workload: Workload, names: Sequence[str], may_wait: bool, timeout: Timeout

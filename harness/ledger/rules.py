@@ -10,7 +10,7 @@ from harness.ledger.amounts import is_short
 from harness.ledger.ledger import Dispatch, Ledger
 from harness.ledger.requests import Aspect, rusage_names, shortfall
 from harness.reference.cluster import counted
-from harness.reference.jobs import Job
+from harness.reference.jobs import PEND, Job
 from xce.model.errors import InputError, quoted, suggestion
 from xce.model.events import Acknowledge, Event, Finish, Tick
 from xce.model.formatting import hosts_text
@@ -98,6 +98,14 @@ class Rules:
         if (self._owed or ledger.preemptions) and Rule.PREEMPTION in self._rules:
             return self._vain_preemption(events)
         return None
+
+    def of_reserve(self, name: JobId) -> Violation | None:
+        """A job that started or stopped in this round may have pended when it was made."""
+        jobs = self._ledger.jobs
+        job = jobs.live.get(name)
+        if Rule.PENDING not in self._rules or (job and (job.state is PEND or name in jobs.changed)):
+            return None
+        return Violation(Rule.PENDING, name, f"gets a reservation, but {self._standing(name)}")
 
     def _vain_preemption(self, events: Iterable[Event]) -> Violation | None:
         """The job has the next round too, unless that brings something which could stop it."""

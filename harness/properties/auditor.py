@@ -13,6 +13,7 @@ from harness.properties.verdicts import Finding, Inconclusive, Verdict, crash_fi
 from harness.targets.builtin import BuiltinLive
 from harness.targets.pair import Targets
 from harness.targets.seam import LiveRound, TargetFailure
+from xce.model.plain import PlainObservation
 from xce.model.recordings import Snapshot
 from xce.workload.values import Workload
 
@@ -70,6 +71,8 @@ class Auditor:
             if self._learns:
                 self._habits.learn(dispatch, ledger)
         of_round = rules.of_round(events)
+        for job, _ in seen.reserves if isinstance(seen, PlainObservation) else ():
+            first = first or rules.of_reserve(job)
         if first := first or of_round:
             self._take(LEGALITY, legality_finding(first, ledger), played)
         if accounted:

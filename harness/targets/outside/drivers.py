@@ -1,7 +1,8 @@
 """A target's program in the place of the normal driver, or of the sim driver."""
 
 import shutil
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, ClassVar, TypeGuard
 
@@ -28,8 +29,9 @@ from strategies.features import Feature
 from xce.controller.controller import Controller
 from xce.model.decisions import Allocation, CauseKind, Decision, Preemption, Published, Share
 from xce.model.errors import InputError
-from xce.model.events import Event, follow_hosts
+from xce.model.events import AttemptEvent, Event, follow_hosts
 from xce.model.hostsets import host_set
+from xce.model.jobs import JobSpec
 from xce.model.observations import Observation
 from xce.model.plain import PlainAllocation, PlainObservation, PlainOutcome, PlainReason, plain
 from xce.workload.values import Workload
@@ -203,15 +205,11 @@ class _Lockstep:
             self._program.send_alone(line_bytes({"type": "restart", **how}))
         self._round += 1
         hosts = self._controller.hosts.names
-        messages = [event_message(event, hosts) for event in before]
-        messages += (event_message(event, hosts) | {"mid_round": True} for event in during)
-        if self._requests:
-            for message, event in zip(messages, (*before, *during), strict=True):
-                message |= self._requests.keys_for(event)
-        messages.append(round_message(self._round, now))
-        if self._round in self._snapshots:
-            messages[-1]["snapshot"] = True
-        self._program.send(_lines(messages))
+        lines = [self._line(event, hosts, False) for event in before]
+        lines += (self._line(event, hosts, True) for event in during)
+        snapshot = {"snapshot": True} if self._round in self._snapshots else {}
+        lines.append(line_bytes(round_message(self._round, now) | snapshot))
+        self._program.send(b"".join(lines))
         seen = self._program.next_round()
         if seen is None or (seen.round, seen.time) != (self._round, now):
             answer = f"round {seen.round} at time {seen.time}" if seen else "the end line"
@@ -227,6 +225,14 @@ class _Lockstep:
             elif isinstance(outcome, Preemption):
                 decisions.append((job, outcome))
         return Published(seen.round, now, decisions, seen.reconstructed)
+
+    def _line(self, event: Event, hosts: Sequence[str], mid_round: bool) -> bytes:
+        more = self._requests.keys_for(event) if self._requests else {}
+        if mid_round:
+            more["mid_round"] = True
+        if not more and isinstance(event, JobSpec | AttemptEvent):
+            return _usual_line(event)
+        return line_bytes(event_message(event, hosts) | more)
 
     def _somewhere(self, names: Iterable[str]) -> Allocation:
         """All that the controller needs of an allocation: whose removal would stop the job."""
@@ -248,6 +254,11 @@ class _InOurTerms(PlainReason):
 
 def _is_in_our_terms(outcome: PlainOutcome) -> TypeGuard[PlainReason]:
     return isinstance(outcome, PlainReason) and outcome.causes[0].kind is not CauseKind.FOREIGN
+
+
+@lru_cache(maxsize=1024)  # a second run sends them all again
+def _usual_line(event: JobSpec | AttemptEvent) -> bytes:
+    return line_bytes(event_message(event, ()))
 
 
 def _lines(messages: Iterable[Message]) -> bytes:

@@ -164,8 +164,7 @@ class Program:
         self._was_used, self._is_used = self._is_used, True
         if not self._is_greeted and self._hello() != self.declaration:
             raise TargetFailure("hello", "its hello line is not what it was")
-        shutil.rmtree(recording.parent, ignore_errors=True)  # a target may keep its state there
-        recording.parent.mkdir(exist_ok=True)
+        _make_empty(recording.parent)  # a target may keep its state there
         yield recording
         if not self.declaration.reusable:
             self._await_exit()
@@ -215,6 +214,13 @@ class Program:
         if self._last_round is not None and what != INCONCLUSIVE:
             summary += f" (it had reported round {self._last_round})"
         return TargetFailure(what, summary, detail)
+
+
+def _make_empty(folder: Path) -> None:
+    if not folder.is_dir():
+        folder.mkdir()
+    for entry in list(os.scandir(folder)):
+        (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
 
 
 def _malformed(text: bytes, cause: str) -> TargetFailure:

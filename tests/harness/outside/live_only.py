@@ -148,6 +148,12 @@ class LosingReservations(Telling):
         self.start = 61
 
 
+class ReservingForNobody(Telling):
+    def schedule(self):
+        yield {"type": "reserve", "job": 99}
+        yield from super().schedule()
+
+
 class ReservingUndeclared(Telling):
     observations = Live.observations
 

@@ -18,6 +18,7 @@ class Port(Scheduler):
 
     observations = ("pends", "res_in_use")
     recording = "capture"
+    replay_properties = ()
 
     def live(self, messages, recording):
         yield from map(reworded, super().live(messages, recording))

@@ -208,6 +208,8 @@ def test_against_passes_what_is_alike_and_names_the_side_that_fails():
     crash = result_of("Live", against="Crashing").finding
     assert crash.summary.startswith(f"{named('Crashing')}: it exited")
     assert "LookupError" in crash.detail
+    first = result_of("Crashing", against="Live").finding
+    assert first.summary.startswith(f"in {named('Crashing')}, the target: it exited")
     overfilled = result_of("Live", TWO_HOSTS, against="FirstHostOverfilling").finding
     assert overfilled.summary.startswith(f"in {named('FirstHostOverfilling')}, ")
 
@@ -246,8 +248,14 @@ def test_a_run_that_the_target_disowns_is_tried_again_and_is_no_finding(doubts, 
     Path("doubts").write_text(str(doubts))
     result = result_of("Unsure")
     assert result.finding is None
-    why = "the normal driver: the daemon could not be stepped"
+    why = "the target: the daemon could not be stepped"
     assert result.why_inconclusive == [why] * reasons
+
+
+def test_only_a_pending_job_gets_a_reservation():
+    finding = result_of("ReservingForNobody").finding
+    assert finding.property_name == "legality"
+    assert "job 99 gets a reservation" in finding.summary
 
 
 def heard(kind):
