@@ -19,6 +19,8 @@ _MODULES = (
     "allocation",
     "events",
     "any_policy",
+    "gating",
+    "eviction",
     "recording",
     "tracing",
 )
