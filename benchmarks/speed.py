@@ -23,6 +23,7 @@ CLASS_SCALES = {"classes": 2_000, "varied classes": 2_000, "selects": 1_000}
 POLICY_SCALES = {
     "running jobs, with many preemptions": 1_000,
     "running jobs, with one wide preemption": 1_000,
+    "hosts, half of them removed": 1_000,
     "dependencies in a chain": 10_000,
     "dependencies on one job": 10_000,
     "dependencies of one job": 10_000,

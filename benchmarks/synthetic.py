@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from random import Random
 
+from attrs import evolve
+
+from xce.model.events import RemoveHost
 from xce.model.jobs import JobSpec
 from xce.model.resources import Host, Limit, Queue
 from xce.workload.request_text import parse_request
 from xce.workload.toml_writer import workload_text
-from xce.workload.values import Job, Workload
+from xce.workload.values import Job, Timed, Workload
 
 _REQUESTS = (
     (1, "rusage[mem={mem}]"),
@@ -126,6 +129,13 @@ def dependencies(count: int, after: Callable[[int], Iterable[int]]) -> Workload:
     return Workload(uneven_hosts(20, Random(1)), tuple(jobs))
 
 
+def lost_hosts(count: int) -> Workload:
+    """Half of the hosts go at once, each with its job."""
+    full = wide_round(count)
+    gone = tuple(Timed(1, RemoveHost(host.name)) for host in full.hosts[::2])
+    return evolve(full, jobs=(evolve(full.jobs[0], runtime=9),), events=gone)
+
+
 KINDS: dict[str, Callable[[int], Workload]] = {
     "jobs": mixed,
     "hosts": lambda count: mixed(2_000, count),
@@ -138,6 +148,7 @@ KINDS: dict[str, Callable[[int], Workload]] = {
     "hosts in one round": wide_round,
     "running jobs, with many preemptions": preemptions,
     "running jobs, with one wide preemption": lambda count: preemptions(count, count // 2),
+    "hosts, half of them removed": lost_hosts,
     "dependencies in a chain": lambda count: dependencies(count, lambda n: range(1, n)[-1:]),
     "dependencies on one job": lambda count: dependencies(count, lambda n: range(1, n)[:1]),
     "dependencies of one job": lambda count: dependencies(

@@ -107,7 +107,7 @@ def test_hosts_given_apart_replace_those_of_the_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 2", "line 1: format: format 2 needs a newer release"),
+        ("format = 1", "format = 3", "line 1: format: format 3 needs a newer release"),
         ("[[queues]]", "[[queue]]", "line 9: unknown key 'queue'; did you mean 'queues'?"),
         ("[[events]]", "[events]", "line 29: events: expected a list of tables"),
         ('"16G"', "16G", "line 7, column 9: not valid TOML"),

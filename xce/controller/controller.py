@@ -22,6 +22,7 @@ from xce.model.events import (
     Requeue,
     Tick,
 )
+from xce.model.hostsets import Tenants
 from xce.model.jobs import JobId, job_id
 from xce.model.recordings import Snapshot
 from xce.model.resources import DEFAULT_QUEUE, Queue
@@ -107,6 +108,7 @@ class Controller:
         # Jobs that do not run in the controller's books, but do not pend in the scheduler's:
         self._refusing: dict[JobId, Allocation] = {}
         self._forcing: dict[JobId, Allocation] = {}  # by the coming round
+        self._tenants: Tenants[Run] | None = None  # good until a round starts jobs
         for job in workload.jobs:
             if job.quirks.mid_round:
                 self._send_at(job.spec.submit, _MID_ROUND, job)
@@ -169,7 +171,7 @@ class Controller:
 
     def published(self, now: int, result: Published) -> None:
         """Start what was dispatched, and stop the victims. A forced start needs no answer."""
-        forced = result.reconstructed
+        forced, self._tenants = result.reconstructed, None
         victims = []
         for name, outcome in result.decisions:
             if isinstance(outcome, Allocation):
@@ -258,9 +260,14 @@ class Controller:
         forced = [name for name, held in self._forcing.items() if held.hosts & host]
         requeues = [each for name in forced for each in self._events_for(Requeue(name), now)]
         self.hosts.remove(event.name)
-        for run in self.runs.values():
-            held = run.allocation or self._refusing.get(run.id)
-            if held and held.hosts & host:
+        if self._tenants is None:
+            self._tenants = Tenants(
+                (run, held.hosts)
+                for run in self.runs.values()
+                if (held := run.allocation or self._refusing.get(run.id))
+            )
+        for run in self._tenants.on(host):
+            if run.ending is None:
                 self._interrupt(run)
         return [*requeues, event]
 

@@ -167,6 +167,7 @@ class Core:
         if self.hooks.end_round:
             self._call(self.hooks.end_round, "end round")
         table = self.table
+        table.tenants = None
         if table.victims:
             table.return_victims()
         self.changes, table.changes = table.changes, {}

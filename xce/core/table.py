@@ -11,7 +11,7 @@ from xce.core.plugins import Picker
 from xce.model.decisions import Allocation
 from xce.model.events import AttemptEvent, Forced, ForceStart, Kill, Modify, RemoveHost
 from xce.model.fields import amended
-from xce.model.hostsets import HostSet
+from xce.model.hostsets import HostSet, Tenants
 from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
 
@@ -40,6 +40,7 @@ class JobTable:
             name: [] for queue in snapshot.queues for name in queue.preempts
         }
         self.victims: list[Job] = []  # pending, but kept from the picker until the round ends
+        self.tenants: Tenants[Job] | None = None  # good until a round starts jobs
         self._arrays: dict[JobId, dict[JobId, Job]] = {}
         self._cluster = cluster
         self._picker = picker
@@ -140,13 +141,10 @@ class JobTable:
                 self._pend(job)
 
     def jobs_on(self, host: HostSet) -> list[Job]:
-        return [
-            job
-            for job in self.jobs.values()
-            if job.allocation
-            for share in job.allocation.shares
-            if share.hosts & host
-        ]
+        if self.tenants is None:
+            jobs = self.jobs.values()
+            self.tenants = Tenants((j, j.allocation.hosts) for j in jobs if j.allocation)
+        return [job for job in self.tenants.on(host) if job.allocation]
 
     def preempt(self, job: Job) -> None:
         """Return a job to PEND, unless an event has, and keep it out of this round."""

@@ -5,7 +5,9 @@ its meaning. Python refuses to print a mask of more than about 14,000 hosts in d
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Generic, TypeAlias, TypeVar
+
+_T = TypeVar("_T")
 
 HostSet: TypeAlias = int
 
@@ -38,6 +40,23 @@ class HostOrder:
         host = 1 << self.present.pop(name) if name in self.present else 0
         self.removed |= host
         return host
+
+
+class Tenants(Generic[_T]):
+    """Who holds which hosts, for asking about many hosts without looking at everyone each time."""
+
+    _BLOCK = 128  # hosts
+
+    def __init__(self, held: Iterable[tuple[_T, HostSet]]) -> None:
+        self._held = list(held)
+        self._blocks: dict[int, list[tuple[_T, HostSet]]] = {}
+
+    def on(self, host: HostSet) -> list[_T]:
+        block = (host.bit_length() - 1) // self._BLOCK
+        if block not in self._blocks:
+            near = (1 << self._BLOCK) - 1 << block * self._BLOCK
+            self._blocks[block] = [each for each in self._held if each[1] & near]
+        return [tenant for tenant, hosts in self._blocks[block] if hosts & host]
 
 
 def host_set(indexes: Iterable[int]) -> HostSet:
