@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from harness.properties.drain import Drain
 from harness.targets.seam import LiveRound, LiveTarget, TargetFailure
-from xce.model.events import Tick
+from xce.model.events import RemoveHost, Tick
 from xce.workload.values import Workload
 
 # An attempt's answer and its end, each repeated and each heard a round late, make 8 rounds.
@@ -36,9 +36,14 @@ def played(
 
 
 def _most_attempts(workload: Workload) -> int:
+    preempting = {queue.name for queue in workload.queues if queue.preempts}
     widest = attempts = 1
+    sweeps = 0  # what may send every running job back to PEND
     for job in workload.jobs:
         elements = len(job.spec.array) or 1
         attempts += elements * (1 + job.quirks.refusals)
         widest = max(widest, elements)
-    return attempts + widest * len(workload.events)
+        sweeps += elements * (1 + job.quirks.refusals) * (job.spec.queue in preempting)
+    events = widest * len(workload.events)
+    sweeps += events if preempting else sum(type(e.action) is RemoveHost for e in workload.events)
+    return attempts * (1 + sweeps) + events
