@@ -250,8 +250,8 @@ class Run:
 
 
 def _standing(fields: Record) -> Record:
-    """Slurm lists a job's licences in any order."""
-    given = (name for name in _JOB_FIELDS if name in fields)
+    """Slurm lists a job's licences in any order, and has two ways to write none."""
+    given = (name for name in _JOB_FIELDS if fields.get(name, "") not in ("", "(null)"))
     return {name: ",".join(sorted(fields[name].split(","))) for name in given}
 
 

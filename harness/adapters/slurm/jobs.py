@@ -100,11 +100,11 @@ class Jobs:
     def modify(
         self, element: Element, asks: Mapping[str, Any], settings: Mapping[str, str] | None
     ) -> None:
-        """A job whose new request Slurm rejects is cancelled, as if it had come with that."""
+        """If Slurm rejects the change, or has no command for it, the job is cancelled."""
         job = self.live[element]
         with _unless_rejected():
-            if settings:
-                if updates := requests.updates(job.settings, settings):
+            if settings and (updates := requests.updates(job.settings, settings)) is not None:
+                if updates:
                     self.run("scontrol", "update", f"JobId={job.id}", *updates)
                 job.asks, job.settings = asks, settings
                 return

@@ -17,7 +17,7 @@ _UPDATES = {
     "priority": ("Priority={}", ""),
     "ntasks": ("NumTasks={0} NumCPUs={0}", ""),
     "nodes": ("NumNodes={0}-{0}", f"NumNodes=1-{MOST_NODES}"),
-    "ntasks-per-node": ("TasksPerNode={0} MinCPUsNode={0}", "TasksPerNode=0 MinCPUsNode=1"),
+    "ntasks-per-node": ("TasksPerNode={0} MinCPUsNode={0}", ""),
     "constraint": ("Features={}", "Features="),
     "mem": ("MinMemoryNode={}", ""),
     "mem-per-cpu": ("MinMemoryCPU={}", ""),
@@ -81,8 +81,10 @@ def settings(
     return {name: str(value) for name, value in asked.items()}
 
 
-def updates(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
-    """The words of `scontrol update` that turn one job's settings into the other's."""
+def updates(old: Mapping[str, str], new: Mapping[str, str]) -> list[str] | None:
+    """The words of `scontrol update` that turn one job's settings into the other's, if any do."""
+    if "ntasks-per-node" in old.keys() - new.keys():
+        return None
     changed = [name for name in _UPDATES if old.get(name) != new.get(name)]
     words = [
         _UPDATES[name][0].format(new[name]) if name in new else _UPDATES[name][1]
