@@ -297,6 +297,8 @@ class Checker:
                     return evolve(begun, workload=part)
                 result.sampled |= dict.fromkeys(varied, min(begun.rounds, result.rounds))
                 result.inconclusive |= begun.inconclusive
+                limit = f"{', '.join(varied)} saw the first {len(part.jobs):,} jobs"
+                result.notes.append(f"{limit}, which --thorough cannot change for this target")
                 return result
         result.gaps += [f"it is too large for {', '.join(varied)}"] * (not result.finding)
         return result
