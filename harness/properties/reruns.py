@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from harness.properties.comparison import compare_round, decisions_agree
+from harness.properties.comparison import compare_round, decisions_agree, error_in
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.pair import Rerun
@@ -36,7 +36,9 @@ class Comparison:
     def verdict(self, first: Iterable[Seen], second: Iterable[Seen]) -> Verdict:
         rerun, unsure = self.rerun, None
         for one, other in zip_longest(first, self._named(second)):
-            if one == other and not one.errors:
+            if one and one.errors:  # for which the second run is not to blame
+                return error_in(one, "live" if rerun.restarts else rerun.sides[0])
+            if one == other:
                 continue
             pair = [seen and rerun.comparable(seen) for seen in (one, other)]
             verdict = compare_round(pair[0], pair[1], rerun.sides, rerun.fields)

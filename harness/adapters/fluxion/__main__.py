@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--prune-filters", metavar="FILTERS")
     parser.add_argument("--rack-size", type=count, metavar="N")
     parser.add_argument("--reservation-depth", type=count, metavar="N")
+    parser.add_argument("--grow", action="store_true")
     parser.add_argument("--without", choices=FEATURES, action="append", metavar="FEATURE")
     parser.add_argument("--keep", type=Path, metavar="DIR")
     return parser

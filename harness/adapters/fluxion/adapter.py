@@ -21,7 +21,7 @@ _Answer = TypeVar("_Answer")
 FEATURES = (
     *("parallel", "zero-runtime", "no-runtime", "run-limit", "exclusive", "select"),
     *("rusage", "rusage-per", "span-hosts", "span-ptile", "span-block"),
-    *("kill", "close-host", "add-host", "remove-host", "restart", "work-conserving"),
+    *("kill", "close-host", "remove-host", "restart", "work-conserving"),
 )
 
 # The second waits for the next round's events, so that it meets jobs that are partly released.
@@ -35,11 +35,12 @@ def hello(settings: Settings) -> Message:
     # These try nodes in an order that follows the history of allocations, which a reload forgets.
     stops_early = policy.startswith("first") or "stop_on_1_matches=true" in policy
     reserves = bool(settings.reservation_depth)
+    features = [name for name in FEATURES if not (reserves and name == "work-conserving")]
     return {
         "drivers": ["live"],
         "requests": "parsed",
         "resources": ["gpu"],
-        "features": [name for name in FEATURES if not (reserves and name == "work-conserving")],
+        "features": features + ["add-host"] * settings.grow,
         "observations": ["res_in_use", *["reserves"] * (reserves and not stops_early)],
         "restarts": [_RELOAD, _RELOAD_IN_HOUSEKEEPING],
         "placement": "free" if stops_early else "fixed",
@@ -219,7 +220,7 @@ class Run:
             "round": line["round"],
             "time": line["time"],
             "res_in_use": self._by_host(in_use),
-            "errors": errors,
+            "errors": errors[:1],  # so that a case shrinks to one bug
         }
 
     def _pass(self) -> Iterator[Message]:
@@ -253,16 +254,10 @@ class Run:
                     if when := self._rejected.pop(jobspec, None):
                         self._errors.append(f"match: it meets what it called unsatisfiable {when}")
                     return grant
-            except Unsatisfiable:
-                self._rejected.setdefault(jobspec, self._circumstance())
+            except Unsatisfiable as rejection:
+                self._rejected.setdefault(jobspec, str(rejection))
             self._blocked.add(jobspec)
         return None
-
-    def _circumstance(self) -> str:
-        """Of a rejection, so that its message tells one bug from another."""
-        if self.module.has_grown:
-            return "after a node was added"
-        return "while a node was down" if self.module.down else "while every node was up"
 
     def _jobspecs(self, job: _Job) -> list[str]:
         """None for a job that Flux would refuse to take: it names no rank, or an unknown type."""

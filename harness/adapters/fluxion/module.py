@@ -11,11 +11,13 @@ from attrs import Factory, frozen
 
 from harness.adapters.fluxion import formats
 from harness.adapters.fluxion.formats import Document, Node
-from harness.adapters.fluxion.query import Query
+from harness.adapters.fluxion.query import Complaint, Query
 
 # The CPU time after which a command has hung. An unoptimised build needs about a hundredth of it.
 _LEAST_SECONDS = 0.2
 _SECONDS_PER_VERTEX = 0.002  # for each traversal
+
+_GROWN = "after a node was added"
 
 
 @frozen
@@ -29,6 +31,7 @@ class Settings:
     prune_filters: str = "ALL:core,ALL:node"
     rack_size: int | None = None
     reservation_depth: int = 0
+    grow: bool = False  # flux-core adds no node; only Fluxion's own add-subgraph request does
     keep: Path | None = None
 
 
@@ -50,7 +53,7 @@ class Grant:
 
 
 class Unsatisfiable(Exception):
-    """The request could not be met even if every node were up and idle."""
+    """The request could not be met even if every node were up and idle. It says when that was."""
 
 
 class Module:
@@ -61,7 +64,9 @@ class Module:
         self.query = Query(settings.program, options, folder)
         self.nodes: list[Node] = []  # the lost ones too
         self.down: set[Node] = set()
-        self.has_grown = False  # since it was loaded
+        # Since it was loaded. They go into messages that would be the same for several bugs.
+        self._has_grown = False
+        self._lost: set[int] = set()
         self._held: dict[int, Grant] = {}
 
     def load(self) -> None:
@@ -71,7 +76,7 @@ class Module:
         """
         query, is_graph = self.query, self._settings.load_format == "jgf"
         inventory = formats.graph(self.nodes) if is_graph else formats.resource_set(self.nodes)
-        self.has_grown = False
+        self._has_grown, self._lost = False, set()
         query.start(query.file("cluster", inventory))
         for node in self.nodes:
             if node in self.down:
@@ -97,6 +102,7 @@ class Module:
 
     def shrink(self, node: Node) -> None:
         self.down.add(node)
+        self._lost.add(node.rank)
         self._run(f"remove {node.rank} false")
 
     def grow(self, node: Node) -> None:
@@ -104,14 +110,15 @@ class Module:
         if len(self.nodes) == 1:  # no instance begins with an empty inventory
             self.load()
         else:
-            self.has_grown = True
+            self._has_grown = True
             self._run(f"attach {self.query.file('node', formats.graph(self.nodes, node))}")
 
     def match(self, jobspec: str, may_reserve: bool) -> Grant | None:
         how = "allocate_orelse_reserve" if may_reserve else "allocate_with_satisfiability"
         resources, info = self._run(f"match {how} {jobspec}")
         if "Unsatisfiable" in info:
-            raise Unsatisfiable
+            nodes = "while a node was down" if self.down else "while every node was up"
+            raise Unsatisfiable(_GROWN if self._has_grown else nodes)
         if not resources:
             return None
         grant = Grant(int(re.findall(r"JOBID=(\d+)", info)[0]), resources)
@@ -127,7 +134,12 @@ class Module:
 
     def cancel(self, grant: Grant) -> None:
         self._held.pop(grant.jobid, None)
-        self._run(f"cancel {grant.jobid}")
+        try:
+            self._run(f"cancel {grant.jobid}")
+        except Complaint as complaint:
+            if self._lost.intersection(grant.ranks):
+                raise Complaint(f"{complaint}, which has lost a node") from None
+            raise Complaint(f"{complaint}, {_GROWN}") if self._has_grown else complaint from None
 
     def allocated(self) -> dict[int, dict[str, str]]:
         resources = self._run("find sched-now=allocated")[0] if self.nodes else None
