@@ -17,7 +17,7 @@ from harness.check.streaming import StreamedCheck
 from harness.check.tracking import marks_of
 from harness.faults.planting import Build
 from harness.ledger.rules import check_waivers
-from harness.properties.auditor import AUDITED, PROGRESS, Auditor
+from harness.properties.auditor import ACCOUNTING, AUDITED, LEGALITY, PROGRESS, Auditor
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.trial import LIVE, Trial, up_to_round
 from harness.properties.verdicts import Finding
@@ -214,7 +214,10 @@ class Checker:
                 yield one
 
         def play(targets: Targets, actor: str) -> Trial:
-            stream, auditor = BytesIO(), Auditor(initial, targets, audited, workload)
+            # A restarted run must equal the first, so only its drain can tell anything new.
+            is_copy = targets.live.restarts and not targets.live.places_freely
+            wanted = {*audited} - {ACCOUNTING, LEGALITY} if is_copy else audited
+            stream, auditor = BytesIO(), Auditor(initial, targets, wanted, workload)
             with closing(played(targets.live, workload, stream, auditor.drain)) as rounds:
                 own = auditor.following(rounds)
                 live = watchdog.run(actor, while_affordable(own, auditor) if actor == LIVE else own)
@@ -254,8 +257,8 @@ class Checker:
             result.recording = drained[0]
         for name, (comparison, second) in trial.reruns.items():
             own, first = Result(), Result()
-            if not result.finding:
-                own.judge(second, self._of_one_run)
+            if second.auditor and not result.finding:
+                own.judge(second, second.auditor.verdicts)
             if own.finding:
                 first.judge(trial, [own.finding.property_name])
             result.take_rerun(name, comparison, own, first)

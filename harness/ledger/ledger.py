@@ -145,6 +145,12 @@ class Ledger:
             tuple(indexes_of(cluster.removed)),
         )
 
+    def has_pended(self, name: JobId) -> bool:
+        """At some time since this round's events."""
+        job = self.jobs.live.get(name)
+        is_new = job is not None and job.state is STARTING and name in self.jobs.changed
+        return is_new or self._may_pend(name)
+
     def awaited_by(self, job: Job) -> Iterator[int]:
         """The numbers in its `after` that are not yet gone."""
         for number in job.spec.after:

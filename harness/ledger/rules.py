@@ -10,7 +10,7 @@ from harness.ledger.amounts import is_short
 from harness.ledger.ledger import Dispatch, Ledger
 from harness.ledger.requests import Aspect, rusage_names, shortfall
 from harness.reference.cluster import counted
-from harness.reference.jobs import PEND, Job
+from harness.reference.jobs import Job
 from xce.model.errors import InputError, quoted, suggestion
 from xce.model.events import Acknowledge, Event, Finish, Tick
 from xce.model.formatting import hosts_text
@@ -40,6 +40,7 @@ class Rule(StrEnum):
 
     DRAIN = "drain"
     FILL = "fill"
+    WAKE = "wake"
 
 
 ALL_RULES = frozenset(Rule)
@@ -100,10 +101,7 @@ class Rules:
         return None
 
     def of_reserve(self, name: JobId) -> Violation | None:
-        """A job that started or stopped in this round may have pended when it was made."""
-        jobs = self._ledger.jobs
-        job = jobs.live.get(name)
-        if Rule.PENDING not in self._rules or (job and (job.state is PEND or name in jobs.changed)):
+        if Rule.PENDING not in self._rules or self._ledger.has_pended(name):
             return None
         return Violation(Rule.PENDING, name, f"gets a reservation, but {self._standing(name)}")
 
@@ -119,6 +117,11 @@ class Rules:
             if not ran:
                 return Violation(Rule.PREEMPTION, victim, "is preempted, but does not run")
             if beneficiary is not None and beneficiary not in started:
+                if not ledger.has_pended(beneficiary):
+                    text = f"is preempted for job {job_label(beneficiary)}, which"
+                    return Violation(
+                        Rule.PREEMPTION, victim, f"{text} {self._standing(beneficiary)}"
+                    )
                 self._owed[beneficiary] = victim
         if all(isinstance(event, Acknowledge | Finish | Tick) for event in events):
             for name, victim in owed.items():

@@ -39,6 +39,7 @@ class Auditor:
         rules = ALL_RULES.difference(target.waives)
         only_accounts = self.verdicts.keys() <= {ACCOUNTING}
         self._rules = Rules(ledger, rules & ACCOUNTING_RULES if only_accounts else rules)
+        self._judges_workload = ACCOUNTING in names or LEGALITY in names
         self._usage = UsageCheck(ledger, target)
         self._habits = Habits(False, is_ours or target.work_conserving, 2 * is_ours)
         self._learns = PROGRESS in names and not is_ours
@@ -62,16 +63,17 @@ class Auditor:
         events, seen = played
         ledger, rules = self.ledger, self._rules
         first = accounted = None
+        judges = self._judges_workload or self.is_draining
         for dispatch in ledger.follow(
             events, seen.decisions or (), seen.reconstructed, seen.states
         ):
-            if violation := rules.of_dispatch(dispatch):
+            if judges and (violation := rules.of_dispatch(dispatch)):
                 first = first or violation
                 accounted = accounted or (violation if violation.accounted else None)
             if self._learns:
                 self._habits.learn(dispatch, ledger)
-        of_round = rules.of_round(events)
-        for job, _ in seen.reserves if isinstance(seen, PlainObservation) else ():
+        of_round = rules.of_round(events) if judges else None
+        for job, _ in seen.reserves if judges and isinstance(seen, PlainObservation) else ():
             first = first or rules.of_reserve(job)
         if first := first or of_round:
             self._take(LEGALITY, legality_finding(first, ledger), played)

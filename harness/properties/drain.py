@@ -110,12 +110,14 @@ class Drain:
 
     def _steps(self) -> Iterator[tuple[int, list[Event]]]:
         goes_on = yield from self._settle(Rule.DRAIN)
+        may_stay = False
         for jobs in self._fills() if goes_on and Rule.FILL in self._rules else ():
             self._outbox += jobs
+            may_stay = Feature.NO_RUNTIME in self._features  # which saves a round
             yield self._flush()
             if not ((yield from self._settle(Rule.FILL)) and (yield from self._settle(Rule.DRAIN))):
                 break
-        if self._outbox and not self.finding:
+        if self._outbox and not (self.finding or may_stay):
             yield self._flush()
 
     def _settle(self, rule: Rule) -> _Rounds:

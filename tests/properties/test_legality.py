@@ -206,6 +206,7 @@ EACH_HOST = Reconfigure((Limit("few", (("jobs", 1),), per_host=("all", "~b")),))
         ([RemoveHost("a"), AddHost(CLUSTER.hosts[0])], [(ONE, on(a=8))], None),
         ([], [(ONE, Preemption(TWO)), (TWO, on(a=8)), (ONE, on(b=1))], None),
         ([], [(ONE, Preemption(None)), (ONE, on(a=8))], None),
+        ([Kill(TWO)], [(ONE, Preemption(TWO))], "preemption"),
         ([], [(TWO, Preemption(THREE)), (THREE, on(a=1))], "preemption"),
     ],
 )
@@ -245,6 +246,14 @@ def test_a_job_waits_for_every_element_of_what_it_is_after():
     assert rule_in((jobs[1:], [(TWO, on(a=1))])) == "after"
     assert rule_in(([*jobs, Kill(job_id(1, 1))], [(TWO, on(a=1))])) == "after"
     assert rule_in(([*jobs, Kill(ONE)], [(TWO, on(a=1))])) is None
+
+
+@pytest.mark.parametrize(("job", "is_legal"), [(TWO, True), (ONE, True), (job_id(9), False)])
+def test_only_a_job_that_pended_gets_a_reservation(job, is_legal):
+    auditor = Auditor(initial_snapshot(CLUSTER), SimpleNamespace(live=Target()), ["legality"])
+    seen = PlainObservation(1, 0, FIRST[1], 0, None, None, None, None, reserves=((job, "{}"),))
+    auditor.follow(LiveRound(SUBMIT, seen))
+    assert (auditor.verdict("legality") is None) == is_legal
 
 
 def test_a_misspelt_waiver_is_refused():
