@@ -17,12 +17,24 @@ from harness.ledger.requests import rusage_names
 from harness.ledger.rules import Rule
 from harness.properties.legality import asking_text
 from harness.properties.verdicts import Finding
+from harness.properties.wakeups import wakeups
 from harness.reference.cluster import Allowance, allowances
 from harness.reference.jobs import PEND, STARTING, Job
 from harness.reference.model import class_of
 from harness.targets.seam import Seen
 from strategies.features import LARGE, Feature, Features
-from xce.model.events import Acknowledge, Event, Finish, Kill, Reconfigure
+from xce.model.events import (
+    Acknowledge,
+    AttemptEvent,
+    ClusterEvent,
+    Event,
+    Finish,
+    Kill,
+    Modify,
+    Reconfigure,
+    Refuse,
+    Requeue,
+)
 from xce.model.fields import amended
 from xce.model.formatting import event_text, first_of, jobs_text
 from xce.model.jobs import JobId, JobSpec, job_id, number_of
@@ -40,6 +52,8 @@ _IDLE_ROUNDS_IN_DOUBT = 2  # where waiting longer could lead to no finding
 _LIMITS_FILLED = 3
 _SPARE_JOBS = 256  # a fill may have this many jobs more than the workload
 _SHOWN = 12
+_OWN_RULES = {Rule.DRAIN, Rule.FILL, Rule.WAKE}
+_PROBED = "wake probe"  # a finding about the drain's own job, which may be restated as a workload
 _JOB = JobSpec(0)
 _OWNER = "user", "queue", "project"
 
@@ -82,7 +96,7 @@ class Drain:
         self._has_started = self._has_started or bool(self._ledger.running)
 
     def __iter__(self) -> Iterator[tuple[int, list[Event]]]:
-        if self.is_called_off or not self._round or not {Rule.DRAIN, Rule.FILL} & {*self._rules}:
+        if self.is_called_off or not self._round or not _OWN_RULES & {*self._rules}:
             return
         self.after, self.is_under_way = self._round, True
         for step in self._steps():
@@ -95,30 +109,80 @@ class Drain:
     def explained(self, finding: Finding, summary: str = "in the drain, {}") -> Finding:
         """With what the drain sent, since the workload does not show that."""
         lines = [f"The workload ends in round {self.after}. The drain then sent:"]
-        busy = [(n, *step) for n, step in zip(self.rounds, self.sent, strict=True) if step[1]]
+        busy = [
+            (number, time, [event for event in events if type(event) is not Acknowledge])
+            for number, (time, events) in zip(self.rounds, self.sent, strict=True)
+            if any(type(event) is not Acknowledge for event in events)
+        ]
         for number, time, events in busy[-_SHOWN:]:
-            texts = [_text(event) for event in events if type(event) is not Acknowledge]
-            shown = "; ".join(first_of(texts, len(texts), _SHOWN))
+            shown = "; ".join(first_of(map(_text, events), len(events), _SHOWN))
             lines.append(f"round {number} (time {time}): {shown}")
         if not busy:
             lines.append("only rounds with no event")
         return finding._replace(
             summary=summary.format(finding.summary),
             detail="\n".join(filter(None, [finding.detail, *lines])),
-            restated=None if finding.what in (Rule.DRAIN, Rule.FILL) else self._as_workload(),
+            restated=None if finding.what in _OWN_RULES else self._as_workload(),
         )
 
     def _steps(self) -> Iterator[tuple[int, list[Event]]]:
-        goes_on = yield from self._settle(Rule.DRAIN)
-        may_stay = False
-        for jobs in self._fills() if goes_on and Rule.FILL in self._rules else ():
-            self._outbox += jobs
-            may_stay = Feature.NO_RUNTIME in self._features  # which saves a round
+        if not ((yield from self._await_start()) and (yield from self._settle(Rule.DRAIN))):
+            return
+        for turn, jobs in enumerate(self._fills() if Rule.FILL in self._rules else ()):
+            if turn and not (yield from self._settle(Rule.DRAIN)):
+                return
+            self._outbox += (_at(self._time + 1, event) for event in jobs)
             yield self._flush()
-            if not ((yield from self._settle(Rule.FILL)) and (yield from self._settle(Rule.DRAIN))):
-                break
-        if self._outbox and not (self.finding or may_stay):
+            if not (yield from self._settle(Rule.FILL)):
+                return
+        if self._outbox:
             yield self._flush()
+        if not (yield from self._try_wakeup()):
+            return
+        # A target that takes jobs which never finish is spared the round that would end these.
+        may_stay = Feature.NO_RUNTIME in self._features
+        if not may_stay and (yield from self._settle(Rule.DRAIN)) and self._outbox:
+            yield self._flush()
+
+    def _await_start(self, what: str = Rule.WAKE) -> _Rounds:
+        """If every pending job fits as things are, one must start with no event to prompt it."""
+        ledger = self._ledger
+        pending = self._pending() if Rule.WAKE in self._rules else []
+        if not pending or any(map(ledger.holds_back, pending)):
+            return True
+        if self._doubtful(pending, Rule.WAKE, 0):
+            return True
+        for idle in range(IDLE_ROUNDS):
+            yield self._flush(1 << idle)
+            if ledger.jobs.changed.keys() & {job.id for job in pending} or not self._any_pends():
+                return True
+        finding = self._stuck(Rule.WAKE, pending, what)
+        self.finding = finding if (yield from self._ever_starts()) else None
+        return False
+
+    def _try_wakeup(self) -> _Rounds:
+        """The workload's probes choose one, or half of the time none."""
+        queue = self._open_queue()
+        choice, skips = divmod(self._workload.probes.alter_other, 2)
+        if skips or queue is None or Rule.WAKE not in self._rules or self._any_pends():
+            return True
+
+        def new_job() -> JobSpec:
+            return amended(_JOB, number=next(self._numbers), submit=self._time + 1, queue=queue)
+
+        if not (possible := list(wakeups(self._ledger, self._features, new_job))):
+            return True
+        wakeup = possible[choice % len(possible)]
+        if not wakeup.needs_full:
+            self._finish_running()
+        self._outbox += wakeup.hold
+        yield self._flush()
+        lift = wakeup.lift
+        if isinstance(lift, AttemptEvent) and lift.job not in self._ledger.running:
+            return True  # the scheduler has not started the job that it would end
+        self._outbox.append(lift)
+        yield self._flush()
+        return (yield from self._await_start(_PROBED))
 
     def _settle(self, rule: Rule) -> _Rounds:
         """Until nothing pends. The fill lets its jobs run on, and the drain ends them."""
@@ -161,17 +225,19 @@ class Drain:
         return self._has_started
 
     def _flush(self, gap: int = 1) -> tuple[int, list[Event]]:
-        events, self._outbox = self._outbox, []
+        """The next round. It begins with the answers to the last one's dispatches."""
+        ledger = self._ledger
+        refused = {event.job for event in self._outbox if type(event) is Refuse}
+        jobs = (ledger.jobs.live[name] for name in ledger.running if name not in refused)
+        events: list[Event] = [Acknowledge(j.id, j.attempt) for j in jobs if j.state is STARTING]
+        events, self._outbox = events + self._outbox, []
         self._killed.clear()
         return self._time + gap, events
 
     def _finish_running(self) -> None:
         ledger = self._ledger
         for name in sorted((*ledger.running, *ledger.unaccounted)):
-            job = ledger.jobs.live[name]
-            if job.state is STARTING:
-                self._outbox.append(Acknowledge(name, job.attempt))
-            self._outbox.append(Finish(name, job.attempt))
+            self._outbox.append(Finish(name, ledger.jobs.live[name].attempt))
 
     def _any_pends(self) -> bool:
         return any(map(self._pends, self._ledger.jobs.live.values()))
@@ -193,16 +259,18 @@ class Drain:
                 doubtful.append(job)
         return doubtful
 
-    def _stuck(self, rule: Rule, pending: list[Job]) -> Finding:
+    def _stuck(self, rule: Rule, pending: list[Job], what: str = "") -> Finding:
         first = min(pending, key=lambda job: job.id)
         who = jobs_text(sorted(job.id for job in pending)[:_SHOWN])
         if rule is Rule.DRAIN:
             summary = f"{who} did not start in {IDLE_ROUNDS} rounds, though nothing ran"
+        elif rule is Rule.WAKE:
+            summary = f"{who} did not start in {IDLE_ROUNDS} rounds, though there was room"
         else:
             summary = f"{who} of the final fill did not start in {IDLE_ROUNDS} rounds"
             summary += ", though no job holds what it takes: something has leaked"
         detail = f"job {number_of(first.id)} asked: {asking_text(first.spec)}"
-        finding = Finding(str(rule), summary, self._round, self._time, detail=detail)
+        finding = Finding(str(what or rule), summary, self._round, self._time, detail=detail)
         return self.explained(finding, f"{{}} (rule {rule})")
 
     # The final fill
@@ -212,18 +280,21 @@ class Drain:
         cluster = self._ledger.cluster
         specs = [job.spec for job in self._workload.jobs]
         owners = {(spec.user, spec.queue, spec.project): spec for spec in specs}.values()
-        usual = next((q.name for q in cluster.queues.values() if not q.closed), None)
+        usual = self._open_queue()
         if usual is None:
             return
         filled: set[str] = set()
         words, numbers = self._vocabulary(specs), self._numbers
 
-        def jobs(owner: JobSpec, limits: list[Allowance]) -> Iterator[list[Event]]:
+        def jobs(owner: JobSpec, limits: list[Allowance], *first: Event) -> Iterator[list[Event]]:
             most = _SPARE_JOBS + len(specs)
             plan = list(islice(filling(cluster, limits, words), most + 1))
             if 0 < len(plan) <= most:
-                job = amended(_JOB, submit=self._time + 1, **{k: getattr(owner, k) for k in _OWNER})
-                yield [amended(job, number=next(numbers), tasks=n, request=r) for n, r in plan]
+                job = amended(_JOB, **{k: getattr(owner, k) for k in _OWNER})
+                yield [
+                    *first,
+                    *(amended(job, number=next(numbers), tasks=n, request=r) for n, r in plan),
+                ]
 
         free, left = None, _LIMITS_FILLED
         for owner in (*owners, amended(_JOB, queue=usual)):
@@ -235,11 +306,13 @@ class Drain:
                     filled.update(limit.name for limit in limits)
                     left -= 1
                     yield from jobs(owner, limits)
-        if free is None and Feature.RECONFIGURE in self._features:
-            self._outbox.append(Reconfigure(limits=()))
-            free = amended(_JOB, queue=usual)
         if free:
             yield from jobs(free, [])
+        elif Feature.RECONFIGURE in self._features:
+            yield from jobs(amended(_JOB, queue=usual), [], Reconfigure(limits=()))
+
+    def _open_queue(self) -> str | None:
+        return next((q.name for q in self._ledger.cluster.queues.values() if not q.closed), None)
 
     def _vocabulary(self, specs: list[JobSpec]) -> Vocabulary:
         features, shared = self._features, self._ledger.cluster.shared
@@ -259,17 +332,24 @@ class Drain:
         """The workload with the drain's events as its own."""
         jobs: dict[JobId, values.Job] = {}
         events = []
+        endless = None if Feature.NO_RUNTIME in self._features else 2 << IDLE_ROUNDS
         for time, event in chain.from_iterable(((t, e) for e in sent) for t, sent in self.sent):
             if isinstance(event, JobSpec):
-                jobs[job_id(event.number)] = values.Job(event, 1 << IDLE_ROUNDS + 1)
+                jobs[job_id(event.number)] = values.Job(event, endless)
             elif isinstance(event, Finish) and (job := jobs.get(event.job)):
                 jobs[event.job] = evolve(job, runtime=time - job.spec.submit)
             elif isinstance(event, Finish) and Feature.FINISH in self._features:
                 events.append(Timed(time, Finish(event.job)))
-            elif isinstance(event, Kill | Reconfigure):
+            elif isinstance(event, Requeue):
+                events.append(Timed(time, Requeue(event.job)))
+            elif isinstance(event, Kill | Modify | ClusterEvent):
                 events.append(Timed(time, event))
         own = self._workload
         return amended(own, jobs=(*own.jobs, *jobs.values()), events=(*own.events, *events))
+
+
+def _at(time: int, event: Event) -> Event:
+    return amended(event, submit=time) if isinstance(event, JobSpec) else event
 
 
 def _text(event: Event) -> str:

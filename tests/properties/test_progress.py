@@ -13,7 +13,9 @@ from strategies.decoder import seeded_workload
 from strategies.features import ALL_FEATURES, Feature
 from tests.running import workload
 from xce.controller.controller import initial_snapshot
+from xce.core.core import Core
 from xce.core.table import JobTable
+from xce.model.events import AddHost
 
 KILLED = """
 hosts = [{ name = "n[1-2]", slots = 3 }]
@@ -138,3 +140,25 @@ def test_what_surely_fits(job, habits, fits):
     """)
     ledger = Ledger(initial_snapshot(case), our_policy=False)
     assert surely_fits(case.jobs[0].spec, ledger, habits) == fits
+
+
+class AddedHostWakesNobody(Core):
+    """It looks at its pending jobs only in a round in which some job changed state."""
+
+    def decide(self):
+        if self.table.changes:
+            super().decide()
+
+
+def test_a_lost_wakeup_is_provoked_and_then_restated_as_a_workload():
+    case = workload("""
+    hosts = [{ name = "n1", slots = 1 }]
+    jobs = [{ id = 1, runtime = 1 }]
+    probes = { alter_other = 2 }
+    """)
+    with Checker(Subject(properties=("progress",)), build_with(AddedHostWakesNobody)) as checker:
+        checker.targets.features = frozenset({Feature.ADD_HOST, Feature.NO_RUNTIME})
+        result = checker.check(case)
+        failure = investigate(checker, case, result, "a test")
+    assert (result.finding.what, failure.finding.what) == ("wake probe", "wake")
+    assert [type(event.action) for event in failure.workload.events] == [AddHost]
