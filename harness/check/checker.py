@@ -17,7 +17,7 @@ from harness.check.streaming import StreamedCheck
 from harness.check.tracking import marks_of
 from harness.faults.planting import Build
 from harness.ledger.rules import check_waivers
-from harness.properties.auditor import ACCOUNTING, AUDITED, LEGALITY, PROGRESS, Auditor
+from harness.properties.auditor import ACCOUNTING, LEGALITY, PROGRESS, Auditor
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.trial import LIVE, Trial, up_to_round
 from harness.properties.verdicts import Finding
@@ -249,8 +249,8 @@ class Checker:
             started=any(may_have_started(seen) for _, seen in live.done),
             find_marks=lambda: marks_of(workload, live.done, trial.model_effort.marks),
         )
-        if trial.auditor and trial.auditor.was_cut_off:  # so there may be no recording
-            result.judge(trial, [name for name in AUDITED if name in audited])
+        if trial.auditor and trial.auditor.comes_first(live.failure):  # there may be no recording
+            result.judge(trial, trial.auditor.suspects())
         elif live.done or live.failure:
             result.judge(trial, names)
         if result.finding and result.finding.property_name == PROGRESS and drained:

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import BinaryIO
 
 from harness.properties.drain import Drain
-from harness.targets.seam import LiveRound, LiveTarget, TargetFailure
+from harness.targets.seam import NEVER_ENDS, LiveRound, LiveTarget, TargetFailure
 from xce.model.events import RemoveHost, Tick
 from xce.workload.values import Workload
 
@@ -32,7 +32,7 @@ def played(
             elif one.events and type(one.events[0]) is not Tick:
                 left -= 1
                 if left < 0:
-                    raise TargetFailure("never ends", f"still busy after {most:,} rounds")
+                    raise TargetFailure(NEVER_ENDS, f"still busy after {most:,} rounds")
 
 
 def _most_attempts(workload: Workload) -> int:

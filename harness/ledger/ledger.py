@@ -19,7 +19,7 @@ from xce.model.plain import Held, PlainAllocation, PlainDecision, PlainReason
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import JOBS, SLOTS
 
-Decisions: TypeAlias = Iterable[Decision | PlainDecision]
+Decisions: TypeAlias = Sequence[Decision | PlainDecision]
 """In either form, with masks or with host names."""
 
 _ALLOCATIONS, _REASONS = (Allocation, PlainAllocation), (Reason, PlainReason)
@@ -85,7 +85,7 @@ class Ledger:
         A recording says neither how many dispatches are `reconstructed` nor any `states`.
         """
         jobs = self.jobs
-        self._apply(events, states)
+        self._apply(events, decisions, states)
         begun, live = jobs.begun, jobs.live
         self.stray_pends, self.preemptions = [], []
         for position, (name, outcome) in enumerate(decisions):
@@ -193,7 +193,9 @@ class Ledger:
             return True
         return any(job.state is PEND for job in self.jobs.named(name))
 
-    def _apply(self, events: Iterable[Event], states: Mapping[JobId, JobState] | None) -> None:
+    def _apply(
+        self, events: Iterable[Event], decisions: Decisions, states: Mapping[JobId, JobState] | None
+    ) -> None:
         jobs = self.jobs
         jobs.begin_round()
         for event in events:
@@ -205,9 +207,10 @@ class Ledger:
                     self._recount_limits()
         self.stopped_by_scheduler.clear()
         if states and not self.our_policy:
+            victims = {name for name, outcome in decisions if type(outcome) is Preemption}
             for name, state in states.items():
                 if state in (PEND, GONE) and (job := jobs.live.get(name)):
-                    if job.state is not PEND:
+                    if job.state is not PEND and name not in victims:
                         self.stopped_by_scheduler.add(name)
                         jobs.move(job, PEND)
                     if state is GONE:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from harness.ledger.fitting import Habits
 from harness.ledger.ledger import Ledger
-from harness.ledger.rules import ACCOUNTING_RULES, ALL_RULES, Rules
+from harness.ledger.rules import ACCOUNTING_RULES, ALL_RULES, Rule, Rules
 from harness.properties.accounting import UsageCheck, accounting_finding
 from harness.properties.drain import Drain
 from harness.properties.legality import legality_finding
@@ -12,12 +12,14 @@ from harness.properties.progress import Backlog
 from harness.properties.verdicts import Finding, Inconclusive, Verdict, crash_finding
 from harness.targets.builtin import BuiltinLive
 from harness.targets.pair import Targets
-from harness.targets.seam import LiveRound, TargetFailure
+from harness.targets.seam import NEVER_ENDS, LiveRound, TargetFailure
 from xce.model.plain import PlainObservation
 from xce.model.recordings import Snapshot
 from xce.workload.values import Workload
 
 ACCOUNTING, LEGALITY, PROGRESS = AUDITED = "accounting", "legality", "progress"
+
+_ROUNDS_AFTER_VAIN_PREEMPTION = 64  # each brings another round, so it may go on for ever
 
 
 class Auditor:
@@ -36,6 +38,7 @@ class Auditor:
         self.ledger = ledger = Ledger(initial, is_ours or "policy" in names)
         self.verdicts: dict[str, Verdict] = {name: None for name in AUDITED if name in names}
         self.has_finding = False
+        self._rounds_left: int | None = None
         rules = ALL_RULES.difference(target.waives)
         only_accounts = self.verdicts.keys() <= {ACCOUNTING}
         self._rules = Rules(ledger, rules & ACCOUNTING_RULES if only_accounts else rules)
@@ -58,6 +61,10 @@ class Auditor:
             if self.verdicts:
                 self.follow(played)
             yield played
+            if self._rounds_left is not None:
+                self._rounds_left -= 1
+                if self._rounds_left < 0:
+                    return
 
     def follow(self, played: LiveRound) -> None:
         events, seen = played
@@ -76,6 +83,9 @@ class Auditor:
         for job, _ in seen.reserves if judges and isinstance(seen, PlainObservation) else ():
             first = first or rules.of_reserve(job)
         if first := first or of_round:
+            is_first = LEGALITY in self.verdicts and self._rounds_left is None
+            if is_first and first.rule is Rule.PREEMPTION:
+                self._rounds_left = _ROUNDS_AFTER_VAIN_PREEMPTION
             self._take(LEGALITY, legality_finding(first, ledger), played)
         if accounted:
             self._take(ACCOUNTING, accounting_finding(accounted), played)
@@ -95,6 +105,17 @@ class Auditor:
     def was_cut_off(self) -> bool:
         """Once the run is over: whether the target failed in the drain."""
         return self.drain is not None and self.drain.is_under_way
+
+    def comes_first(self, failure: TargetFailure | None) -> bool:
+        """Whether the run has no proper end, and no other property need be asked why."""
+        was_stopped = self._rounds_left is not None and self._rounds_left < 0
+        never_ends = failure is not None and failure.what.endswith(NEVER_ENDS)
+        return self.was_cut_off or was_stopped or (never_ends and self.has_finding)
+
+    def suspects(self) -> list[str]:
+        """The properties with a finding or, if none has one, all that are checked."""
+        failed = [name for name, verdict in self.verdicts.items() if isinstance(verdict, Finding)]
+        return failed or list(self.verdicts)
 
     def verdict(self, name: str, failure: TargetFailure | None = None) -> Verdict:
         """`failure` ended the run. It is raised if nothing came before it, and it is this one's."""

@@ -57,6 +57,9 @@ class Timeout(Enum):
 
 LONG_TIMEOUT_FACTOR = 10
 
+NEVER_ENDS = "never ends"
+"""The `what` of a `TargetFailure` for a target that keeps its controller busy."""
+
 INCONCLUSIVE = "inconclusive"
 """The `what` of a `TargetFailure` by which a target disowns its run. That is no finding."""
 

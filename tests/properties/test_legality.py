@@ -26,7 +26,7 @@ from xce.model.events import (
     SetQueueClosed,
     UpdateHost,
 )
-from xce.model.jobs import JobSpec, job_id
+from xce.model.jobs import JobSpec, JobState, job_id
 from xce.model.plain import PlainAllocation, PlainObservation, PlainReason
 from xce.model.resources import Limit
 from xce.workload.request_text import parse_request
@@ -254,6 +254,15 @@ def test_only_a_job_that_pended_gets_a_reservation(job, is_legal):
     seen = PlainObservation(1, 0, FIRST[1], 0, None, None, None, None, reserves=((job, "{}"),))
     auditor.follow(LiveRound(SUBMIT, seen))
     assert (auditor.verdict("legality") is None) == is_legal
+
+
+def test_a_forced_start_that_is_preempted_at_once_is_still_not_checked():
+    auditor = Auditor(initial_snapshot(CLUSTER), SimpleNamespace(live=Target()), ["legality"])
+    force = ForceStart(ONE, 1, Allocation((Share(9, (), 1),)))
+    decisions = [(ONE, on(a=9)), (ONE, Preemption(TWO)), (TWO, on(a=1))]
+    seen = PlainObservation(1, 0, decisions, 1, None, None, None, {ONE: JobState.PEND})
+    auditor.follow(LiveRound([*SUBMIT, force], seen))
+    assert auditor.verdict("legality") is None
 
 
 def test_a_misspelt_waiver_is_refused():
