@@ -313,3 +313,10 @@ def test_degradation_follows_a_job_that_loses_its_host_unseen(monkeypatch):
     assert not flaws_of(Build(), "degradation", probes, played)
     monkeypatch.setattr("xce.sim.unknown_losses.UnknownLosses.begin", lambda self, events: False)
     assert flaws_of(Build(), "degradation", probes, played)
+
+
+def test_a_job_that_is_forced_and_preempted_in_one_round_passes_every_property():
+    force = Timed(1, Force(job_id(4), (Placement("a", 1),)))
+    extra = workload("jobs = [{ id = 4, submit = 1 }]").jobs
+    played = evolve(PREEMPTING, jobs=PREEMPTING.jobs + extra, events=(force,))
+    assert finding_of(Build(), played) is None

@@ -102,6 +102,8 @@ class JobDecisions:
                 (job for job in self.dispatched if job.id not in self.reconstructed), key=rank_of
             )
         )
+        if leading := self._victims.keys() & self.reconstructed.keys():  # they are counted already
+            lines = [[job for job in line if job.id not in leading] for line in lines]
         tried = sum(map(len, lines))
         if len(jobs) * len(lines) > tried:  # one sort is cheaper than so many searches
             lines = [sorted((job for line in lines for job in line), key=rank_of)]
