@@ -262,7 +262,7 @@ def test_verification_alters_preemptions():
 
 
 def test_containment_fails_in_each_charge_of_a_preemption():
-    class StopsVictimsFirst(Core):
+    class StopsVictimsFirst(GoesItsOwnWay):
         def try_job(self, job):
             if job.job_class.preempts:
                 self.decisions.append((job_id(1), Preemption(job.id)))
