@@ -44,8 +44,8 @@ def check(target: type, seed: int, *options: str, keep: Path | None = None) -> d
         words = ["--target", name, "--seed", str(seed), "--out", str(out), "--workers", "1"]
         with redirect_stdout(StringIO()) as output, redirect_stderr(StringIO()) as errors:
             status = cli.main(["check", "--json", *words, *options])
-    if status == 2:
-        raise SystemExit(f"{name}: {errors.getvalue()}")
+    if status not in (0, 1, 3):
+        raise SystemExit(f"{name}: exit {status}: {errors.getvalue()}")
     result: dict[str, Any] = json.loads(output.getvalue())
     return result
 
