@@ -33,7 +33,7 @@ probes = { snapshots = [3] }
 
 
 def text_of(played):
-    return workload_text(played).replace("format = 1", "", 1)
+    return workload_text(played).partition("\n")[2]
 
 
 def turned_back(recording):
