@@ -97,8 +97,8 @@ def symptom_of(finding: Finding) -> str:
 def _messages(finding: Finding) -> Iterator[str]:
     """The target's own account of a crash or an error, without whatever else it logged."""
     summary, detail = finding.summary, finding.detail
-    if finding.what == "error":
-        yield from filter(str.strip, detail.splitlines())
+    if finding.errors:
+        yield from filter(str.strip, "\n".join(finding.errors).splitlines())
         return
     own, _, stderr = re.sub(r"(?m)^stderr(?:, without .*)?:$", "\0", detail).partition("\0")
     lines = [line.strip() for line in stderr.splitlines() if line.strip()]

@@ -90,7 +90,8 @@ def error_in(seen: Seen, side: str) -> Finding | None:
         return None
     summary = f"{side} reported an error"
     detail = "\n".join(seen.errors)
-    return Finding("error", summary, seen.round, seen.time, detail=detail, crashed=True)
+    finding = Finding("error", summary, seen.round, seen.time, detail=detail, crashed=True)
+    return finding._replace(errors=tuple(seen.errors))
 
 
 def false_mismatch(replayed: Iterable[Replayed | ReplayRound]) -> Finding | None:

@@ -22,6 +22,7 @@ class Finding(NamedTuple):
     property_name: str = ""  # the checker fills it in
     shown_by: tuple[str, ...] = ()  # debugger commands, where a `step` in its round is not enough
     restated: Workload | None = None  # a longer workload that may show it without the drain
+    errors: tuple[str, ...] = ()  # the target's own, whatever is later added to `detail`
 
     @property
     def is_hang(self) -> bool:

@@ -9,9 +9,11 @@ import pytest
 
 from harness.check.identity import signature_of
 from harness.cli import main
+from harness.properties.comparison import error_in
 from harness.properties.verdicts import Finding
 from tests.running import frames_of, live, recording_of, workload
 from tests.suite.test_plugin import ENV, pytest_in
+from xce.model.plain import PlainObservation
 
 TARGET = "--target", f"{Path(__file__).with_name('several_bugs.py')}:Buggy"
 SEARCH = "--seed", "1", "--workers", "1", "--no-variations", "--examples", "12"
@@ -202,3 +204,12 @@ def test_a_message_loses_what_varies(stderr, message):
 def test_chatter_before_a_signal_is_no_message():
     assert not crash("placing job 3\nplaced job 3")
     assert crash("no queue for job 3", how="exited with status 1") == {"no queue for job #"}
+
+
+def test_a_targets_error_is_its_message_wherever_it_shows():
+    seen = PlainObservation(3, 5, [], 0, None, None, None, None, errors=["cannot free job 7"])
+    error = error_in(seen, "live")
+    in_drain = error._replace(detail=f"{error.detail}\nThe workload ends in round 2.")
+    after_restart = error._replace(what="accounting: error")
+    for finding in error, in_drain, after_restart:
+        assert signature_of(finding, None).messages == {"cannot free job #"}
