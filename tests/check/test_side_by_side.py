@@ -6,6 +6,7 @@ import pytest
 
 from harness.check.checker import Checker
 from harness.check.drawing import Drawer
+from harness.check.investigation import investigate
 from harness.check.plan import SearchPlan
 from harness.check.playing import job_count
 from harness.check.search import search
@@ -14,6 +15,7 @@ from harness.shrink.shrinker import shrink, upcoming
 from harness.targets.subject import Subject
 from strategies.decoder import seeded_workload
 from strategies.features import ALL_FEATURES
+from tests.running import workload
 
 
 @pytest.fixture
@@ -36,14 +38,15 @@ def test_runs_overlap(slow):
     assert (result.status, result.coverage.workloads) == (0, 3)
 
 
-def test_the_width_changes_neither_the_failure_nor_its_shrinking(slow):
-    found = []
-    for width in 1, 6:
-        with slow("Miscounts", width) as checker:
-            [failure] = search(checker, SearchPlan(1, 20)).failures
-        found.append((failure.origin, failure.workload, failure.checks))
-    assert found[0] == found[1]
-    assert job_count(found[0][1]) == 2
+def test_shrinking_side_by_side_ends_where_one_at_a_time_does(slow):
+    jobs = "jobs = [{ id = 1 }, { id = 2 }, { id = 3 }]"
+    given = workload('hosts = [{ name = "n1", slots = 2 }]\n' + jobs)
+    with slow("Miscounts", 6) as checker:
+        failure = investigate(checker, given, checker.check(given), "a test")
+        with Checker(checker.subject, in_threads=False) as plain:
+            expected = investigate(plain, given, plain.check(given), "a test")
+    assert (failure.workload, failure.checks) == (expected.workload, expected.checks)
+    assert job_count(failure.workload) == 2
 
 
 def test_a_run_that_nobody_wants_is_stopped(slow, tmp_path):
@@ -55,17 +58,17 @@ def test_a_run_that_nobody_wants_is_stopped(slow, tmp_path):
 
 
 def test_the_shrinker_asks_for_what_it_foresaw():
-    workload, asked = seeded_workload(1, 3), {}
+    given, asked = seeded_workload(1, 3), {}
 
     def still_fails(candidate):
         asked[candidate] = job_count(candidate) > 1
         return asked[candidate]
 
-    shrink(workload, still_fails)
+    shrink(given, still_fails)
     order = list(asked)
     at = next(at for at in range(len(order)) if not (asked[order[at]] or asked[order[at + 1]]))
     answers = {candidate: asked[candidate] for candidate in order[:at]}
-    assert upcoming(workload, answers, 3, None) == order[at : at + 3]
+    assert upcoming(given, answers, 3, None) == order[at : at + 3]
 
 
 def test_a_slow_target_gets_small_workloads():

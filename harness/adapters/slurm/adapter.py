@@ -229,6 +229,7 @@ class Run:
             self._states,
             {e: "RUN" if j.is_running else "PEND" for e, j in live.items()},
         )
+        names = {job.id.partition("_")[0]: name for (name, _), job in live.items()}
         logged = "\n".join(self.cluster.log()[self._logged :])
         self._logged += logged.count("\n") + bool(logged)
         now = dict.fromkeys(before, "GONE") | self._states
@@ -244,13 +245,17 @@ class Run:
                 for name, licence in self.licences.items()
             },
             "states": {label(e): state for e, state in now.items() if before.get(e) != state},
-            "state": {label(e): _standing(status.jobs[e].fields) for e in live if e in status.jobs},
+            "state": {label(e): _standing(status.jobs[e].fields, names) for e in live},
             "errors": _MISCOUNT.findall(logged)[:1],
         }
 
 
-def _standing(fields: Record) -> Record:
-    """Slurm lists a job's licences in any order, and has two ways to write none."""
+def _standing(fields: Record, names: dict[str, str]) -> Record:
+    """Without what may differ from run to run: the order of lists, the two ways to write none,
+    Slurm's job ids, and how soon it drops a dependency on a job that is gone.
+    """
+    awaited = filter(None, map(names.get, re.findall(r":(\d+)", fields["Dependency"])))
+    fields = fields | {"Dependency": ",".join(awaited)}
     given = (name for name in _JOB_FIELDS if fields.get(name, "") not in ("", "(null)"))
     return {name: ",".join(sorted(fields[name].split(","))) for name in given}
 

@@ -56,6 +56,7 @@ TCPTimeout=100
 BatchStartTimeout=65000
 SlurmdTimeout=0
 MinJobAge=100000000
+EnforcePartLimits=ALL
 MaxArraySize=4000001
 MaxJobCount=1000000
 EpilogMsgTime=1
