@@ -98,6 +98,8 @@ def _flaws_of_outcome(
     if isinstance(trace.outcome, Preemption):
         if attempt and attempt.job != trace.outcome.for_job:
             yield "shows an attempt that did not preempt it"
+        elif not (attempt or trace.reconstructed):
+            yield "does not say why it was preempted"
     elif attempt is None:
         if not trace.reconstructed:
             yield "shows no attempt"
@@ -119,7 +121,7 @@ def _flaws_of_preemption(
         if not (search.candidates and search.hopeless and attempt.outcome == search.unaided):
             yield "does not say why nobody was preempted"
     elif search:
-        if search.hopeless or search.candidates < len(victims) or not search.unaided.causes:
+        if search.hopeless or not {*victims} <= {*search.candidates} or not search.unaided.causes:
             yield "misstates the search for victims"
         # A victim can also push a compound's first member into the way of its second.
         for job, why in search.victims:

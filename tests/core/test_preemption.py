@@ -169,7 +169,7 @@ def test_the_trace_names_each_victim_and_why():
         for job, why in search.preemption.victims
     ]
     # With jobs 1 and 2 back, n1 could take one of its two tasks.
-    assert (search.preemption.candidates, victims) == (3, [("2", "PEND too few hosts")])
+    assert (len(search.preemption.candidates), victims) == (3, [("2", "PEND too few hosts")])
     assert [part.outcome for part in search.parts] == [search.outcome]
     assert isinstance(search.outcome, Allocation)
 

@@ -99,7 +99,7 @@ def test_a_reconstructed_dispatch_says_so():
     assert lines[at - 1] == "round 2 (time 1): 0 dispatched, 1 reconstructed, 0 pending"
     assert lines[at + 4].startswith("reconstructed:")
     assert lines[at + 7] == "charged to limit=each/u=user, limit=here"
-    assert "breakpoint 1, a reconstructed dispatch for any job: job 1" in lines
+    assert "breakpoint 1, a reconstructed decision for any job: job 1" in lines
 
 
 @pytest.mark.parametrize("hook", ["begin_round", "elect", "prepare", "commit"])

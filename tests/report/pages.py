@@ -18,6 +18,18 @@ jobs = [
 ]
 events = [{ at = 20, close_host = "n2" }]
 """
+FEATURES = """format = 2
+hosts = [{ name = "n[1-2]", slots = 2 }]
+queues = [{ name = "high", priority = 1, preempts = ["normal"] }]
+jobs = [
+  { id = 1, runtime = 90, run_limit = 30, exclusive = true, queue = "high" },
+  { id = 2, runtime = 40, tasks = 2 },
+  { id = 3, runtime = 5, submit = 10, queue = "high", priority = 2 },
+  { id = 4, runtime = 10, submit = 31, array = "1-2%1" },
+  { id = 5, runtime = 10, after = [1] },
+]
+events = [{ at = 20, remove_host = "n2" }]
+"""
 
 
 def report(*words, checking="equivalence"):

@@ -16,7 +16,7 @@ from harness.faults.catalogue import all_faults
 from harness.importers.loading import Source
 from harness.report.report import Report
 from tests.docs import ROOT
-from tests.report.pages import SITE, hostile_page, report
+from tests.report.pages import FEATURES, SITE, hostile_page, report
 from xce.model.decisions import Reason
 from xce.model.formatting import outcome_text
 from xce.model.jobs import job_label
@@ -278,3 +278,14 @@ def test_users_names_stay_text_in_a_browser(visit):
     assert "user <img>" in history_of(page, "<img>")
     assert "</script><img src=x>" in history_of(page, "1")
     assert page.locator("img").count() == 0
+
+
+def test_a_victims_history_says_what_stopped_it_and_why_it_then_waited(visit):
+    Path("features.toml").write_text(FEATURES)
+    report("features.toml")
+    page = visit()
+    told = history_of(page, "2")
+    parts = "then preempted for job 3", "not tried in the round", "n1 exclusive", "n2 was removed"
+    assert [part for part in parts if part not in told] == []
+    assert "no reason" not in told
+    assert "run_limit 30 · exclusive" in history_of(page, "1")

@@ -10,7 +10,9 @@ from harness.report.html.chart import Chart
 from harness.report.html.gauges import Gauges
 from harness.report.html.usage import Capacity, UsageHistory
 from harness.targets.seam import ALL_FIELDS
-from tests.report.pages import SITE, hostile_page, report
+from tests.repl.test_features import PREEMPTING
+from tests.report.pages import FEATURES, SITE, hostile_page, report
+from tests.running import frames_of, live, recording_of
 from xce.controller.controller import initial_snapshot
 from xce.model.decisions import Allocation, Preemption, Share
 from xce.model.events import AddHost, RemoveHost
@@ -196,3 +198,42 @@ def test_a_long_run_is_drawn_around_its_first_difference(monkeypatch):
     status, page, data = report("site.toml", "--fault", "sim-skips-accounting")
     assert (status, data["times"], data["marked"]) == (1, [0, 10], 1)
     assert "the first 2 rounds" in page
+
+
+def endings_of(data, side):
+    rows = data["sides"][side]["bars"]
+    return [(data["jobs"][bar[0]][0], bar[-1]) for bar in rows if bar[-1]]
+
+
+def test_a_real_run_shows_each_setting_and_what_ended_each_attempt():
+    Path("features.toml").write_text(FEATURES)
+    status, _, data = report("features.toml")
+    assert status == 0
+    settings = {label: text for label, _, text in data["jobs"]}
+    assert [settings[job] for job in ("1", "3", "4[1]", "5")] == [
+        "run_limit 30 · exclusive",
+        "priority 2",
+        "throttle 1",
+        "after job 1",
+    ]
+    assert [each for each in endings_of(data, 0) if each[1] != "finished"] == [
+        ("1", "reached its run limit"),
+        ("2", "preempted for job 3"),
+        ("2", "host n2 was removed"),
+    ]
+
+
+def test_after_a_mismatch_the_replay_follows_the_recorded_preemptions():
+    frames = frames_of(live(PREEMPTING)[1])[:4]
+    victims = [(job_id(n), Preemption(job_id(4))) for n in (1, 3)]
+    frames[2] = frames[2]._replace(decisions=[*victims, frames[2].decisions[-1]])
+    Path("other.replay").write_bytes(recording_of(frames))
+    status, _, data = report("other.replay")
+    assert status == 1
+    assert endings_of(data, 1) == [
+        ("1", "preempted for job 4, as recorded"),
+        ("2", "preempted for job 4"),
+        ("3", "preempted for job 4, as recorded"),
+        ("2", "undone, because the recording decides otherwise"),
+    ]
+    assert bars(data, 1)[-1] == ("2", "n1(slots=2)", 2, 3, True)

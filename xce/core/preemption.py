@@ -51,17 +51,17 @@ class Preemptor:
         hopeless = self._hopeless.setdefault(job_class.preempts, set())
         if job_class in hopeless and not trace:
             return unaided, []
-        count = sum(1 for _ in self.candidates(job_class)) if trace else 0
+        named = [job.id for job in self.candidates(job_class)][::-1] if trace else []
         try:
             if failure := self.release_enough(job_class, demand, unaided):
                 if failure.final:
                     hopeless.add(job_class)
-                if trace and count:
-                    trace.preemption(unaided.reason, count, [], failure.reason)
+                if trace and named:
+                    trace.preemption(unaided.reason, named, [], failure.reason)
                 return unaided, []
             victims = self.put_back(job_class, demand)
             if trace:
-                trace.preemption(unaided.reason, count, victims, None)
+                trace.preemption(unaided.reason, named, victims, None)
             return self._placer.place(job_class, demand, trace), victims
         finally:
             self._charge(list(self._released), 1)

@@ -25,19 +25,27 @@ from xce.model.traces import (
 
 
 class RoundTracer:
-    """A tracer for one round. It keeps every attempt of the classes that `chosen` jobs are in."""
+    """A tracer for one round. It keeps every attempt of the classes that `chosen` jobs are in.
+
+    It also keeps those that could preempt one of them.
+    """
 
     def __init__(self, chosen: Callable[[], Iterable[Job]]) -> None:
         self.attempts: dict[JobId, JobSearch] = {}
         self._chosen = chosen
         self._classes: set[JobClass] = set()
+        self._running_in: set[str] = set()  # queues
 
     def watch(self, jobs: Iterator[Job]) -> Iterator[Job]:
-        self._classes = {job.job_class for job in self._chosen()}
+        chosen = list(self._chosen())
+        self._classes = {job.job_class for job in chosen}
+        self._running_in = {job.spec.queue for job in chosen if job.allocation}
         return jobs
 
     def try_job(self, job: Job) -> "JobTracer | None":
-        return JobTracer(job, self.attempts) if job.job_class in self._classes else None
+        if job.job_class in self._classes or self._running_in.intersection(job.job_class.preempts):
+            return JobTracer(job, self.attempts)
+        return None
 
 
 class JobTracer:
@@ -111,10 +119,10 @@ class JobTracer:
         self.parts[-1] = self.parts[-1]._replace(abandoned=earlier.hosts)
 
     def preemption(
-        self, unaided: Reason, candidates: int, victims: Victims, hopeless: Reason | None
+        self, unaided: Reason, candidates: list[JobId], victims: Victims, hopeless: Reason | None
     ) -> None:
         named = tuple(Victim(*each) for each in victims)
-        self.preempting = PreemptionSearch(unaided, candidates, named, hopeless)
+        self.preempting = PreemptionSearch(unaided, tuple(candidates), named, hopeless)
         if victims:
             self.parts = []
 

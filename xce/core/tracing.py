@@ -38,7 +38,7 @@ class SearchTrace(Protocol):
         """A member failed, so the compound gives up what the earlier members had claimed."""
 
     def preemption(
-        self, unaided: Reason, candidates: int, victims: Victims, hopeless: Reason | None
+        self, unaided: Reason, candidates: list[JobId], victims: Victims, hopeless: Reason | None
     ) -> None:
         """The job did not fit. If there are victims, it is now placed again without them."""
 

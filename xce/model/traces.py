@@ -90,7 +90,7 @@ class PreemptionSearch(NamedTuple):
     """The search for victims. If it found some, the job's parts show the placement without them."""
 
     unaided: Reason  # why the job did not fit as things stood
-    candidates: int
+    candidates: tuple[JobId, ...]  # in the policy's order; all but the victims are spared
     victims: tuple[Victim, ...]  # in the policy's order
     hopeless: Reason | None  # why it would not fit with every candidate released, if so
 

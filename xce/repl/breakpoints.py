@@ -1,14 +1,14 @@
 """Where `continue` and `step` stop."""
 
 from collections.abc import Sequence
+from typing import assert_never
 
 from attrs import define
 
 from xce.core.core import Core
-from xce.core.jobs import Job
 from xce.core.table import JobTable
 from xce.model import events
-from xce.model.decisions import Reason
+from xce.model.decisions import Allocation, Decision, Preemption, Reason
 from xce.model.errors import InputError
 from xce.model.formatting import event_text, event_verb
 from xce.model.jobs import JobId, JobSpec, JobState
@@ -17,14 +17,15 @@ from xce.repl.job_decisions import JobDecisions
 from xce.repl.job_lists import JobSelection, Watchlist
 from xce.repl.words import at_most, keyword, leading_jobs, number, time_in
 
-DECISION_KINDS = ("dispatch", "pend", "reconstructed")
+DECISION_KINDS = ("dispatch", "pend", "preempt", "reconstructed")
 INSIDE_WORDS = ("begin", "decision")
 BREAK_WORDS = ("round", "time", *INSIDE_WORDS, "event", "job", *DECISION_KINDS, "mismatch", "error")
 _JOB_EVENTS = (
     *("submit", "modify", "kill", "tick", "acknowledge", "refuse", "finish", "requeue", "force"),
 )
-EVENT_KINDS = (*_JOB_EVENTS, "add", "update", "open", "close", "reconfigure")
-_ALIASES = {"d": "dispatch", "e": "error"}
+EVENT_KINDS = (*_JOB_EVENTS, "add", "remove", "update", "open", "close", "reconfigure")
+_MAKE_PENDING = JobSpec, events.Requeue, events.Refuse
+_ALIASES = {"d": "dispatch", "e": "error", "p": "pend"}
 
 
 @define
@@ -48,7 +49,7 @@ class Breakpoint:
             "decision": f"the point of deciding {whose}",
             "event": f"any {self.event} event{subject}".replace("  ", " ", 1),
             "job": f"any decision for {whose}",
-            "reconstructed": f"a reconstructed dispatch for {whose}",
+            "reconstructed": f"a reconstructed decision for {whose}",
             "mismatch": "a mismatch with the recording",
             "error": "an error",
         }.get(self.kind) or f"a {self.kind.upper()} for {whose}"
@@ -82,7 +83,8 @@ class Breakpoint:
             return False
         live = self.jobs.live(table) if self.jobs else table.jobs.values()
         return any(job.state is JobState.PEND for job in live) or any(
-            isinstance(event, JobSpec | events.Requeue | events.Refuse) and self._is_about(event)
+            isinstance(event, events.RemoveHost)
+            or (isinstance(event, _MAKE_PENDING) and self._is_about(event))
             for event in upcoming.events
         )
 
@@ -95,19 +97,32 @@ class Breakpoint:
     def is_for(self, job: JobId) -> bool:
         return not self.jobs or job in self.jobs.selection
 
-    def is_for_dispatch_of(self, job: JobId) -> bool:
-        return self.kind in ("job", "dispatch") and self.is_for(job)
+    def is_hit_by(self, decision: Decision) -> bool:
+        job, outcome = decision
+        match outcome:
+            case Allocation():
+                kind = "dispatch"
+            case Reason():
+                kind = "pend"
+            case Preemption():
+                kind = "preempt"
+            case _:
+                assert_never(outcome)
+        return self.kind in ("job", kind) and self.is_for(job)
 
-    def jobs_hit(self, decisions: JobDecisions, table: JobTable) -> list[Job]:
-        if self.jobs:
-            jobs = decisions.took_part(self.jobs.live(table))
-        else:
-            jobs = decisions.everyone() if self.kind == "pend" else decisions.dispatched
+    def jobs_hit(self, decisions: JobDecisions, table: JobTable) -> list[JobId]:
         if self.kind == "reconstructed":
-            return [job for job in jobs if job.id in decisions.reconstructed]
-        if self.kind == "pend":
-            return [job for job in jobs if isinstance(decisions.outcome(job), Reason)]
-        return [job for job in jobs if self.kind == "job" or job.allocation]
+            return [job for job in decisions.reconstructed if self.is_for(job)]
+        # A class has one PEND, so those are looked for job by job.
+        hit = [each[0] for each in decisions.changes if self.is_hit_by(each)]
+        if self.kind in ("job", "pend"):
+            jobs = decisions.took_part(self.jobs.live(table)) if self.jobs else decisions.everyone()
+            hit += (
+                job.id
+                for job in jobs
+                if self.kind == "job" or isinstance(decisions.outcome(job), Reason)
+            )
+        return list(dict.fromkeys(hit))
 
     def _is_about(self, event: events.Event) -> bool:
         if isinstance(event, events.ClusterEvent):
@@ -137,7 +152,9 @@ def parse_breakpoint(words: Sequence[str]) -> Breakpoint:
     if kind == "job":
         jobs, rest = leading_jobs(rest)
         at_most(1, rest)
-        kind = keyword(rest[0], DECISION_KINDS, "kind of decision") if rest else kind
+        if rest:
+            word = "pend" if rest[0].lower() == "p" else rest[0]
+            kind = keyword(word, DECISION_KINDS, "kind of decision")
         return Breakpoint(kind, Watchlist(JobSelection(jobs)))
     at_most(0, rest)
     return Breakpoint(kind)

@@ -168,7 +168,7 @@ COMMANDS = {
             "break event [EVENT] [JOBS|NAME]": "stop after such an event, before selection",
             "break decision [JOBS]": "stop in a round just before one of these jobs is decided",
             "break job JOBS [KIND]": "stop after a decision for one of these jobs",
-            "break KIND": "stop after any dispatch, pend or reconstructed",
+            "break KIND": "stop after any dispatch, pend, preempt or reconstructed",
             "break mismatch": "stop after a round that is unlike the recording",
             "break error": "stop after a plugin error or an unusable event",
         },

@@ -9,7 +9,7 @@ from xce.core.core import Core
 from xce.core.jobs import Job
 from xce.model.errors import InputError, quoted, suggestion
 from xce.model.formatting import count_text, first_of, hosts_text, table_lines
-from xce.model.hostsets import HostSet, Planes, amount_on
+from xce.model.hostsets import HostSet, Planes, amount_on, names_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
 from xce.model.observations import Usage
 from xce.model.plain import by_host
@@ -27,6 +27,7 @@ from xce.repl.style import (
     jobs_brief,
     left_out,
     owner_text,
+    settings_of,
     unavailable_text,
 )
 from xce.repl.words import at_most, keyword, leading_jobs
@@ -34,7 +35,7 @@ from xce.workload.notation import expand_hosts
 
 JOB_STATES = ("pending", "running")
 
-_JOB_COLUMNS = "JOB", "STATE", "USER", "QUEUE", "SUBMIT", "TASKS", "HOSTS"
+_JOB_COLUMNS = "JOB", "STATE", "USER", "QUEUE", "SUBMIT", "TASKS", "HOSTS", "SETTINGS"
 
 
 def info_round(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
@@ -43,7 +44,7 @@ def info_round(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     pending = pending_count(core)
     yield debugger.place()
     yield (
-        f"{count_text(len(core.cluster.hosts), 'host')},"
+        f"{count_text(len(core.cluster.index), 'host')},"
         f" {count_text(len(core.table.jobs) - pending, 'job')} running, {pending:,} pending"
     )
     if debugger.inside and core.decisions:
@@ -75,7 +76,7 @@ def info_jobs(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
         yield from _history_lines(debugger, jobs[0].id, jobs[0])
     elif jobs:
         rows = [_job_row(job, style) for job in jobs[: style.lines - 2]]
-        yield from table_lines([_JOB_COLUMNS, *rows])
+        yield from _table(_JOB_COLUMNS, rows)
         if len(jobs) > len(rows):
             yield left_out(len(jobs) - len(rows))
 
@@ -83,20 +84,28 @@ def info_jobs(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
 def info_workers(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     core, style = debugger.view(), debugger.style
     cluster, usage = core.cluster, core.usage()
-    hosts = cluster.hosts
+    hosts = [cluster.hosts[at] for at in sorted(cluster.index.values())]
+    removed = dict.fromkeys(n for n in cluster.names() if n not in cluster.index)
     if words:
-        names = _chosen(expand_hosts(" ".join(words)), cluster.index, "host")
-        hosts = [hosts[cluster.index[name]] for name in names]
+        names = _chosen(expand_hosts(" ".join(words)), {**cluster.index, **removed}, "host")
+        hosts = [cluster.hosts[cluster.index[name]] for name in names if name not in removed]
+        removed = dict.fromkeys(name for name in names if name in removed)
+    owners: dict[str, list[JobId]] = {}
+    for job in core.table.jobs.values():
+        if job.spec.exclusive and job.allocation:
+            for name in names_of(job.allocation.hosts, cluster.names()):
+                owners.setdefault(name, []).append(job.id)
     used = by_host(usage.res_in_use, cluster.names()) if usage else {}
     rows = []
-    for (_, held), group in groupby(
-        hosts, lambda h: ((h.attributes, h.closed), used.get(h.name, {}))
+    for (_, held, owner), group in groupby(
+        hosts, lambda h: ((h.attributes, h.closed), used.get(h.name, {}), owners.get(h.name))
     ):
         alike = list(group)
         described = _host_text(alike[0], held if usage else None, style)
+        described += f"  exclusive to {jobs_brief(owner)}" if owner else ""
         rows += [(run, described) for run in hosts_text(host.name for host in alike).split()]
-    yield from table_lines(rows)
-    if not hosts:
+    yield from table_lines([*rows, *((run, "removed") for run in hosts_text(removed).split())])
+    if not (hosts or removed):
         yield "there are no hosts"
     elif words and len(hosts) == 1:
         bit = 1 << cluster.index[hosts[0].name]
@@ -135,12 +144,13 @@ def info_queues(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
     core = debugger.view()
     queues = core.cluster.queues
     jobs = Counter((job.spec.queue, job.state is JobState.PEND) for job in core.table.jobs.values())
-    rows = [("QUEUE", "PRIORITY", "STATE", "PENDING", "RUNNING")]
+    rows = []
     for name in sorted(_chosen(words, queues, "queue"), key=lambda name: -queues[name].priority):
         queue = queues[name]
         pending, running = jobs[name, True], jobs[name, False]
-        rows.append((name, str(queue.priority), _state(queue.closed), str(pending), str(running)))
-    yield from table_lines(rows)
+        cells = name, queue.priority, _state(queue.closed), pending, running
+        rows.append([*map(str, cells), " ".join(queue.preempts)])
+    yield from _table(("QUEUE", "PRIORITY", "STATE", "PENDING", "RUNNING", "PREEMPTS"), rows)
 
 
 def info_shared(debugger: Debugger, words: Sequence[str]) -> Iterator[str]:
@@ -186,6 +196,8 @@ def absent(debugger: Debugger, selection: JobSelection, live: Sequence[Job]) -> 
 def standing(core: Core, job: Job, style: Style) -> str:
     """A job's state, with its place in the order or its allocation."""
     head = f"job {job_label(job.id)} is {job.state}"
+    if job in core.table.victims:
+        return f"{head}; it has been preempted, and is not tried again in this round"
     if job.state is JobState.PEND:
         ahead = count_ahead(job, (each.pending for each in core.picker.classes()))
         return f"{head}, number {ahead + 1:,} of {pending_count(core):,} in the order"
@@ -213,7 +225,13 @@ def _job_row(job: Job, style: Style) -> list[str]:
     if job.allocation:
         hosts = style.hosts(job.allocation.hosts)
     cells = job_label(job.id), job.state, spec.user, spec.queue, spec.submit, spec.tasks, hosts
-    return list(map(str, cells))
+    return [*map(str, cells), ", ".join(settings_of(spec))]
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """The last column is left out if it is empty."""
+    width = len(heads) - (not any(row[-1] for row in rows))
+    return table_lines(row[:width] for row in (heads, *rows))
 
 
 def _host_text(host: Host, used: Mapping[str, int] | None, style: Style) -> str:

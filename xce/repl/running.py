@@ -109,12 +109,12 @@ def _run(debugger: Debugger, rounds: int | None, until: Breakpoint | None = None
             yield ()
         else:
             if fold:
-                yield [heading(*fold, 0, pending)]
+                yield [heading(*fold, pending)]
             fold, pending = None, ran.pending
             yield ran.lines()
         stops += _stops(debugger, ran)
     if fold:
-        yield [heading(*fold, 0, pending)]
+        yield [heading(*fold, pending)]
     yield stops
     if stops or debugger.inside or not timeline.cursor.upcoming:
         yield from arrival(debugger)

@@ -7,9 +7,28 @@ from typing import assert_never
 from xce.model.decisions import Allocation, Attempted, Reason
 from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet, amount_on
+from xce.model.jobs import job_label
 from xce.model.resreq import SpanKind
-from xce.model.traces import Claim, HostCheck, JobSearch, PartSearch, Plan, SharedCheck
-from xce.repl.style import Page, Style, alike_hosts, demand_text, first_host, path_text, subject
+from xce.model.traces import (
+    Claim,
+    HostCheck,
+    JobSearch,
+    PartSearch,
+    Plan,
+    PreemptionSearch,
+    SharedCheck,
+    Victim,
+)
+from xce.repl.style import (
+    Page,
+    Style,
+    alike_hosts,
+    demand_text,
+    first_host,
+    jobs_brief,
+    path_text,
+    subject,
+)
 
 _FOLD_ABOVE = 3  # more plans than this in a row, with the same verdicts, are told as one
 
@@ -26,6 +45,21 @@ class SearchText:
         add(1, f"cluster-wide limits matched: {', '.join(attempt.limits) or 'none'}")
         if attempt.host_limits:
             add(1, f"host-scoped limits matched: {', '.join(attempt.host_limits)}")
+        search = attempt.preemption
+        if search and search.victims:
+            add(1, f"it does not fit as things stand: {style.causes(search.unaided.causes)}")
+            add(1, f"preemption: it fits with {candidates_text(search)} released")
+            victims = (f"victim: {victim_text(each, style)}" for each in search.victims)
+            self._page.add_many(2, victims, len(search.victims))
+            if spared := {*search.candidates}.difference(each.job for each in search.victims):
+                add(2, f"spared: {jobs_brief([*spared])}, since it still fits beside them")
+            add(1, "it is placed with the victims gone")
+        self._parts(attempt)
+        if search and search.hopeless:
+            add(1, hopeless_text(search, style))
+
+    def _parts(self, attempt: JobSearch) -> None:
+        add, style = self._page.add, self._style
         for part, following in zip(attempt.parts, (*attempt.parts[1:], None), strict=False):
             path = path_text(part.choice, part.member)
             if not path:
@@ -81,6 +115,7 @@ class SearchText:
             (claim.claimed, "claimed"),
             (claim.closed, "closed"),
             (claim.unselected, "not selected"),
+            (claim.exclusive, "exclusive"),
             (claim.taken, "already claimed"),
             *zip(claim.short, checks, strict=True),
         ]
@@ -125,6 +160,21 @@ class SearchText:
     def _levels(self, resource: str, amounts: Sequence[int]) -> str:
         labelled = zip(("total", "in use", "uncommitted", "wanted"), amounts, strict=True)
         return ", ".join(f"{label} {self._style.amount(resource, n)}" for label, n in labelled)
+
+
+def candidates_text(search: PreemptionSearch) -> str:
+    plural = "s" * (len(search.candidates) > 1)
+    return f"the candidate{plural}, {jobs_brief(search.candidates)},"
+
+
+def victim_text(victim: Victim, style: Style) -> str:
+    return f"job {job_label(victim.job)}; with it put back: {style.causes(victim.why.causes)}"
+
+
+def hopeless_text(search: PreemptionSearch, style: Style) -> str:
+    assert search.hopeless
+    causes = style.causes(search.hopeless.causes)
+    return f"preemption does not help; with {candidates_text(search)} released: {causes}"
 
 
 def room_text(part: PartSearch) -> str:

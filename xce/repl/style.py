@@ -1,6 +1,6 @@
 """Amounts, hosts, jobs and outcomes as the debugger words them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from typing import assert_never
@@ -19,7 +19,7 @@ from xce.model.formatting import (
     outcome_text,
 )
 from xce.model.hostsets import HostSet, Planes, groups_of, names_of
-from xce.model.jobs import JOB_FIELDS, JobId, JobSpec
+from xce.model.jobs import JOB_FIELDS, JobId, JobSpec, job_id
 from xce.model.observations import Observation
 from xce.model.plain import Held, PlainAllocation, PlainCause, PlainReason
 from xce.model.recordings import RecordedRound
@@ -31,7 +31,10 @@ KILOBYTES = {"k": 1, "m": 1 << 10, "g": 1 << 20, "t": 1 << 30}
 UNITS = ("auto", "kb", "mb", "gb", "tb")
 UNAVAILABLE = "unavailable"
 RULED_OUT = CauseKind.HOST_CLOSED, CauseKind.NOT_SELECTED
+UNTRIED = CauseKind.WAITING, CauseKind.THROTTLED, CauseKind.QUEUE_CLOSED
 
+_OF_HOSTS = *RULED_OUT, CauseKind.EXCLUSIVE
+_TOLD_APART = "number", "array", "submit", "tasks", "min_tasks", "request", "priority"
 _LESSER_CAUSES = *RULED_OUT, CauseKind.TOO_FEW_HOSTS
 _RUNS_SHOWN = 6
 _CAUSES_SHOWN = 12
@@ -76,6 +79,9 @@ class Style:
         if len(runs) <= most_runs:
             return " ".join(runs)
         return f"{' '.join(runs[:most_runs])} ... ({hosts.bit_count():,} hosts)"
+
+    def is_among(self, name: str, hosts: HostSet) -> bool:
+        return name in names_of(hosts, self._names)
 
     def share(self, share: Share) -> str:
         return self.amounts(amounts_of(share))
@@ -160,7 +166,7 @@ def blockers_text(reason: Reason) -> str:
     """What a job lacks, without the hosts, which change from round to round."""
     causes = [cause for cause in reason.causes if cause.kind not in _LESSER_CAUSES] or reason.causes
     texts = dict.fromkeys(
-        "hosts " * (cause.kind in RULED_OUT) + cause_text(PlainCause(cause.kind, cause.name))
+        "hosts " * (cause.kind in _OF_HOSTS) + cause_text(PlainCause(cause.kind, cause.name))
         for cause in sorted(causes, key=lambda cause: (cause.kind, cause.name))
     )
     return "; ".join(first_of(texts, len(texts), _CAUSES_SHOWN))
@@ -222,13 +228,20 @@ def demand_text(tasks: int, request: Request) -> str:
 
 def owner_text(spec: JobSpec) -> str:
     """The job's names, and each of its settings that has no line of its own."""
-    settings = Kind.DURATION, Kind.COUNT, Kind.FLAG
-    return ", ".join(
-        field.key if value is True else f"{field.key} {value}"
-        for field in JOB_FIELDS
-        for value in [getattr(spec, field.name)]
-        if field.kind is Kind.NAME or (field.kind in settings and value != field.default)
-    )
+    names = (f"{f.key} {getattr(spec, f.name)}" for f in JOB_FIELDS if f.kind is Kind.NAME)
+    return ", ".join([*names, *settings_of(spec)])
+
+
+def settings_of(spec: JobSpec, told_apart: Container[str] = _TOLD_APART) -> list[str]:
+    """Its other fields, where they are not the default: `run_limit 60`, `after jobs 3-4`."""
+    texts = []
+    for field in JOB_FIELDS:
+        value = getattr(spec, field.name)
+        if value != field.default and field.kind is not Kind.NAME and field.name not in told_apart:
+            if field.kind is Kind.JOBS:
+                value = jobs_brief([job_id(number) for number in value])
+            texts.append(field.key if value is True else f"{field.key} {value}")
+    return texts
 
 
 def amounts_of(share: Share) -> Amounts:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from xce.core.planes import first_hosts
-from xce.model.decisions import Allocation, CauseKind, Preemption, Reason
+from xce.model.decisions import Allocation, Preemption, Reason
 from xce.model.formatting import count_text
 from xce.model.hostsets import HostSet
 from xce.model.jobs import job_label
 from xce.model.traces import Trace
-from xce.repl.search_text import SearchText
+from xce.repl.search_text import SearchText, candidates_text
 from xce.repl.style import (
+    UNTRIED,
     Page,
     Style,
     amounts_of,
@@ -35,7 +36,10 @@ def trace_lines(trace: Trace, style: Style, full: bool, repeat: bool = True) -> 
     for line in _head(trace):
         page.add(0, line)
     attempt = trace.attempt
-    if trace.reconstructed:
+    if isinstance(trace.outcome, Preemption):
+        for line in _choice_of_victim(trace, style):
+            page.add(1, line)
+    elif trace.reconstructed:
         page.add(1, "reconstructed: it was already running, so its allocation is the recorded one")
     elif attempt is None:
         page.add(1, "no search was made")
@@ -49,6 +53,17 @@ def trace_lines(trace: Trace, style: Style, full: bool, repeat: bool = True) -> 
             first = job_label(trace.pends_with)
             page.add(1, f"tried again after a dispatch; it pends with the reason of job {first}")
     return [*page.finished(), *ending]
+
+
+def _choice_of_victim(trace: Trace, style: Style) -> Iterator[str]:
+    if not (trace.attempt and (search := trace.attempt.preemption)):
+        yield "reconstructed: an event had stopped it, so its preemption is the recorded one"
+        return
+    other = f"job {job_label(trace.attempt.job)}"
+    why = next(victim.why for victim in search.victims if victim.job == trace.job)
+    yield f"{other} did not fit: {style.causes(search.unaided.causes)}"
+    yield f"it fitted with {candidates_text(search)} released"
+    yield f"this job is a victim because, with it put back: {style.causes(why.causes)}"
 
 
 def _head(trace: Trace) -> Iterator[str]:
@@ -97,8 +112,8 @@ def _pend(reason: Reason, style: Style) -> Iterator[str]:
             hosts = " ".join(style.host_runs(listed))
             if more := (cause.hosts ^ listed).bit_count():
                 hosts = f"{hosts} and {more:,} more" if hosts else count_text(more, "host")
-        queue = cause.kind is CauseKind.QUEUE_CLOSED
-        yield f"    {cause_on(cause, hosts)}{', so no host was looked at' * queue}"
+        untried = cause.kind in UNTRIED
+        yield f"    {cause_on(cause, hosts)}{', so no host was looked at' * untried}"
 
 
 def _dispatch(allocation: Allocation, style: Style) -> Iterator[str]:

@@ -12,7 +12,7 @@ from xce.model.decisions import Allocation, Cause, CauseKind, Reason
 from xce.model.fields import amended
 from xce.model.formatting import count_text, first_of, table_lines
 from xce.model.hostsets import HostSet, Planes, groups_of
-from xce.model.jobs import JobId, JobSpec, JobState, job_label
+from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label
 from xce.model.recordings import JobSnapshot, Snapshot
 from xce.model.resources import JOBS, SLOTS
 from xce.model.traces import HostCheck, JobSearch, PartSearch, SharedCheck
@@ -20,7 +20,7 @@ from xce.repl.debugger import Debugger
 from xce.repl.history import History, histories
 from xce.repl.info import absent, standing, unavailable_note
 from xce.repl.job_lists import JobSelection
-from xce.repl.search_text import room_text
+from xce.repl.search_text import hopeless_text, room_text
 from xce.repl.style import (
     Style,
     amounts_of,
@@ -68,11 +68,12 @@ def _by_cause(debugger: Debugger, core: Core) -> Iterator[str]:
     trial.tracer = tracer = RoundTracer(trial.table.jobs.values)
     tracer.watch(iter(()))
     groups: dict[str, list[Job]] = {}
-    for job_class in trial.picker.classes():
-        jobs = list(job_class.pending)
+    for jobs in [list(job_class.pending) for job_class in trial.picker.classes()]:
         trial.try_job(jobs[0])
         if jobs[0].allocation:
-            trial.table.withdraw(jobs[0])
+            trial.table.return_victims()
+            trial.overrule(())
+            trial.decisions.clear()
             trial.account()
         groups.setdefault(_cause_text(tracer.attempts.pop(jobs[0].id, None)), []).extend(jobs)
     rows = [
@@ -95,8 +96,12 @@ def _cause_text(search: JobSearch | None) -> str:
     match search.outcome:
         case str():
             return "a plugin error"
+        case Allocation() if search.preemption:
+            return "nothing: each fits by preempting"
         case Allocation():
             return "nothing: each fits by itself"
+        case Reason(causes) if causes[0].kind is CauseKind.WAITING:
+            return "waiting for another job"
         case Reason(causes):
             bounds = [
                 Cause(check.kind, check.name)
@@ -114,20 +119,26 @@ class _Inquiry:
         self._style = debugger.style
         self._core = core
         self._job = job
+        self._spec = amended(job.spec, after=(), throttle=None)  # those two are told apart
         self._now = core.snapshot()
 
     def lines(self, history: History) -> Iterator[str]:
         spec, now = self._job.spec, self._now
         yield f"asks: {demand_text(spec.tasks, spec.request)}; {owner_text(spec)}"
         yield from unavailable_note(self._core)
+        gate = list(self._gate_lines())
+        yield from gate
         running = tuple(job for job in now.jobs if job.allocation)
-        attempt = self._try(amended(now, jobs=running), spec)
+        attempt = self._try(amended(now, jobs=running), self._spec)
         match attempt.outcome:
             case str():
                 yield f"it gets no decision: {attempt.outcome}"
             case Allocation():
-                known = " that is known" * bool(self._core.table.unaccounted)
+                known = " else" * bool(gate) + " that is known" * bool(self._core.table.unaccounted)
                 placement = self._style.placement(attempt.outcome)
+                victims = attempt.preemption.victims if attempt.preemption else ()
+                if victims:
+                    placement += f", by preempting {jobs_brief([each.job for each in victims])},"
                 yield f"nothing{known} blocks it now: {placement} would do"
             case Reason():
                 if not attempt.parts:
@@ -136,9 +147,30 @@ class _Inquiry:
                     path = path_text(part.choice, part.member)
                     for line in self._obstacles(part, reason):
                         yield f"{path}: {line}" if path else line
+                if attempt.preemption:
+                    yield hopeless_text(attempt.preemption, self._style)
+                elif attempt.parts and (queues := self._job.job_class.preempts):
+                    named = " or ".join(queues)
+                    yield f"preemption does not help: no job of {named} is a candidate"
                 yield from self._prospect(history)
             case _:
                 assert_never(attempt.outcome)
+
+    def _gate_lines(self) -> Iterator[str]:
+        """What keeps it from being tried at all."""
+        spec, table = self._job.spec, self._core.table
+        awaited = [number for number in spec.after if not table.is_gone(number)]
+        texts = (
+            f"job {number} ({_progress_text(table.named(job_id(number)))})" for number in awaited
+        )
+        if awaited:
+            yield f"waiting for {', '.join(first_of(texts, len(awaited), _HOLDERS_NAMED))}"
+        if spec.throttle:
+            elements = table.named(job_id(spec.number))
+            running = [job.id for job in elements if job.state is not JobState.PEND]
+            if len(running) >= spec.throttle:
+                named = jobs_brief(running)
+                yield f"its array is throttled to {spec.throttle:,} at a time; running: {named}"
 
     def _try(self, cluster: Snapshot, spec: JobSpec) -> JobSearch:
         name = self._job.id
@@ -165,8 +197,23 @@ class _Inquiry:
                 yield f"{self._hosts_text(cause.hosts)} closed"
             elif cause.kind is CauseKind.NOT_SELECTED:
                 yield f"{self._hosts_text(cause.hosts)} not selected"
+            elif cause.kind is CauseKind.EXCLUSIVE:
+                yield self._exclusive_text(cause.hosts)
             elif cause.hosts:
                 yield from self._host_shortages(part, cause)
+
+    def _exclusive_text(self, hosts: HostSet) -> str:
+        wants_all = self._spec.exclusive
+        holders = [
+            job
+            for _, job in sorted(self._core.table.jobs.items())
+            if job.allocation and job.allocation.hosts & hosts and (wants_all or job.spec.exclusive)
+        ]
+        named = (f"job {job_label(job.id)} ({job.spec.user})" for job in holders)
+        whom = ", ".join(first_of(named, len(holders), _HOLDERS_NAMED))
+        if wants_all:
+            return f"{self._hosts_text(hosts)} in use, and it is exclusive; used by {whom}"
+        return f"{self._hosts_text(hosts)} held exclusively by {whom}"
 
     def _shared_text(self, check: SharedCheck) -> str:
         wanted, free, total = (
@@ -198,7 +245,7 @@ class _Inquiry:
                     )
 
     def _hosts_text(self, hosts: HostSet) -> str:
-        every = count_text(len(self._now.hosts), "host")
+        every = count_text(len(self._core.cluster.index), "host")
         runs = self._style.host_runs(hosts)
         return f"{hosts.bit_count():,} of {every} ({' '.join(runs[:3])}{' ...' * (len(runs) > 3)})"
 
@@ -220,7 +267,7 @@ class _Inquiry:
 
     def _prospect(self, history: History) -> Iterator[str]:
         idle = amended(self._now, jobs=())
-        attempt = self._try(idle, self._job.spec)
+        attempt = self._try(idle, self._spec)
         if not isinstance(attempt.outcome, Allocation):
             yield self._idle_obstacle(idle, attempt)
         elif overtakers := history.overtakers:
@@ -234,7 +281,7 @@ class _Inquiry:
             yield "it fits once running jobs end"
 
     def _idle_obstacle(self, idle: Snapshot, attempt: JobSearch) -> str:
-        spec = self._job.spec
+        spec = self._spec
         if self._core.cluster.closed or not attempt.parts:
             idle = amended(
                 idle,
@@ -261,11 +308,19 @@ class _Inquiry:
             return not any(check.short for check in part.rechecks)
         if any(check.short and _is_same_anywhere(check) for check in part.shared_checks):
             return True
-        spec = self._job.spec
+        spec = self._spec
         if spec.tasks > total_of(self._core.cluster.slots.total):
             return True
         alone = amended(spec, tasks=part.tasks, request=part.request)
         return self._is_hopeless(idle, self._try(idle, alone))
+
+
+def _progress_text(jobs: Sequence[Job]) -> str:
+    """Of a job that is not gone, from its live elements."""
+    if len(jobs) < 2:
+        return str(jobs[0].state) if jobs else "not submitted so far"
+    pending = sum(job.state is JobState.PEND for job in jobs)
+    return f"{len(jobs) - pending:,} running, {pending:,} pending"
 
 
 def _is_same_anywhere(check: SharedCheck) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, assert_never
 
 from harness.report.html.gauges import Gauges, series_row
 from harness.report.html.table import TableRow, abridged
-from harness.report.html.track import RECORDING, AnyReason, Bar, OneJob, Track
+from harness.report.html.track import RECORDING, AnyReason, Bar, Decided, OneJob, Track
 from harness.report.html.usage import Capacity, UsageHistory
 from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
 from xce.model.decisions import Allocation, Preemption, Reason
@@ -48,7 +48,7 @@ class Chart:
         self.tracks = [Track(name, initial, self._classes, self._tabled) for name in names]
         self.capacity = Capacity(initial)
         self.times: list[int] = []
-        self._past: list[tuple[Sequence[Event], list[Bar]]] = []
+        self._past: list[tuple[Sequence[Event], Decided]] = []
         self._mismatches: list[int] = []
 
     def first_side(self, rounds: Iterable[LiveRound]) -> Iterator[None]:
@@ -84,10 +84,10 @@ class Chart:
     def replay_side(self, rounds: Iterable[ReplayRound]) -> Iterator[None]:
         track, first = self.tracks[1], self.before + 1 - self.rounds.start
         both = zip(self._past, rounds, strict=False)
-        for step, ((events, dispatched), replayed) in enumerate(both, first):
+        for step, ((events, decided), replayed) in enumerate(both, first):
             track.round(step, events, replayed.seen)
             if replayed.mismatch:
-                track.follow(step + 1, dispatched)
+                track.follow(step + 1, decided)
                 self._mismatches += [step] * (step >= 0)
             if step in self.table:
                 self.table[step].sides.append(replayed.seen)
@@ -112,6 +112,7 @@ class Chart:
         places = {job: at for at, job in enumerate(jobs)}
         outcomes = _Outcomes(self.capacity)
         end = len(self.times)
+        submitted, settings = self.tracks[0].submitted, self.tracks[0].settings
 
         def bar_row(bar: Bar) -> tuple[Any, ...]:
             where = None if bar.allocation is None else outcomes.place(bar.allocation)
@@ -143,7 +144,7 @@ class Chart:
             "hosts": list(map(printable, self.capacity.index)),
             "slots": self.capacity.slots(),
             "outOfService": self.capacity.out_of_service,
-            "jobs": [(job_label(job), self.tracks[0].submitted.get(job)) for job in jobs],
+            "jobs": [(job_label(job), submitted.get(job), settings.get(job, "")) for job in jobs],
             "classes": [_class_row(*each[:5]) for each in self._classes],
             "outcomes": outcomes.rows,
             "names": list(dict.fromkeys(track.name for track in self.tracks)),

@@ -263,7 +263,7 @@ class Timeline extends Panel {
     if (!bar) return place;
     const part = bar.isRun || reasonsOf(bar).findLast((each, index) => !index || each.start <= step);
     return [
-      `job ${bar.job.label}`, ...classLines(data.classes[bar.jobClass]), barTitle(bar), spanText(bar),
+      `job ${bar.job.label}`, ...jobLines(bar.job, data.classes[bar.jobClass]), barTitle(bar), spanText(bar),
       (bar.isRun ? hostsText(bar) : part.text || NO_REASON).replace(/(.{300}).+/, "$1…"),
       bar.differs && "the other side differs",
     ];

@@ -25,11 +25,13 @@ function lastAtMost(count, valueAt, wanted) {
 const levelAt = ([when, levels], step) => levels[lastAtMost(when.length, (i) => when[i], step)] ?? null;
 const timeAt = (step) => data.times[clamp(step, 0, steps - 1)];
 
-const jobs = data.jobs.map(([label, submit]) => ({ label, submit, bars: data.sides.map(() => []) }));
+const jobs = data.jobs.map(([label, submit, settings]) => ({ label, submit, settings, bars: data.sides.map(() => []) }));
 const sides = data.sides.map(({ bars: rows, reasons }, index) => {
   const bars = rows.map(([at, jobClass, outcome, start, end, attempt, followed, ending]) => {
     const bar = { job: jobs[at], jobClass, outcome, start, end, attempt, followed, ending, side: index };
     bar.isRun = outcome !== null;
+    const before = bar.job.bars[index].at(-1);
+    bar.isVictim = !bar.isRun && before?.end === start && /^preempted(?!.*as recorded)/.test(before.ending);
     bar.job.bars[index].push(bar);
     return bar;
   });
@@ -40,13 +42,17 @@ const sides = data.sides.map(({ bars: rows, reasons }, index) => {
 // A job's user, queue, project, tasks and request, as they last were.
 const classOf = (job) => data.classes[job.bars.flat().at(-1).jobClass];
 
+const NOT_TRIED = "not tried in the round that preempted it";
+
 // A wait, cut wherever its reason changes. A job's own reason comes before that of its class.
 function reasonsOf(bar) {
-  const reasons = sides[bar.side].reasons, from = Math.max(0, bar.start);
+  const reasons = sides[bar.side].reasons, from = Math.max(0, bar.start + bar.isVictim);
   const lists = [reasons[`job ${bar.job.label}`], reasons[bar.jobClass]].filter(Boolean);
   const placeAt = (list, step) => lastAtMost(list.length, (i) => list[i][0], step);
   const changes = lists.flatMap((list) => list.slice(placeAt(list, from) + 1, placeAt(list, bar.end - 1) + 1));
-  const parts = [];
+  // No PEND of the round that preempts a job stands for it.
+  const parts = bar.isVictim ? [{ start: bar.start, end: bar.end, text: NOT_TRIED, causes: NOT_TRIED }] : [];
+  if (bar.isVictim && from >= bar.end) return parts;
   for (const start of new Set([from, ...changes.map(([step]) => step).sort((a, b) => a - b)])) {
     const spans = lists.map((list) => list[placeAt(list, start)]);
     const [since, outcome, hostsVary] = spans.find((span) => span && span[1] !== null) ?? [];

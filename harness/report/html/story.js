@@ -27,10 +27,11 @@ function barTitle(bar) {
   return `${bar.isRun ? `${attempt} ran` : "Waited"} ${length}${bar.ending && `, then ${bar.ending}`}`;
 }
 
-function classLines(jobClass) {
+function jobLines(job, jobClass) {
   if (!jobClass) return ["It was never submitted."];
   const [user, queue, project, tasks, request] = jobClass;
-  return [`user ${user} · queue ${queue} · project ${project}`, `${counted(+tasks, "task")}${request && ` · ${request}`}`];
+  const owner = `user ${user} · queue ${queue} · project ${project}`;
+  return [owner, `${counted(+tasks, "task")}${request && ` · ${request}`}`, job.settings].filter(Boolean);
 }
 
 function tellReasons(item, bar) {
@@ -59,7 +60,7 @@ function tell(job) {
   story.replaceChildren();
   if (!job) return;
   element(story, "h3", `Job ${job.label}`);
-  for (const line of classLines(classOf(job))) element(story, "p", line, "muted");
+  for (const line of jobLines(job, classOf(job))) element(story, "p", line, "muted");
   if (job.submit !== null) element(story, "p", `Submitted at time ${job.submit}`);
   const teller = Math.max(0, explaining.indexOf(true));
   job.bars.forEach((bars, side) => {

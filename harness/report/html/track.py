@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import TypeAlias, assert_never
 
-from attrs import define, evolve, frozen
+from attrs import Factory, define, evolve, frozen
 
 from harness.report.html.usage import UsageHistory
 from harness.targets.seam import Seen
@@ -19,6 +19,7 @@ from xce.model.hostsets import HostSet
 from xce.model.jobs import JobId, JobSpec, JobState, job_id, job_label, number_of
 from xce.model.plain import PlainAllocation, PlainReason
 from xce.model.recordings import Snapshot
+from xce.repl.style import settings_of
 
 RECORDING = "recording"  # as a side, which has no states of its own
 
@@ -29,6 +30,7 @@ _ENDINGS: dict[type, tuple[JobState, str]] = {
     Requeue: (JobState.PEND, "requeued"),
 }
 _UNDONE = "undone, because the recording decides otherwise"
+_TOLD_APART = "number", "array", "submit", "tasks", "request"
 _without_hosts = attrgetter("kind", "name", "choice", "member")
 
 AnyReason: TypeAlias = Reason | PlainReason
@@ -62,6 +64,14 @@ class ReasonSpan:
     hosts_vary: bool = False  # the causes stay, but later rounds name other hosts
 
 
+@define
+class Decided:
+    """What a round's decisions did to the bars."""
+
+    started: list[Bar] = Factory(list)
+    preempted: dict[JobId, Bar] = Factory(dict)  # the attempts that they ended
+
+
 class Track:
     """`classes` is shared by both sides. In the `exact` steps, other hosts make another reason."""
 
@@ -71,6 +81,7 @@ class Track:
         self.name = name
         self.classes = classes
         self.submitted: dict[JobId, int] = {}
+        self.settings: dict[JobId, str] = {}
         self.usage = UsageHistory()
         self.bars: dict[Bar, None] = {}
         self.reasons: dict[int | OneJob, list[ReasonSpan]] = {}
@@ -78,7 +89,9 @@ class Track:
         self._last_reasons: dict[int | OneJob, AnyReason] = {}
         self._running: dict[JobId, Bar] = {}
         self._waiting: dict[JobId, Bar] = {}
-        self._started: list[Bar] = []  # in the last round
+        self._decided = Decided()  # in the last round
+        self._time = initial.time
+        self._began: dict[JobId, int] = {}  # the time of the last start
         self._endings: dict[JobId, str] = {}  # by this round's events
         self._stopped: dict[JobId, Bar] = {}  # attempts that ended in this round
         self._hosts = initial.host_order()
@@ -95,8 +108,8 @@ class Track:
                 where = job.allocation or Allocation(())
                 self._open(Bar(job.id, self._class[job.id], -1, where, job.attempt))
 
-    def round(self, step: int, events: Sequence[Event], seen: Seen) -> list[Bar]:
-        """Take in a round, and return its dispatches."""
+    def round(self, step: int, events: Sequence[Event], seen: Seen) -> Decided:
+        self._time = seen.time
         implied = self._apply(events, step)
         states = implied if seen.states is None or self.name == RECORDING else seen.states
         for job, state in states.items():
@@ -110,7 +123,7 @@ class Track:
                     self._wait(job, step)
             elif job in self._waiting:
                 self._close(job, step)
-        self._started = []
+        self._decided = decided = Decided()
         reasons: dict[int | OneJob, AnyReason] = {}
         for job, outcome in seen.decisions or ():
             match outcome:
@@ -121,35 +134,47 @@ class Track:
                     else:
                         reasons[job_class] = outcome
                 case Allocation() | PlainAllocation():
-                    self._started.append(self._start(Bar(job, self._class.get(job), step, outcome)))
+                    decided.started.append(
+                        self._start(Bar(job, self._class.get(job), step, outcome))
+                    )
                 case Preemption(for_job):
                     if job in self._running:  # a recording has no states to tell of it
                         self._wait(job, step)
                     if job in self._stopped:
                         whose = "" if for_job is None else f" for job {job_label(for_job)}"
                         self._stopped[job].ending = f"preempted{whose}"
+                        decided.preempted[job] = self._stopped[job]
                 case _:
                     assert_never(outcome)
         if step >= 0:
             self._explain(step, reasons)
             self.usage.round(step, seen, len(self._waiting))
-        return self._started
+        return decided
 
-    def follow(self, step: int, recorded: Iterable[Bar]) -> None:
-        """From this step, let these dispatches stand in place of the last round's own."""
-        given = {bar.job: bar for bar in recorded}
-        for own in self._started:
+    def follow(self, step: int, recorded: Decided) -> None:
+        """From this step, let these decisions stand in place of the last round's own."""
+        given = {bar.job: bar for bar in recorded.started}
+        for own in self._decided.started:
             if own.job in given and given[own.job].allocation == own.allocation:
                 del given[own.job]
             else:
                 self._attempts[own.job] -= 1
                 self._close(own.job, step, _UNDONE)
                 self._wait(own.job, step)
+        for job, bar in self._decided.preempted.items():
+            if job not in recorded.preempted:
+                self._close(job, step, _UNDONE)
+                self._open(evolve(bar, start=step, followed=True, end=None, ending=""))
+        for job, bar in recorded.preempted.items():
+            if job in self._running and job not in self._decided.preempted:
+                self._close(job, step, f"{bar.ending}, as recorded")
+                self._wait(job, step)
         for bar in given.values():
             self._start(evolve(bar, start=step, followed=True, end=None, ending=""))
 
     def _start(self, bar: Bar) -> Bar:
         bar.attempt = self._attempts[bar.job] = self._attempts[bar.job] + 1
+        self._began[bar.job] = self._time
         self._open(bar)
         return bar
 
@@ -171,7 +196,9 @@ class Track:
 
     def _describe(self, jobs: Iterable[JobId], spec: JobSpec) -> None:
         job_class = self.classes.setdefault(_class_of(spec), len(self.classes))
+        settings = " · ".join(settings_of(spec, _TOLD_APART))
         for job in jobs:
+            self.settings[job] = settings
             self._specs[job], self._class[job], self.submitted[job] = spec, job_class, spec.submit
 
     def _apply(self, events: Sequence[Event], step: int) -> Mapping[JobId, JobState]:
@@ -210,7 +237,13 @@ class Track:
                         current = job in self._running and event.attempt >= self._attempts[job]
                         if current and job not in states:
                             states[job], self._endings[job] = _ENDINGS[type(event)]
+                            if isinstance(event, Finish) and self._is_out_of_time(job):
+                                self._endings[job] = "reached its run limit"
         return states
+
+    def _is_out_of_time(self, job: JobId) -> bool:
+        limit = self._specs[job].run_limit
+        return bool(limit and self._time - self._began.get(job, self._time) >= limit)
 
     def _named(self, name: JobId) -> list[JobId]:
         whole = name == job_id(number_of(name))
