@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from attrs import evolve
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.ledger.rules import check_waivers
@@ -144,6 +144,7 @@ SPANS = {
 }
 
 
+@settings(deadline=None)
 @given(
     st.lists(
         st.tuples(
