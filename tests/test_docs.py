@@ -1,4 +1,5 @@
 import re
+import shutil
 from importlib import import_module
 
 import pytest
@@ -10,6 +11,8 @@ WITH_EXAMPLES = [page for page in PAGES if any(block.runs() for block in blocks(
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples_do_what_the_page_says(page, tmp_path):
+    if "--target fluxion  # exit" in page.read_text() and not shutil.which("resource-query"):
+        pytest.skip("Fluxion's resource-query is not on PATH")
     run_examples(page, tmp_path)
 
 
