@@ -185,7 +185,7 @@ class Checker:
             target.timeout = timeout
         seconds = self.round_seconds(job_count(workload) + len(workload.hosts), timeout)
         try:
-            with Watchdog(seconds) as watchdog:
+            with self.targets.build.planted, Watchdog(seconds) as watchdog:
                 for turn in range(self.subject.repeat):
                     if self.targets.second:
                         self.targets.second.turn = turn

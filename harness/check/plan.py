@@ -37,6 +37,7 @@ class SearchPlan:
     workers: int = 1
     variations: Variations | None = None
     keep_going: bool = False  # after a failure, to look for other kinds
+    shrinks: bool = True
     saved: Mapping[str, bytes] = Factory(dict)  # earlier failures' TOML by path, to try first
     known: KnownFailures = Factory(KnownFailures)  # as learnt with the checker that will search
     observability: Any = None  # Hypothesis's setting, in place of the profile's

@@ -92,7 +92,7 @@ def verify(
     wrong: list[WrongSnapshot] = []
     stops: list[RecordingError] = []
     seconds = checker.round_seconds(path.stat().st_size // _BYTES_PER_ITEM)
-    with path.open("rb") as stream, Watchdog(seconds) as watchdog:
+    with path.open("rb") as stream, checker.targets.build.planted, Watchdog(seconds) as watchdog:
         rounds = _replayed(checker, stream, str(path), stops, wrong.append)
         try:
             for batch in watchdog.batches(SIM, rounds, _BATCH):

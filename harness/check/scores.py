@@ -1,7 +1,9 @@
 """How soon the search finds a fault, and how small it shrinks."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from statistics import median
+from time import process_time
 from typing import Any, NamedTuple
 
 from harness.check.checker import Checker
@@ -11,13 +13,14 @@ from harness.check.search import search
 from harness.faults.planting import Fault
 from harness.shrink.order import size_of
 from harness.targets.subject import Subject
+from xce.workload.loading import load_workload
 
 
 class Score(NamedTuple):
     fault: Fault
     seeds: int
     caught: list[Failure]  # one for each seed that found it
-    crashed: int  # seeds on which it first showed as a crash, which does not count
+    crashed: int  # seeds on which it first showed as a crash, which counts only for any property
 
     def figures(self) -> dict[str, Any]:
         """Medians are of the seeds that found it."""
@@ -43,7 +46,7 @@ class Score(NamedTuple):
 
 def checker_for(fault: Fault) -> Checker:
     """With only the property that must catch it, so that no other can get there first."""
-    return Checker(Subject(fault=fault.name, properties=(fault.caught_by,)))
+    return Checker(Subject(fault=fault.name, properties=fault.properties))
 
 
 def score_of(fault: Fault, seeds: range) -> Score:
@@ -55,8 +58,33 @@ def score_of(fault: Fault, seeds: range) -> Score:
             if outcome.interrupted:
                 raise KeyboardInterrupt
             failures += outcome.failures
-    caught = [failure for failure in failures if not failure.finding.crashed]
+    caught = [failure for failure in failures if not (failure.finding.crashed and fault.properties)]
     return Score(fault, len(seeds), caught, len(failures) - len(caught))
+
+
+def default_run(fault: Fault, plan: SearchPlan, witness: Path) -> dict[str, Any]:
+    """What `xce check` finds of a source edit that is in force throughout, as a real bug is.
+
+    After a miss the `witness` is checked, if there is one: where that passes, no property watches.
+    """
+    row = {"name": fault.name, "deep": fault.deep, "seed": plan.seed}
+    with checker_for(fault) as checker:
+        began = process_time()
+        with checker.targets.build.planted:
+            outcome = search(checker, plan)
+        seconds = round(process_time() - began, 2)
+        if outcome.interrupted:
+            raise KeyboardInterrupt
+        on_witness = None
+        if not outcome.finding and witness.exists():
+            seen = checker.check(load_workload(witness).workload).finding
+            on_witness = seen.kind if seen else "passes"
+    return row | {
+        "finding": outcome.finding and outcome.finding.kind,
+        "workloads": outcome.coverage.workloads,
+        "cpu_seconds": seconds,
+        "witness": on_witness,
+    }
 
 
 def middle(values: Iterable[float | None]) -> float | None:

@@ -242,9 +242,12 @@ class _Search:
             self.repeats += 1
         else:
             seconds, progress = self.seconds, self.watcher.shrinking if self.watcher else None
-            failure = investigate(
-                self.checker, drawn.workload, result, drawn.origin, progress, self.deadline
-            )
+            workload, origin = drawn.workload, drawn.origin
+            failure = Failure(workload, result.finding, result.recording, origin, Standing.UNSHRUNK)
+            if self.plan.shrinks:
+                failure = investigate(
+                    self.checker, workload, result, origin, progress, self.deadline
+                )
             examples = self.result.coverage.workloads
             self._add(evolve(failure, examples=examples, search_seconds=seconds))
         if self.result.interrupted:

@@ -25,4 +25,5 @@ def run(args: argparse.Namespace) -> int:
     faulty = partial(
         Timeline, make_core=build.sim_core, driver=build.sim_driver, least_saving=math.inf
     )
-    return debug(args.file, goto=args.goto, commands=args.execute, make_timeline=faulty)
+    with build.planted:
+        return debug(args.file, goto=args.goto, commands=args.execute, make_timeline=faulty)

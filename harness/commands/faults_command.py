@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import argparse
 import json
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.faults.catalogue import all_faults, fault_named
+from harness.faults.catalogue import all_faults, batch_faults, fault_named
 from harness.options import positive_count
 from xce.command import Exit
 from xce.files import Content, add_force_option, check_writable, replacing
 from xce.model.errors import InputError
-from xce.model.formatting import count_text
+from xce.model.formatting import count_text, printable
 
 if TYPE_CHECKING:
     from harness.check.scores import Score
@@ -44,11 +45,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="save each fault's simplest case as DIR/NAME.toml"
     )
+    parser.add_argument(
+        "--batch",
+        type=Path,
+        metavar="FILE",
+        help="measure the source edits in this file: a default run on one seed, with no shrinking",
+    )
     add_force_option(parser.add_argument)
 
 
 def run(args: argparse.Namespace) -> int:
-    faults = [fault_named(name) for name in dict.fromkeys(args.names)] or all_faults()
+    prefix = f"{args.batch}:" if args.batch else ""
+    faults = [fault_named(prefix + name) for name in dict.fromkeys(args.names)]
+    faults = faults or (batch_faults(args.batch) if args.batch else all_faults())
+    if args.batch and not args.list:
+        if args.out:
+            raise InputError("this shrinks nothing, so --out does not apply", "--batch")
+        return _measure_batch(faults, args.batch, args.seeds or 1, args.json)
     if not args.list:
         return _measure(faults, args.seeds or _DEFAULT_SEEDS, args.json, args.out, args.force)
     if args.seeds or args.out:
@@ -106,6 +119,41 @@ def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None, f
                 f"{row['name']} was missed on {count_text(seeds - row['found'], 'seed')}{crashes}"
             )
         print(f"{len(rows) - len(missed)} of {count_text(len(rows), 'fault')} found on every seed")
+    return Exit.FINDING if missed else Exit.AGREE
+
+
+def _measure_batch(faults: list[Fault], batch: Path, seeds: int, as_json: bool) -> Exit:
+    from harness.check.drawing import use_cache_folder
+    from harness.check.plan import SearchPlan
+    from harness.check.scores import default_run
+    from harness.commands.process import set_up_process
+    from harness.corpus.variations import varied_workload
+
+    for fault in faults:
+        fault.build()  # so that a stale one shows at once
+    names = [fault.name.rpartition(":")[2] for fault in faults]
+    width = max(map(len, names))
+
+    def show(name: str, deep: str, seed: object, count: object, seconds: str, text: str) -> None:
+        if not as_json:
+            line = f"{name:{width}}  {deep:4}  {seed:>4}  {count:>9}  {seconds:>6}  {text}"
+            print(printable(line), flush=True)
+
+    use_cache_folder()
+    show("fault", "deep", "seed", "workloads", "CPU s", "finding")
+    rows, missed = [], set()
+    with set_up_process():
+        for (name, fault), seed in product(zip(names, faults, strict=True), range(1, seeds + 1)):
+            plan = SearchPlan(seed, variations=varied_workload, shrinks=False)
+            row = default_run(fault, plan, batch.with_name(f"{name}.toml")) | {"name": name}
+            rows.append(row)
+            if not (text := row["finding"]):
+                missed.add(name)
+                text = f"MISSED (its witness: {row['witness']})" if row["witness"] else "MISSED"
+            seconds = f"{row['cpu_seconds']:.2f}"
+            show(name, "deep" * fault.deep, seed, row["workloads"], seconds, text)
+    found = f"{len(faults) - len(missed)} of {count_text(len(faults), 'fault')} found on every seed"
+    print(json.dumps(rows, indent=2) if as_json else found)
     return Exit.FINDING if missed else Exit.AGREE
 
 

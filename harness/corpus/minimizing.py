@@ -123,7 +123,7 @@ def catchers(fault: Fault, checks: Iterable[EntryCheck], first_only: bool = Fals
     with checker_with(fault) as checker:
         for check in sorted(checks, key=lambda check: check.entry.fault != fault.name):
             if replay_catches(checker, check) or is_catch(
-                checker.check(check.workload, [fault.caught_by]).finding
+                checker.check(check.workload, fault.properties).finding
             ):
                 found.append(check.entry.name)
                 if first_only:

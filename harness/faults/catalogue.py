@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from difflib import get_close_matches
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xce.model.errors import InputError
@@ -30,11 +31,21 @@ def all_faults() -> list[Fault]:
     return list(_faults())
 
 
+def batch_faults(path: Path) -> list[Fault]:
+    """Those of a batch that is not in the catalogue. Each is named `FILE:NAME`."""
+    from harness.faults.edits import read_batch
+
+    return [fault._replace(name=f"{path}:{fault.name}") for fault in read_batch(path)]
+
+
 def fault_named(name: str) -> Fault:
-    for fault in _faults():
-        if fault.name == name:
+    batch, _, own = name.rpartition(":")
+    names = []
+    for fault in batch_faults(Path(batch)) if batch else _faults():
+        names.append(fault.name.rpartition(":")[2])
+        if names[-1] == own:
             return fault
-    close = get_close_matches(name, [fault.name for fault in _faults()], n=1)
+    close = get_close_matches(own, names, n=1)
     advice = f"did you mean {close[0]}?" if close else "`xce faults --list` names them all"
     raise InputError(f"there is no fault {name!r}; {advice}")
 
@@ -42,3 +53,7 @@ def fault_named(name: str) -> Fault:
 def _faults() -> Iterator[Fault]:
     for module in _MODULES:
         yield from import_module(f"harness.faults.{module}").FAULTS
+    from harness.faults.edits import read_batch
+
+    for batch in sorted(Path(__file__).with_name("batches").glob("*.toml")):
+        yield from read_batch(batch)

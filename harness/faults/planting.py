@@ -1,7 +1,7 @@
 """A fault is a subclass of one of the scheduler's classes, which stands in for it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import Flag, auto
 from inspect import isfunction, signature
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +18,8 @@ from xce.sim.driver import SimDriver
 
 _Class = TypeVar("_Class", bound=type)
 
+ANY_PROPERTY = "any"
+
 
 class Build(NamedTuple):
     """`Build()` is the honest scheduler."""
@@ -26,14 +28,20 @@ class Build(NamedTuple):
     sim_core: CoreFactory = make_core
     normal_driver: type[NormalDriver] = NormalDriver
     sim_driver: type[SimDriver] = SimDriver
+    planted: AbstractContextManager[None] = nullcontext()  # inside it, a source edit is in force
 
 
 class Fault(NamedTuple):
     name: str
     summary: str
-    caught_by: str  # the property that must catch it
+    caught_by: str  # the property that must catch it, or `ANY_PROPERTY`
     build: Callable[[], Build]
     deep: bool = False  # it needs three features to meet, or a backlog of 20 jobs
+
+    @property
+    def properties(self) -> tuple[str, ...]:
+        """Those to check. None means all."""
+        return () if self.caught_by == ANY_PROPERTY else (self.caught_by,)
 
 
 class Side(Flag):

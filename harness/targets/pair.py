@@ -32,6 +32,8 @@ class Targets:
         if subject.fault and subject.live and subject.replay:
             raise InputError("it is planted in our own drivers, and neither would run", "--fault")
         self.build = build or build_of(subject.fault)
+        if subject.against == OUR_NAME and self.build.planted is not Build().planted:
+            raise InputError("a source edit would be in both schedulers", "--against")
         self.live: LiveTarget = BuiltinLive(self.build)
         self.replay: ReplayTarget | None = BuiltinReplay(self.build)  # none: it has no such mode
         self.other: LiveTarget | None = None  # which `--against` names

@@ -82,7 +82,7 @@ def serve(fault: str) -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr  # a driver may print
     build = build_of(fault)
-    with suppress(EOFError, BrokenPipeError):
+    with build.planted, suppress(EOFError, BrokenPipeError):
         while True:
             recording, seconds = pickle.load(requests)
             output = BytesIO()

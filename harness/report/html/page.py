@@ -62,7 +62,7 @@ def workload_page(
     rerun = _rerun_to_draw(targets, workload, finding)
     sides = rerun.sides if rerun else ("live", "replay")
     chart = Chart(initial_snapshot(workload), sides, _round_of(finding), rounds)
-    with TemporaryFile() as recording, _watchdog(finding) as watchdog:
+    with TemporaryFile() as recording, targets.build.planted, _watchdog(finding) as watchdog:
         with closing(targets.live.play(workload, recording)) as played:
             first = _comparable(rerun or targets, played)
             stops = [watchdog.run(LIVE, chart.first_side(first)).failure]
@@ -116,7 +116,11 @@ class RecordingPage:
     def text(self, targets: Targets, path: Path, caption: Caption) -> str:
         """`path` is the source as a recording."""
         chart, stop = self._chart, None
-        with path.open("rb") as stream, _watchdog(caption.finding) as watchdog:
+        with (
+            path.open("rb") as stream,
+            targets.build.planted,
+            _watchdog(caption.finding) as watchdog,
+        ):
             reader = RecordingReader(stream, str(path))
             initial = _initial(reader)
             if chart and self._agrees and not (caption.finding or targets.not_compared()):
