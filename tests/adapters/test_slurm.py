@@ -1,6 +1,5 @@
 """The adapter on the installed Slurm. Each run starts a private cluster."""
 
-import json
 import os
 import shlex
 import signal
@@ -13,7 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.adapters.slurm.cluster import find_programs
+from harness.adapters.slurm.installation import find_programs
+from harness.check.checker import Checker
+from harness.targets.subject import Subject
+from xce.workload.toml_reader import parse_workload
 
 try:
     PROGRAMS = find_programs(None)
@@ -94,49 +96,40 @@ def wrapped(scratch, line):
     [("stop", "SIGTERM"), ("kill", "SIGKILL"), ("reconfigure", "scontrol reconfigure")],
 )
 def test_a_restart_changes_nothing(scratch, how, sign):
+    """Nor does the user's own cluster, any of whose settings would fail every submission."""
+    (scratch / ".slurm").mkdir()
+    (scratch / ".slurm" / "defaults").write_text("reservation=absent\n")
+    (scratch / "site.conf").write_text("this is no slurm.conf\n")
+    site = {"SLURM_CONF": str(scratch / "site.conf"), "SBATCH_RESERVATION": "absent"}
     workload = CONTENTION + "probes = { restarts = [1] }"
-    status, output = check(scratch, workload, "--target", f"slurm --restart {how} --keep kept")
+    target = f"slurm --restart {how} --keep kept"
+    status, output = check(scratch, workload, "--target", target, **site, HOME=str(scratch))
     assert status == 0, output
     commands = [path.read_text() for path in scratch.glob("kept/*/commands")]
     assert sorted(text.count(sign) for text in commands) == [0, 1]
 
 
-def test_the_users_own_cluster_is_left_alone(scratch):
-    """Any of these would fail every submission."""
-    (scratch / ".slurm").mkdir()
-    (scratch / ".slurm" / "defaults").write_text("partition=absent\n")
-    (scratch / "site.conf").write_text("this is no slurm.conf\n")
-    site = {"SLURM_CONF": str(scratch / "site.conf"), "SBATCH_RESERVATION": "absent"}
-    words = "--target", "slurm", "--property", "accounting"
-    status, output = check(scratch, TWO_LICENCES, *words, **site, HOME=str(scratch))
-    assert status == 0, output
+def result_of(target, text):
+    """Without shrinking, which takes some tens of runs."""
+    with Checker(Subject(live=target, replay=target)) as checker:
+        return checker.check(parse_workload(text, "test"))
 
 
 def test_state_that_is_wiped_at_a_restart_is_found(scratch):
-    target = wrapped(scratch, "rm -rf state/*")
-    workload = """
-    format = 2
-    hosts = [{ name = "n1", slots = 1 }]
-    jobs = [{ id = 1, runtime = 1 }]
-    """
-    status, output = check(scratch, workload, "--target", target, "--property", "restart")
-    assert status == 1, output
-    assert "job 1, which nobody ended, is unknown to Slurm" in output
+    finding = result_of(wrapped(scratch, "rm -rf state/*"), CONTENTION).finding
+    assert finding.property_name == "restart"
+    assert "job 1, which nobody ended, is unknown to Slurm" in repr(finding)
 
 
 def test_a_licence_too_many_is_found(scratch):
     target = wrapped(scratch, "sed -i s/^Licenses=l1:1/Licenses=l1:2/ slurm.conf")
-    status, output = check(scratch, TWO_LICENCES, "--target", target, "--json")
-    assert status == 1, output
-    [failure] = json.loads(output[output.index("{") :])["failures"]
-    assert "shared lic" in json.dumps(failure)
+    assert result_of(target, TWO_LICENCES).finding.what == "overdrawn shared"
 
 
 def test_a_cluster_that_will_not_start_is_inconclusive(scratch):
-    target = wrapped(scratch, "echo no room >&2; exit 1")
-    status, output = check(scratch, TWO_LICENCES, "--target", target)
-    assert status == 3, output
-    assert "slurmctld exited with status 1: no room" in output
+    result = result_of(wrapped(scratch, "echo no room >&2; exit 1"), TWO_LICENCES)
+    assert not result.finding
+    assert "slurmctld exited with status 1: no room" in result.gaps[0]
 
 
 def test_a_line_that_slurm_cannot_read_is_bad_input(scratch):

@@ -2,5 +2,6 @@
 
 `adapter` speaks the protocol. It has `requests` put jobs into Slurm's terms, and `jobs` submit,
 end and follow them. `cluster` runs the daemons and steps the scheduler, from the files that
-`configuration` writes and inside what `isolation` sets up. `status` reads Slurm's answers.
+`configuration` writes and inside what `isolation` sets up. `installation` finds the programs, and
+`status` reads their answers.
 """

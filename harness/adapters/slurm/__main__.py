@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from harness.adapters.slurm.adapter import HELLO, Slurm
-from harness.adapters.slurm.cluster import Unrepeatable, check_settings, find_programs
 from harness.adapters.slurm.configuration import why_refused
-from harness.adapters.slurm.isolation import Isolation, listens_on_loopback
+from harness.adapters.slurm.installation import find_programs, why_unfit
+from harness.adapters.slurm.isolation import Isolation
 from harness.jsonl.serving import serve
 
 
@@ -20,17 +20,8 @@ def main() -> None:
     except LookupError as missing:
         sys.exit(str(missing))
     isolation = Isolation()
-    if not listens_on_loopback():
-        sys.exit(
-            "Slurm would listen on the address of this host's name, which is not loopback, and this"
-            " system allows no private network. Allow user namespaces, or give the name a"
-            " 127.x.x.x address in /etc/hosts."
-        )
-    if options.conf:
-        try:
-            check_settings(programs, options.conf)
-        except Unrepeatable as refusal:
-            sys.exit(f"--conf: {refusal}")
+    if cause := why_unfit(programs, options.conf):
+        sys.exit(cause)
     hello = dict(HELLO)
     hello["features"] = [name for name in hello["features"] if name not in options.without]
     hello["restarts"] = options.restart or hello["restarts"]

@@ -77,7 +77,7 @@ class Slurm:
                 run.cluster.stop()
                 if self.keep:
                     _keep(run.cluster, self.keep)
-        except (Unrepeatable, Refused) as trouble:
+        except (Unrepeatable, Refused, OSError) as trouble:
             yield {"type": "inconclusive", "reason": str(trouble)}
         except (Crashed, Lost) as fault:
             unavailable = dict.fromkeys(HELLO["observations"]) | {"errors": [str(fault)]}
@@ -125,10 +125,8 @@ class Run:
         self._logged = 0  # lines
 
     def start(self) -> None:
-        nodes = self.configuration.nodes.values()
-        if len(nodes) > requests.MOST_NODES or any(
-            node.cpus > requests.MOST_CPUS for node in nodes
-        ):
+        cpus = [node.cpus for node in self.configuration.nodes.values()]
+        if len(cpus) > requests.MOST_NODES or max(cpus, default=0) > requests.MOST_CPUS:
             most = f"{requests.MOST_NODES} hosts of {requests.MOST_CPUS:,} slots"
             raise Unrepeatable(f"a private cluster has at most {most}")
         self.cluster.start()
@@ -225,13 +223,11 @@ class Run:
 
     def _observation(self, round_line: Message) -> Message:
         status, live = self.jobs.status(), self.jobs.live
-        before, self._states = (
-            self._states,
-            {e: "RUN" if j.is_running else "PEND" for e, j in live.items()},
-        )
+        before = self._states
+        self._states = {e: "RUN" if job.is_running else "PEND" for e, job in live.items()}
         names = {job.id.partition("_")[0]: name for (name, _), job in live.items()}
-        logged = "\n".join(self.cluster.log()[self._logged :])
-        self._logged += logged.count("\n") + bool(logged)
+        logged = self.cluster.log()[self._logged :]
+        self._logged += len(logged)
         now = dict.fromkeys(before, "GONE") | self._states
         return {
             "type": "observation",
@@ -246,7 +242,7 @@ class Run:
             },
             "states": {label(e): state for e, state in now.items() if before.get(e) != state},
             "state": {label(e): _standing(status.jobs[e].fields, names) for e in live},
-            "errors": _MISCOUNT.findall(logged)[:1],
+            "errors": _MISCOUNT.findall("\n".join(logged))[:1],
         }
 
 

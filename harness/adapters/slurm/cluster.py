@@ -10,28 +10,24 @@ import os
 import re
 import select
 import shlex
-import shutil
 import signal
 import subprocess
-import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from harness.adapters.slurm.configuration import GATE, Configuration
+from harness.adapters.slurm.installation import environment
 from harness.adapters.slurm.isolation import free_ports
 from harness.adapters.slurm.status import QUESTIONS, Status
 
 T = TypeVar("T")
 
-_SLURM = "slurmctld", "slurmd", "salloc", "sbatch", "scancel", "scontrol", "sdiag"
 _GATE_JOB = f"--job-name={GATE}", f"--partition={GATE}", "--mem=1"
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _REGISTRATIONS = re.compile(r"MESSAGE_NODE_REGISTRATION_STATUS.*?count:(\d+)")
 _LONGEST_WAIT_SECONDS = 90
-_LOG_LINES_SHOWN = 12
 
 
 class Unrepeatable(Exception):
@@ -44,44 +40,6 @@ class Refused(Exception):
 
 class Crashed(Exception):
     """slurmctld died, or would not come back."""
-
-
-def find_programs(prefix: Path | None) -> dict[str, str]:
-    """The path of each, or a `LookupError` that says what to install."""
-    usual = f"{os.environ.get('PATH', '')}:{_SYSTEM_PATH}"
-    within = f"{prefix.absolute()}/sbin:{prefix.absolute()}/bin" if prefix else usual
-    found = {name: shutil.which(name, path=within) for name in _SLURM}
-    found["munged"] = shutil.which("munged", path=f"{within}:{usual}")
-    if missing := [name for name, path in found.items() if not path]:
-        where = f"in {prefix}/bin or {prefix}/sbin" if prefix else "on the PATH"
-        raise LookupError(
-            f"cannot find {', '.join(missing)} {where}. Install Slurm and MUNGE, on Debian"
-            " or Ubuntu with `apt-get install slurmctld slurmd slurm-client munge`, or name an"
-            ' installation with --target "slurm --prefix DIR". No service needs to run.'
-        )
-    return {name: os.path.abspath(path) for name, path in found.items() if path}
-
-
-def environment(folder: Path) -> dict[str, str]:
-    """Nothing of the user's, whose SLURM_*, SBATCH_* and ~/.slurm belong to another cluster."""
-    libraries = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
-    return libraries | {
-        "PATH": _SYSTEM_PATH,
-        "HOME": str(folder),
-        "TMPDIR": str(folder),
-        "SLURM_CONF": str(folder / "slurm.conf"),
-        "SLURM_BITSTR_LEN": "0",  # never shorten a list of array indexes
-    }
-
-
-def check_settings(programs: dict[str, str], lines: Sequence[str]) -> None:
-    """Have Slurm read a slurm.conf with these lines. Nothing is started."""
-    with tempfile.TemporaryDirectory() as name:
-        Configuration(lines).write(Path(name), (1, 2))
-        command = [programs["scontrol"], "show", "hostnames", GATE]
-        read = subprocess.run(command, env=environment(Path(name)), capture_output=True, text=True)
-    if read.returncode:
-        raise Unrepeatable(read.stderr.strip().replace(f"{name}/", ""))
 
 
 class Latch:
@@ -108,7 +66,11 @@ class Latch:
 
     def is_deserted(self) -> bool:
         """Whether the script that had arrived is gone."""
-        return self._pipe is None or bool(select.select([self._pipe], [], [], 0)[0])
+        if self._pipe is None:
+            return True
+        watch = select.poll()
+        watch.register(self._pipe, select.POLLERR)
+        return bool(watch.poll(0))
 
     def release(self) -> None:
         if self._pipe is not None:
@@ -131,8 +93,6 @@ class Cluster:
 
     def start(self) -> None:
         folder = self.folder
-        if not re.fullmatch(r"[\w/.+-]{1,70}", str(folder), re.ASCII):
-            raise Unrepeatable("Slurm needs a short, plain path for its sockets; set TMPDIR to one")
         self.write_configuration()
         (folder / f"{GATE}.sh").write_text(f"#!/bin/sh\nread _ <{folder}/{GATE}.pipe\nexit 0\n")
         (folder / f"{GATE}.sh").chmod(0o700)
@@ -172,7 +132,11 @@ class Cluster:
         """Once nothing is about to change."""
 
         def settled() -> Status | None:
-            status = Status(self._ask("scontrol", "--details", "--oneliner", lines=QUESTIONS))
+            said = self._ask("scontrol", "--details", "--oneliner", lines=QUESTIONS)
+            try:
+                status = Status(said)
+            except (KeyError, ValueError) as error:
+                raise Unrepeatable(f"this Slurm's scontrol cannot be read: {error!r}") from None
             return status if status.is_settled() else None
 
         return self.until("the cluster to settle", settled, pause=0.03)
@@ -266,11 +230,11 @@ class Cluster:
         for name, daemon in self._daemons.items():
             if (status := daemon.poll()) is not None:
                 how = f"got signal {-status}" if status < 0 else f"exited with status {status}"
-                ending = "\n".join(self.log(name)[-_LOG_LINES_SHOWN:])
+                last = "".join(self.log(name)[-1:])
                 is_own = name == "slurmctld" and self._has_started and status != -signal.SIGKILL
-                if is_own and "Address already in use" not in ending:
-                    raise Crashed(f"slurmctld {how}. Its log ends:\n{ending}")
-                raise Unrepeatable(f"{name} {how}: {ending.splitlines()[-1] if ending else ''}")
+                if is_own and "Address already in use" not in last:
+                    raise Crashed(f"slurmctld {how}" + f": {last}" * ("fatal" in last))
+                raise Unrepeatable(f"{name} {how}: {last}")
 
     def _registrations(self) -> int:
         return sum(map(int, _REGISTRATIONS.findall(self._ask("sdiag"))))

@@ -20,6 +20,7 @@ _RESERVED = re.compile(
     re.IGNORECASE,
 )
 _SCHEDULER_PARAMETERS = re.compile(r"schedulerparameters\s*=\s*(\S*)", re.IGNORECASE)
+_TIMED = re.compile("bf_interval|defer|reduce_completing_frag", re.IGNORECASE)
 
 # One pass tries every job, and a job that does not fit holds no other back.
 _WHOLE_PASSES = (
@@ -91,7 +92,7 @@ class Configuration:
     partitions: dict[str, Partition] = Factory(dict)
     licences: dict[str, int] = Factory(dict)
 
-    def write(self, folder: Path, ports: Sequence[int]) -> None:
+    def lines(self, folder: Path, ports: Sequence[int]) -> list[str]:
         """`ports` are for slurmctld, the gate and each node."""
         user = pwd.getpwuid(os.geteuid()).pw_name
         lines = _SETTINGS.format(folder=folder, port=ports[0], user=user).splitlines()
@@ -99,10 +100,9 @@ class Configuration:
             lines.append("Licenses=" + ",".join(f"{n}:{c}" for n, c in self.licences.items()))
         if any(partition.is_preemptible for partition in self.partitions.values()):
             lines += ["PreemptType=preempt/partition_prio", "PreemptMode=REQUEUE"]
-        theirs = [match[1] for match in map(_SCHEDULER_PARAMETERS.match, self.added) if match]
+        theirs = _SCHEDULER_PARAMETERS.findall("\n".join(self.added))
         # Slurm takes the last of two lines, but the first of two parameters.
         lines += [*self.added, "SchedulerParameters=" + ",".join([*theirs, _WHOLE_PASSES])]
-        gres = ["AutoDetect=off"]
         for (name, node), port in zip(
             {GATE: Node(1, 1), **self.nodes}.items(), ports[1:], strict=True
         ):
@@ -112,11 +112,6 @@ class Configuration:
                 + f" Gres=gpu:{node.gpus}"
                 * bool(node.gpus)
             )
-            if node.gpus:  # Slurm ignores a GPU that has no file
-                gres.append(f"NodeName={name} Name=gpu File={folder}/gpu[0-{node.gpus - 1}]")
-                for number in range(node.gpus):
-                    with suppress(FileExistsError):
-                        (folder / f"gpu{number}").symlink_to(os.devnull)
         lines.append(f"PartitionName={GATE} Nodes={GATE} PriorityTier=0 State=UP")
         for name, partition in self.partitions.items():
             lines.append(
@@ -125,6 +120,16 @@ class Configuration:
                 + " PreemptMode=OFF"
                 * (not partition.is_preemptible)
             )
+        return lines
+
+    def write(self, folder: Path, ports: Sequence[int]) -> None:
+        lines, gres = self.lines(folder, ports), ["AutoDetect=off"]
+        for name, node in self.nodes.items():
+            if node.gpus:  # Slurm ignores a GPU that has no file
+                gres.append(f"NodeName={name} Name=gpu File={folder}/gpu[0-{node.gpus - 1}]")
+            for number in range(node.gpus):
+                with suppress(FileExistsError):
+                    (folder / f"gpu{number}").symlink_to(os.devnull)
         files = {
             "slurm.conf": lines,
             f"{GATE}.conf": [*lines, f"Epilog={folder}/{GATE}.sh"],
@@ -142,6 +147,6 @@ def why_refused(line: str) -> str | None:
     for word in re.finditer(r"(?<!\S)\S", line):
         if reserved := _RESERVED.match(line, word.start()):
             return f"{reserved[0].rstrip('= ')} belongs to the private cluster, and cannot be set"
-    if (match := _SCHEDULER_PARAMETERS.match(line)) and "bf_interval" in match[1].lower():
-        return "backfill runs by the clock, so it cannot be stepped"
+    if timed := _TIMED.search(",".join(_SCHEDULER_PARAMETERS.findall(line))):
+        return f"with {timed[0]}, the scheduler cannot be stepped"
     return None

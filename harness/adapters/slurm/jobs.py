@@ -177,6 +177,10 @@ class Jobs:
         """Let Slurm decide. It gives the jobs that were stopped, each with the job that started in
         its place, and the jobs that started.
         """
+        if self.status().having("RUNNING").keys() - {
+            e for e, j in self.live.items() if j.is_running
+        }:
+            raise Unrepeatable("Slurm started a job while its scheduler was held back")
         self._make_eligible()
         causes = self._run_passes()
         jobs = self.status().jobs
