@@ -97,13 +97,11 @@ def wrapped(scratch, line):
 )
 def test_a_restart_changes_nothing(scratch, how, sign):
     """Nor does the user's own cluster, any of whose settings would fail every submission."""
-    (scratch / ".slurm").mkdir()
-    (scratch / ".slurm" / "defaults").write_text("reservation=absent\n")
     (scratch / "site.conf").write_text("this is no slurm.conf\n")
     site = {"SLURM_CONF": str(scratch / "site.conf"), "SBATCH_RESERVATION": "absent"}
     workload = CONTENTION + "probes = { restarts = [1] }"
     target = f"slurm --restart {how} --keep kept"
-    status, output = check(scratch, workload, "--target", target, **site, HOME=str(scratch))
+    status, output = check(scratch, workload, "--target", target, **site)
     assert status == 0, output
     commands = [path.read_text() for path in scratch.glob("kept/*/commands")]
     assert sorted(text.count(sign) for text in commands) == [0, 1]

@@ -84,6 +84,7 @@ def test_jobs_without_memory_never_add_up_to_any():
         "KillWait=1 AccountingStorageHost=elsewhere",
         "KillWait=1\nStateSaveLocation=/var/spool",
         "NodeName=n9",
+        "CliFilterPlugins=user_defaults",  # which would read ~/.slurm
         "SchedulerParameters=bf_interval=1",
     ],
 )

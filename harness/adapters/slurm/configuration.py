@@ -13,7 +13,8 @@ GATE = "gate"  # the node and the partition of the job that holds the scheduler 
 
 # Lines that would reach outside the private cluster, or take the stepping out of our hands.
 _RESERVED = re.compile(
-    r"include\b|(accountingstorage\w*|auth\w*|backup\w*|clustername|communicationparameters"
+    r"include\b|(accountingstorage\w*|auth\w*|backup\w*|clifilterplugins|clustername"
+    r"|communicationparameters"
     r"|completewait|control(addr|machine)|credtype|downnodes|frontendname|jobcomp\w*|minjobage"
     r"|plugstackconfig|slurm(ctld|d)(addr|host|port|pidfile|logfile|spooldir|user)"
     r"|slurmschedlogfile|slurmuser|statesavelocation|(node|partition)name(?!\s*=\s*default\b))\s*=",
