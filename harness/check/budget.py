@@ -1,4 +1,4 @@
-"""How much the costly properties may spend on one input.
+"""How much the costly properties may spend on one input, and on a search.
 
 Budgets are in steps, not seconds, so a check does the same on every machine. `equivalence` and
 `accounting` have none: they hold in every round.
@@ -7,7 +7,9 @@ Budgets are in steps, not seconds, so a check does the same on every machine. `e
 from collections.abc import Iterator
 
 from harness.check.playing import job_count
+from harness.properties.registry import SEARCH_SHARES
 from harness.targets.seam import LiveRound
+from harness.targets.subject import Subject
 from xce.model.fields import amended
 from xce.workload.validation import without_unknown_names
 from xce.workload.values import Workload
@@ -20,10 +22,26 @@ SAMPLE_STEPS = 4000
 WHOLE_MODEL_STEPS = 1_000_000
 SAMPLE_MODEL_STEPS = 100_000
 
+WHOLLY_CHECKED = 40
+"""A search's first workloads get every property, since most bugs show in them."""
+
+_GOLDEN_RATIO = 40_503  # of 2 ** 16: its multiples spread evenly, in step with no period
 _ROUND_STEPS = 10
 _SETUP_STEPS = 200  # for the replays and the debugger session of one window
 _HOSTS_PER_STEP = 8
 _STEPS_OF_JOB_THAT_RUNS = 4  # its submission, dispatch, acknowledgement and end
+
+
+def left_out(subject: Subject, number: int | None) -> list[str]:
+    """The properties that a search spares its generated workload of this number.
+
+    A smaller share lies within a larger one, so that properties still share their replays.
+    """
+    is_outside = subject.live or subject.replay or subject.against
+    if is_outside or subject.properties or subject.thorough or (number or 0) < WHOLLY_CHECKED:
+        return []
+    place = (number or 0) * _GOLDEN_RATIO % 2**16 / 2**16
+    return [name for name, share in SEARCH_SHARES.items() if place >= share]
 
 
 def sample_model_steps(workload: Workload) -> int:

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from attrs import Factory, asdict, define, evolve, frozen
 
-from harness.check.checker import Result
 from harness.check.marks import SHARES, Mark
 from harness.check.plan import Drawn
 from harness.check.playing import job_count
+from harness.check.result import Result, sample_lines
 from xce.model.formatting import count_text
 
 
@@ -93,10 +93,6 @@ class Coverage:
     def totals(self) -> str:
         varied = f" ({self.variations:,} varied from the corpus)" if self.variations else ""
         counts = count_text(self.rounds, "round"), count_text(self.jobs, "job")
-        sampled = "".join(
-            f", {name} sampled in {1 - unseen / self.rounds:.2%} of the rounds"
-            for name, unseen in self.unseen.items()
-        )
         parted = "".join(
             f", {name} ended at a choice of other hosts in {count_text(count, 'workload')}"
             for name, count in self.parted.items()
@@ -105,7 +101,11 @@ class Coverage:
         if self.hidden_jobs:
             known += f", which left {self.hidden_jobs / self.jobs:.0%} of the jobs partly checked"
         workloads = count_text(self.workloads, "workload")
-        return f"{workloads}{varied}, {', '.join(counts)}{sampled}{parted}{known}"
+        return f"{workloads}{varied}, {', '.join(counts)}{parted}{known}"
+
+    def sample_lines(self) -> list[str]:
+        seen = {name: self.rounds - unseen for name, unseen in self.unseen.items() if unseen}
+        return sample_lines(seen, self.rounds)
 
     def shares(self, only_hit: bool) -> list[str]:
         """Of an outside scheduler, a mark that was never hit may be one that cannot be seen."""

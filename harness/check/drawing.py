@@ -133,8 +133,8 @@ class Drawer:
         if may_vary and plan.variations and (number + 1) % _PER_VARIATION == 0:
             varied = plan.variations(block, plan.seed, number, self.features)
             if varied and (self.resources is None or resources_of(varied[1]) <= self.resources):
-                return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True)
-        return Drawn(decode_workload(block, self.features, self.resources), origin)
+                return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True, number)
+        return Drawn(decode_workload(block, self.features, self.resources), origin, number=number)
 
     def _is_new(self, workload: Workload) -> bool:
         """Each run of a user's strategy begins with the same, simplest workload."""

@@ -10,7 +10,10 @@ from typing import Any, TypeAlias
 
 from attrs import Factory, evolve, frozen
 
+from harness.check.budget import left_out
+from harness.check.checker import Checker
 from harness.check.known import KnownFailures
+from harness.check.result import Result
 from strategies.features import Features
 from xce.workload.values import Workload
 
@@ -26,6 +29,7 @@ class Drawn:
     workload: Workload
     origin: str
     is_variation: bool = False
+    number: int | None = None  # of one that we generated
 
 
 @frozen
@@ -55,6 +59,16 @@ class SearchPlan:
             return (range(max(n, own.start), min(n + CHUNK, own.stop)) for n in starts)
         number, shards = self.shard
         return (range(n, n + CHUNK) for n in count((number - 1) * CHUNK, shards * CHUNK))
+
+    def check(
+        self, checker: Checker, drawn: Drawn, hurry: float, *, may_wait: bool = True
+    ) -> Result:
+        """By the properties whose turn it is. The others count as having seen none of it."""
+        spared = left_out(checker.subject, drawn.number)
+        names = [name for name in checker.properties if name not in spared] if spared else ()
+        result = self.known.check(checker, drawn.workload, names, may_wait=may_wait, hurry=hurry)
+        result.sampled |= dict.fromkeys(spared, 0)
+        return result
 
     def part(self, number: int, parts: int) -> "SearchPlan":
         """One of several plans that share this one's workloads out among them."""

@@ -1,6 +1,6 @@
 """What came of a check, and the one rule that turns it into a verdict."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -105,16 +105,7 @@ class Result:
 
     def sample_lines(self) -> list[str]:
         """The share of the rounds that each property saw, where that is not all."""
-        alike: dict[int, list[str]] = {}
-        for name, count in self.sampled.items():
-            alike.setdefault(count, []).append(name)
-        lines = [
-            f"sampled in {count:,} of {count_text(self.rounds, 'round')}"
-            f" ({count / self.rounds:.2%}): {', '.join(names)}"
-            for count, names in alike.items()
-        ]
-        lines += ["--thorough checks every property in every round"] * bool(lines)
-        return lines + [
+        return sample_lines(self.sampled, self.rounds) + [
             f"{name} was compared only up to round {number}, where other hosts were chosen"
             for name, number in self.parted.items()
         ]
@@ -170,6 +161,19 @@ class Result:
             self.finding = verdict._replace(property_name=name)
         elif isinstance(verdict, Inconclusive):
             self.inconclusive[name] = verdict.reason
+
+
+def sample_lines(seen: Mapping[str, int], rounds: int) -> list[str]:
+    """For the properties that have `seen` only so many of the rounds."""
+    alike: dict[int, list[str]] = {}
+    for name, count in seen.items():
+        alike.setdefault(count, []).append(name)
+    lines = [
+        f"sampled in {count:,} of {count_text(rounds, 'round')}"
+        f" ({count / rounds:.2%}): {', '.join(names)}"
+        for count, names in alike.items()
+    ]
+    return lines + ["--thorough checks every property in every round"] * bool(lines)
 
 
 def worst(statuses: Collection[Exit]) -> Exit:

@@ -5,7 +5,7 @@ or in workers. It counts the repeats of known failures, and shrinks the first of
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
 from time import perf_counter
@@ -155,11 +155,9 @@ class _Search:
             result = self.plan.known.check(self.checker, workload)  # as strictly as a file
             self._judge(Drawn(workload, f"the saved failure {path}"), result)
 
-    def _result(
-        self, workload: Workload, only: Sequence[str] = (), may_wait: bool = True
-    ) -> Result:
-        known = self.plan.known
-        return known.check(self.checker, workload, only, may_wait=may_wait, hurry=self.deadline)
+    def _checked(self, drawn: Drawn, may_wait: bool = True) -> Checked:
+        result = self.plan.check(self.checker, drawn, self.deadline, may_wait=may_wait)
+        return Checked.of(drawn, result)
 
     def _draw(self) -> None:
         if self.checker.side_by_side:
@@ -184,8 +182,7 @@ class _Search:
             if not coming:
                 return
             side_by_side.expect(Check(drawn.workload) for drawn in coming)
-            drawn = coming.popleft()
-            self._take(Checked.of(drawn, self._result(drawn.workload)))
+            self._take(self._checked(coming.popleft()))
 
     def _use_workers(self, done: int, chunks: Iterator[range]) -> None:
         first = list(islice(chunks, self.plan.workers))
@@ -212,7 +209,7 @@ class _Search:
 
     def _check(self, drawn: Drawn) -> None:
         defers = len(self.deferred) < self.to_defer
-        checked = Checked.of(drawn, self._result(drawn.workload, may_wait=not defers))
+        checked = self._checked(drawn, may_wait=not defers)
         report_events(checked)
         self._take(checked)
         if defers and not (checked.failed or checked.known):
@@ -222,8 +219,9 @@ class _Search:
 
     def _check_deferred(self) -> None:
         deferred, self.deferred, self.to_defer = self.deferred, [], 0
+        known, only = self.plan.known, (_WITH_SECOND_PROCESS,)
         for drawn in deferred:
-            self._judge(drawn, self._result(drawn.workload, (_WITH_SECOND_PROCESS,)))
+            self._judge(drawn, known.check(self.checker, drawn.workload, only, hurry=self.deadline))
 
     def _take(self, checked: Checked) -> None:
         self.result.coverage.add(checked)

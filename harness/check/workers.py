@@ -103,7 +103,7 @@ def _work(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it closes its targets
 
     def check(drawn: Drawn) -> None:
-        checked = Checked.of(drawn, plan.known.check(checker, drawn.workload, hurry=inf))
+        checked = Checked.of(drawn, plan.check(checker, drawn, inf))
         report_events(checked)
         sender.send(checked)
         if checked.failed and not plan.keep_going:

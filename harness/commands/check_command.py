@@ -147,7 +147,8 @@ class _Run:
             self._say(*coverage.marks_table(outside), "", *coverage.shares(outside), "")
         self._say(*outcome.lines())
         self._tell_known(coverage.repeats)
-        self._say(*self._scope(), *(f"Inconclusive: {why}" for why in outcome.why_inconclusive))
+        self._say(*self._scope(), *(f"  {line}" for line in coverage.sample_lines()))
+        self._say(*(f"Inconclusive: {why}" for why in outcome.why_inconclusive))
         shard = "" if plan.shard == (1, 1) else ", shard {}/{}".format(*plan.shard)
         totals = f"{coverage.totals()} in {outcome.seconds:.1f} s (seed {plan.seed}{shard})"
         self._conclude(outcome.status, totals)

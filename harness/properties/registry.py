@@ -38,3 +38,10 @@ PROPERTIES = {
     "restart": Property("restart", Needs.RESTART, "restarts between rounds change nothing"),
     "against": Property("against", Needs.OTHER_TARGET, "another scheduler decides the same"),
 }
+
+SEARCH_SHARES = {
+    **dict.fromkeys(["progress", "snapshot"], 1 / 3),
+    **dict.fromkeys(["reconciliation", "degradation", "verification", "containment"], 1 / 10),
+    **dict.fromkeys(["fixed-point", "non-interference", "trace", "restart"], 1 / 10),
+}
+"""How many of a search's workloads the costly ones see, where our own scheduler is under test."""

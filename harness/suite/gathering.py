@@ -47,6 +47,7 @@ class Gathered:
             lines += coverage.shares(outside)
         if self._not_compared:
             lines.append(f"Not compared: {', '.join(self._not_compared)}")
+        lines += coverage.sample_lines()
         return [*lines, f"{coverage.totals()} (--xce-seed {self._config.option.xce_seed})"]
 
     def _saved(

@@ -12,6 +12,7 @@ from hypothesis.observability import ObservabilityConfig
 
 import strategies
 from harness.check import search as engine
+from harness.check.budget import WHOLLY_CHECKED, left_out
 from harness.check.checker import Checker
 from harness.check.drawing import Drawer
 from harness.check.failure import Standing
@@ -19,6 +20,7 @@ from harness.check.plan import CHUNK, SearchPlan
 from harness.check.search import search
 from harness.corpus.variations import varied_workload
 from harness.faults.planting import Build
+from harness.properties.registry import SEARCH_SHARES
 from harness.properties.verdicts import Finding
 from harness.shrink.shrinker import Shrunk
 from harness.targets.subject import Subject
@@ -70,6 +72,26 @@ def test_shards_draw_what_one_run_does_and_none_is_repeated_or_small():
     assert drawn_by(PLAN) == whole[:12]
     assert len({one.workload.jobs for one in whole}) == 70
     assert min(len(one.workload.jobs) for one in whole) >= 6
+
+
+def test_costly_properties_see_their_share_of_a_search_whatever_its_period():
+    for period in 1, 2, 3, 10, 11, CHUNK:
+        numbers = range(WHOLLY_CHECKED, WHOLLY_CHECKED + 300 * period, period)
+        spared = Counter(name for number in numbers for name in left_out(Subject(), number))
+        assert {name: 1 - count / 300 for name, count in spared.items()} == pytest.approx(
+            SEARCH_SHARES, abs=0.02
+        )
+    assert not any(left_out(Subject(), number) for number in (None, *range(WHOLLY_CHECKED)))
+    asked = {"live": "a"}, {"against": "a"}, {"properties": ("trace",)}, {"thorough": True}
+    assert not any(left_out(Subject(**how), number) for how in asked for number in range(100))
+
+
+def test_a_search_says_what_it_left_out():
+    with Checker() as checker:
+        coverage = search(checker, SearchPlan(1, 44, shard=(11, 11))).coverage
+    assert coverage.unseen.keys() == SEARCH_SHARES.keys()
+    assert 0 < coverage.unseen["snapshot"] < coverage.rounds
+    assert coverage.sample_lines()[0].startswith("sampled in ")
 
 
 def test_a_share_comes_from_the_corpus():

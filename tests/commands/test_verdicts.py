@@ -102,7 +102,7 @@ def test_every_command_prints_the_sampled_share(xce, monkeypatch):
     ):
         assert "sampled in 1 of 3 rounds (33.33%): policy" in xce(command)[1]
     assert "sampled in 1 of 3 rounds" in Path("page.html").read_text()
-    assert "policy sampled in " in xce(f"check --examples 2 --workers 1 {QUICK}")[1]
+    assert "%): policy" in xce(f"check --examples 2 --workers 1 {QUICK}")[1]
 
 
 @pytest.mark.parametrize("name", ["wrong-snapshot", "overcommit"])
