@@ -88,7 +88,7 @@ def test_costly_properties_see_their_share_of_a_search_whatever_its_period():
 
 def test_a_search_says_what_it_left_out():
     with Checker() as checker:
-        coverage = search(checker, SearchPlan(1, 44, shard=(11, 11))).coverage
+        coverage = search(checker, SearchPlan(1, 45, shard=(9, 9))).coverage
     assert coverage.unseen.keys() == SEARCH_SHARES.keys()
     assert 0 < coverage.unseen["snapshot"] < coverage.rounds
     assert coverage.sample_lines()[0].startswith("sampled in ")
