@@ -40,6 +40,7 @@ def job_finish(
     dependency: str = "",
     asked: Sequence[str] = (),
     run_limit: int = -1,
+    reason: int = 0,
     host_usage: Sequence[object] = (0,),
     version: str = "10.108",
 ) -> str:
@@ -47,7 +48,26 @@ def job_finish(
     fields += [start, user, queue, request, dependency, "", "login", "/home/ann/work", "", "", ""]
     fields += [f"{submit}.{job}", [*asked], [*hosts], 64, 1.0, name, 'cd run;echo "a  b" > out']
     fields += [0.032031, 0.031228, 1756, 0, -1, 0, 0, 1180, 3, 0, 800, 0, -1, 0, 0, 0, 12, 3, -1]
-    fields += ["", "default", 0, slots, "", "", index, 2048, 0, "", "", "", "", 0, "", 0, "", -1]
+    fields += [
+        "",
+        "default",
+        0,
+        slots,
+        "",
+        "",
+        index,
+        2048,
+        0,
+        "",
+        "",
+        "",
+        "",
+        0,
+        "",
+        reason,
+        "",
+        -1,
+    ]
     fields += ["", "", "", "", -1, "", "", 5136, "", start, "", ""]
     if not version.startswith("7"):
         fields += [2, 1110, "default", 1086, "-1 " * 12, *host_usage, run_limit, 0, 2048, effective]

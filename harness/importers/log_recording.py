@@ -14,8 +14,18 @@ from harness.importers.sizing import even_shares, held_on_host, held_on_hosts, h
 from xce.controller.controller import initial_snapshot
 from xce.core.core import make_core
 from xce.core.planes import Buckets, first_units, total_of
-from xce.model.decisions import Allocation, Decision, Share
-from xce.model.events import Acknowledge, Event, Finish, Forced, Kill, Modify, Requeue
+from xce.model.decisions import Allocation, Decision, Preemption, Share
+from xce.model.events import (
+    Acknowledge,
+    AddHost,
+    Event,
+    Finish,
+    Forced,
+    Kill,
+    Modify,
+    RemoveHost,
+    Requeue,
+)
 from xce.model.hostsets import amount_on, host_set, indexes_of
 from xce.model.jobs import JobId, JobSpec, job_label
 from xce.model.recordings import Header, RecordedRound
@@ -45,7 +55,7 @@ def record_log(log: Log, out: BinaryIO) -> tuple[str, ...]:
     """Write the recording, and give notes for the user."""
     with collector_paused():
         ledger = _Ledger(log)
-        in_order = sorted(log.submissions(same_runtime=False), key=lambda each: each[0].submit)
+        in_order = sorted(log.submissions(to_record=True), key=lambda each: each[0].submit)
     submissions = iter(in_order)
     if sys.stderr.isatty():
         from tqdm import tqdm
@@ -117,6 +127,13 @@ class _Ledger:
         self._shared = frozenset(name for name, _ in log.cluster.shared)
         self._zero = log.zero or 0
         self._due: list[tuple[int, int, JobId, int, JobHistory]] = []
+        self._preempting = {queue.name for queue in log.cluster.queues if queue.preempts}
+        # Each is at the time of a job's end or start, and so of a round.
+        self._host_events: dict[int, list[AddHost | RemoveHost]] = {}
+        for start, end, host in log.outages():
+            self._host_events.setdefault(start - self._zero, []).append(RemoveHost(host.name))
+            if end is not None:
+                self._host_events.setdefault(end - self._zero, []).append(AddHost(host))
 
     def rounds(
         self, submissions: Iterator[tuple[JobSpec, Sequence[JobHistory]]]
@@ -137,8 +154,11 @@ class _Ledger:
                     self._after_attempt(job, 0, history)
                 upcoming = next(submissions, None)
             starts = []
+            victims: list[Decision] = []  # a log does not say for whom
             while due and due[0][0] == now:
                 _, step, job, attempt, history = heappop(due)
+                if step == _END and now + self._zero in history.extras.preempted:
+                    victims.append((job, Preemption(None)))
                 if step == _START:
                     starts.append((job, attempt, history))
                 elif step == _CANCEL:
@@ -148,9 +168,9 @@ class _Ledger:
                     self._after_attempt(job, attempt, history)
                 else:
                     events.append(Finish(job, attempt))
-            events += arrivals
+            events += (*self._host_events.pop(now, ()), *arrivals)
             decisions, acknowledgements = self._run_round(now, events, starts)
-            yield RecordedRound(number, now, events, decisions)
+            yield RecordedRound(number, now, events, victims + decisions)
             # Filed with its dispatch, an acknowledgement would be reconstructed, not checked.
             events = acknowledgements
 
@@ -171,9 +191,13 @@ class _Ledger:
             Forced(job, n) for job, n, history in starts if history.attempts[n - 1].hosts is None
         )
         core.apply(events)
+        for event in events:
+            if isinstance(event, AddHost):  # it has gone last
+                self._index[event.host.name] = core.cluster.index[event.host.name]
         core.begin_round(now)
         core.account()
         decisions: list[Decision] = []
+        forced: list[Decision] = []
         acknowledgements: list[Event] = []
         # A log does not say in which order the starts of one second came, so they get ours.
         for job, attempt, history in sorted(starts, key=lambda start: jobs[start[0]].rank):
@@ -190,14 +214,23 @@ class _Ledger:
                     self._omissions.add(text, "job", job_label(job))
                     events.append(Modify(job, request=loose))
                     core.apply(events[-1:])
-                decisions.append((job, allocation))
-                core.overrule(decisions[-1:])
+                if spec.queue in self._preempting and ran.tasks and self._overfills(ran):
+                    text = "forced {} of a preempting queue, whose victims were only suspended"
+                    self._omissions.add(text, "start", job_label(job))
+                    events.append(Forced(job, attempt))
+                    forced.append((job, allocation))
+                else:
+                    decisions.append((job, allocation))
+                    acknowledgements.append(Acknowledge(job, attempt))
+                core.overrule([(job, allocation)])
                 core.account()
-                acknowledgements.append(Acknowledge(job, attempt))
             if ran.end is not None:
                 heappush(self._due, (ran.end - self._zero, _END, job, attempt, history))
+        core.apply(
+            [Acknowledge(job, jobs[job].attempt) for job, _ in forced]
+        )  # as a replay has them
         core.end_round()
-        return decisions, acknowledgements
+        return forced + decisions, acknowledgements
 
     def _allocation(self, spec: JobSpec, ran: Attempt) -> Allocation:
         request, tasks, shared = spec.request, sum(ran.tasks) or spec.tasks, self._shared
@@ -218,13 +251,19 @@ class _Ledger:
         return Allocation.of(shares, held_shared(request, tasks, shared) if shared else {})
 
     def _as_logged(self, ran: Attempt) -> Buckets:
-        tasks_on: Counter[int] = Counter()
-        for host, tasks in zip(ran.hosts or (), ran.tasks, strict=True):
-            tasks_on[self._index[host]] += tasks
-        free = self.core.cluster.slots.free
-        if any(amount_on(free, index) < tasks for index, tasks in tasks_on.items()):
+        if self._overfills(ran):
             self._omissions.add(_OVERFILLED, "start")
-        return [(tasks, 1 << index) for index, tasks in tasks_on.items()]
+        return [(tasks, 1 << index) for index, tasks in self._tasks_on(ran).items()]
+
+    def _overfills(self, ran: Attempt) -> bool:
+        free = self.core.cluster.slots.free
+        return any(amount_on(free, at) < tasks for at, tasks in self._tasks_on(ran).items())
+
+    def _tasks_on(self, ran: Attempt) -> dict[int, int]:
+        tasks_on: dict[int, int] = {}
+        for host, tasks in zip(ran.hosts or (), ran.tasks, strict=True):
+            tasks_on[self._index[host]] = tasks_on.get(self._index[host], 0) + tasks
+        return tasks_on
 
     def _first_free(self, tasks: int) -> Buckets:
         slots = self.core.cluster.slots

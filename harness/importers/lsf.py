@@ -52,9 +52,13 @@ def _lines(text: TextIO, omissions: Omissions) -> Iterator[str]:
     """Unlike `lines_of`, this keeps all that comes before or between damage."""
     number = 0
     try:
-        for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
-            if len(line) == MAX_LINE:
-                raise InputError(f"it is longer than {MAX_LINE:,} characters", f"line {number}")
+        for line in iter(partial(text.readline, MAX_LINE), ""):
+            number += 1
+            # A crash can leave megabytes of zeros, and the next record follows on the same line.
+            piece = line
+            while len(piece) == MAX_LINE and not piece.endswith("\n"):
+                piece = text.readline(MAX_LINE)
+                line = "\0" + (line + piece)[-MAX_LINE:]
             yield line
     except (EOFError, zlib.error, gzip.BadGzipFile):
         omissions.cut(f"the gzip data is damaged or cut short after line {number}")
@@ -82,8 +86,9 @@ def parse_lsf(
         cluster.assumptions,
         min(job.submit for job in jobs),
         numbered_hosts=hosts is not None,
-        preempts=site.preempts(),
     )
+    if any(queue.preempts for queue in empty.queues):
+        log.assumptions.append("a job that we preempt starts afresh, where LSF would resume it")
     if cluster.has_sizes or site.limits:
         log.assumptions.append(
             f"took sizes to be in {unit}, as --mem-unit says"
@@ -139,7 +144,13 @@ class _Cluster:
         reservable = used if self._by_peak else consumable | self._shared
         known = {} if given else {**{name: name for name in self._facts}, **self._names}
         self._fitter = RequestFitter(
-            selectable, reservable, self._shared, site.methods, per_task, known
+            selectable,
+            reservable,
+            self._shared,
+            site.methods,
+            per_task,
+            known,
+            len({value for name, value in reported if name == "type"}) > 1,
         )
         self._options = cache(self._new_options)
         self._request = cache(self._new_request)
@@ -170,8 +181,11 @@ class _Cluster:
         options, left_out = self._options(tasks, text, submitted.hosts, names)
         for part in left_out:
             self._omissions.name("left out {} of requests", "part", part)
+        extras = submitted.extras
+        if job.preempted:
+            extras = extras._replace(preempted=tuple(sorted({*job.preempted})))
         return JobHistory(
-            number, index or None, submit, options, (*attempts,), cancelled, None, submitted.extras
+            number, index or None, submit, options, (*attempts,), cancelled, None, extras
         )
 
     def _new_options(
@@ -191,9 +205,13 @@ class _Cluster:
         """The cluster without jobs."""
         priorities = self._site.priorities
         names = sorted({job.options.queue for job in jobs} - {""} | priorities.keys())
-        queues = (Queue(name, priorities.get(name, 0)) for name in names)
+        preempts = self._site.preempts()
+        queues = (
+            Queue(n, priorities.get(n, 0), preempts=tuple(preempts.get(n, ()))) for n in names
+        )
         totals = peak_use(self._shared_uses(jobs)) if self._shared else Counter()
         for name in sorted(self._shared):
+            totals[name] = max(totals[name], self._fitter.least_totals.get(name, 0))
             self._omissions.name(
                 "took {} as shared, with its peak use as its total", "resource", name
             )

@@ -32,6 +32,7 @@ _ENDED = re.compile(r"\s*(?:(?:done|ended)\(\s*([0-9]{1,11})\s*\)|([0-9]{1,11}))
 _PEND, _SUSPENDED, _EXIT, _DONE = 1, 8 | 16, 32, 64  # bits of a job's state
 _EXCLUSIVE, _HELD = 0x40, 1  # bits of its options, and of its second options
 _USAGE_FIELDS = 19
+_TERM_PREEMPT = ["1"]  # as the reason for a job's end
 _start_of = attrgetter("start")
 # These say nothing about a schedule that the records which we read do not.
 _HARMLESS = frozenset(
@@ -57,6 +58,7 @@ class LsfJob:
     effective: str = ""  # its request with the queue's and LSF's defaults added
     attempts: list[Attempt] = Factory(list)  # by their starts
     cancelled: int | None = None
+    preempted: tuple[int, ...] = ()  # the ends of the attempts that were
 
     def ran(self, attempt: Attempt) -> None:
         """Files that were joined repeat a start, and one of them may know its end."""
@@ -138,6 +140,8 @@ class _Reader:
         if ran:
             self.placements += len(hosts)
             job.ran(Attempt(start, end, hosts, False, tasks))
+            if fields[tail + 15 : tail + 16] == _TERM_PREEMPT and len(fields) > tail + 16:
+                job.preempted += (end,)
         else:
             job.cancelled = end
 
@@ -158,9 +162,12 @@ class _Reader:
                     return found[0], found[3]
         except (ValueError, IndexError):
             pass
+        self._note_cut_request()
+        return "0", ""
+
+    def _note_cut_request(self) -> None:
         text = "took the user's own request from {} that is cut before the effective one"
         self._omissions.name(text, "record", f"line {self._line}")
-        return "0", ""
 
     def _new(self, fields: list[str]) -> None:
         number, submit = _number(fields[3]), _time(fields[7])
@@ -190,8 +197,10 @@ class _Reader:
         if job := self._job(fields[3], index, start):
             self.placements += len(hosts)
             job.ran(Attempt(start, None, hosts, False, tasks))
-            if len(fields) > after + 8 and "[" in fields[after + 8]:
+            if len(fields) > after + 9 and "[" in fields[after + 8]:
                 job.effective = intern(fields[after + 8])
+            elif len(fields) == after + 9 and "[" in fields[after + 8]:  # it may be half of one
+                self._note_cut_request()
 
     def _status(self, fields: list[str]) -> None:
         state, time = int(fields[4]), _time(fields[8]) or _time(fields[2])

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Set
+from math import ceil, floor
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from harness.importers.lsf_site import SIZES, in_megabytes
 from xce.model.errors import InputError
@@ -15,6 +16,7 @@ from xce.model.resreq import (
     Expr,
     Member,
     Name,
+    Number,
     Op,
     Per,
     Primary,
@@ -31,6 +33,8 @@ from xce.workload.foreign_requests import parse_foreign_request
 _SIZE = re.compile(
     rf"\b(?:max)?({'|'.join(SIZES)}|swap)(\s*[<>=!]=?[\s(]*+)([0-9.]+(?:[KMGTkmgt][Bb]?)?)\b"
 )
+_LOCAL = Op("==", (Name("type"), Text("local")))
+# LSF adds one of these to every request. They need no host to report anything.
 _ALWAYS_TRUE = {
     Op("==", (Name(name), Text(value)))
     for name, value in (("type", "any"), ("type", "local"), ("model", "any"))
@@ -66,6 +70,8 @@ class RequestFitter:
     methods: Mapping[str, Per]
     per_task: bool
     hosts: Mapping[str, str]  # by the log's names for them
+    has_several_types: bool
+    least_totals: dict[str, int] = Factory(dict)  # of shared resources, for the selects so far
 
     def fitted(
         self, request: Request, tasks: int, asked_hosts: tuple[str, ...]
@@ -97,6 +103,12 @@ class RequestFitter:
         conditions = []
         for condition in _conjuncts(primary.select):
             if condition in _ALWAYS_TRUE:
+                left_out += ["type==local"] * (condition == _LOCAL and self.has_several_types)
+                continue
+            if (enough := _floor_in(condition)) and enough[0] in self.shared:
+                name, least = enough
+                self.least_totals[name] = max(least, self.least_totals.get(name, 0))
+                conditions.append(condition)
                 continue
             unknown = sorted(set(_names_in(condition)) - self.selectable)
             left_out += (f"select on {name}" for name in unknown)
@@ -135,9 +147,26 @@ def _conjuncts(expr: Expr | None) -> Iterator[Expr]:
         yield expr
 
 
+def _floor_in(condition: Expr) -> tuple[str, int] | None:
+    """The name and its least amount, if it asks for no more than that there is enough.
+
+    LSF tests what is free of a shared resource and we its total, so only these carry over.
+    """
+    match condition:
+        case Defined(name):
+            return name, 0
+        case Name(name):
+            return name, 1
+        case Op(">", (Name(name), Number(value))):
+            return name, floor(value) + 1
+        case Op(">=", (Name(name), Number(value))):
+            return name, ceil(value)
+    return None
+
+
 def _names_in(expr: Expr) -> Iterator[str]:
     if isinstance(expr, Name | Defined):
         yield expr.name
-    elif isinstance(expr, Op):
+    elif isinstance(expr, Op) and expr not in _ALWAYS_TRUE:
         for operand in expr.operands:
             yield from _names_in(operand)

@@ -16,7 +16,7 @@ from xce.model.resources import Host
 from xce.workload.textfiles import collector_paused, lines_of, open_text
 from xce.workload.validation import validate
 
-_GOES_ON = ("REQUEUED", "RESIZING")
+_GOES_ON = ("REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "SPECIAL_EXIT", "RESIZING")
 _MAY_GO_ON = (*_GOES_ON, "PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "PENDING", "")
 
 
@@ -61,7 +61,6 @@ def parse_sacct(
         min(row.submit for row in rows),
         "sacct has no tasks per node, so they are spread as evenly as free CPUs allow",
         numbered_hosts=hosts is not None,
-        preempts=site.preempts() if site else {},
     )
     warn_if_most_never_fit(log, "check --scontrol or --hosts")
     return log
@@ -109,7 +108,10 @@ def _jobs_with_id(rows: list[Row], index: int | None, omissions: Omissions) -> l
             label = job_label(job_id(row.number, index))
             omissions.add("kept the first size for all of the run in {}", "resize", label)
             jobs[-1][-1] = last._replace(
-                end=row.end, state=row.state, suspended=last.suspended or row.suspended
+                end=row.end,
+                state=row.state,
+                extras=row.extras,
+                suspended=last.suspended or row.suspended,
             )
         elif last.state in _MAY_GO_ON and last.end and last.end <= (row.start or row.submit):
             jobs[-1].append(row)
@@ -139,7 +141,15 @@ def _history(
     request = cluster.request(demand, last.hosts, label)
     options = JobOptions(demand.cpus, request, demand.user, demand.partition, demand.account)
     cancelled = last.end if last.start is None else None
-    extras = last.extras._replace(held=any(row.extras.held for row in rows))
+    extras = last.extras
+    if len(rows) > 1:
+        extras = extras._replace(
+            held=any(row.extras.held for row in rows),
+            preempted=tuple(end for row in rows for end in row.extras.preempted),
+            failures=tuple(each for row in rows for each in row.extras.failures),
+        )
+    if demand.partition in cluster.exclusive:
+        extras = extras._replace(exclusive=True)
     return JobHistory(
         last.number, index, rows[0].submit, options, attempts, cancelled, last.raw, extras
     )

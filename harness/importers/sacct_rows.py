@@ -24,6 +24,7 @@ _DEMAND_COLUMNS = (
     *_CPU_COLUMNS,
     *("NNodes", "AllocNodes", "ReqNodes", "ReqMem", "User", "Account", "Partition", "Constraints"),
 )
+_MAY_NOT_HAVE_RUN = ("CANCELLED", "DEADLINE", "REVOKED")
 _MEASUREMENTS = ("gres/gpumem", "gres/gpuutil")  # listed among resources, but never requested
 _JOB = re.compile(r"(?a)(\d{1,18})(?:\+(\d{1,6})|_(\d+)|_\[([-\d,:]+)(?:%(\d{1,9}))?\])?")
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[-T ]\d\d:\d\d:\d\d")
@@ -138,7 +139,9 @@ class _CellReader:
         submit, start, end = get("Submit", _time), get("Start", _time), get("End", _time)
         state = intern(text.get("State", "").upper().partition(" ")[0])
         timed_by = "End" if "End" in text else "ElapsedRaw" if "ElapsedRaw" in text else "Elapsed"
-        suspended = False
+        suspended = state == "SUSPENDED"
+        if suspended:
+            self.notes.append("kept the CPUs of {} whose job is suspended now")
         if timed_by != "End" and start is not None and state not in ("RUNNING", "SUSPENDED"):
             elapsed = get(timed_by, _duration)
             end = None if elapsed is None else start + elapsed
@@ -148,7 +151,7 @@ class _CellReader:
             suspended = logged > end and not clock_changed
         hosts = get("NodeList", _hosts)
         unplaced = text.get("NodeList", "").lower() == "none assigned"
-        if "NodeList" not in text and state.startswith("CANCELLED") and start == end:
+        if "NodeList" not in text and state.startswith(_MAY_NOT_HAVE_RUN) and start == end:
             unplaced = not text.get("AllocTRES")
         if unplaced or state == "PENDING":
             start, hosts = None, None
@@ -168,7 +171,13 @@ class _CellReader:
             never_eligible = start is None and text.get("Eligible") == "Unknown"
             held = never_eligible or (get("Eligible", _time) or 0) > submit
             run_limit = self.seconds("Timelimit") or 60 * (self.seconds("TimelimitRaw") or 0)
-            extras = Extras(run_limit, throttle=throttle, held=held)
+            extras = Extras(run_limit, False, throttle, (), held)
+            if start is not None and end is not None and state in ("PREEMPTED", "NODE_FAIL"):
+                extras = self.with_stop(extras, state, end, hosts or ())
+            if "Timelimit" in self.cut and text["Timelimit"][0].isdigit():
+                self.notes.append("Timelimit is cut short in {}, and was not read there")
+            if "+" in text.get("JobID", "")[:-1]:
+                self.notes.append("scheduled {} of heterogeneous jobs as jobs of their own")
             return Row(
                 number,
                 submit,
@@ -183,6 +192,13 @@ class _CellReader:
                 suspended,
             )
         return None
+
+    def with_stop(self, extras: Extras, state: str, end: int, hosts: tuple[str, ...]) -> Extras:
+        """Of several nodes, only the column FailedNode says which it was that failed."""
+        if state == "PREEMPTED":
+            return extras._replace(preempted=(end,))
+        failed = self.get("FailedNode", _hosts) or (hosts if len(hosts) == 1 else ("",))
+        return extras._replace(failures=tuple((end, host) for host in failed))
 
     def end_of_run(self, start: int, end: int) -> int:
         """Elapsed counts neither a suspension nor a change of the clock between Start and End."""
@@ -211,6 +227,8 @@ class _CellReader:
             for name, amount in (given or asked).items()
             if name == MEM or name.startswith((LICENCE, GRES))
         }
+        if any(name.startswith("bb/") for name in given or asked):
+            self.notes.append("left out the burst buffer of {}")
         if MEM not in totals and (memory := self.get("ReqMem", _memory)):
             size, per = memory
             totals[MEM] = min(size * {"c": cpus, "n": nodes or 1, "": 1}[per], MAX_INTEGER)
@@ -338,6 +356,8 @@ def tres_amounts(cell: str) -> Amounts:
             kind = name.partition(":")[0]
             amounts[name] = whole_count(amount)
             typed[kind] = min(typed.get(kind, 0) + amounts[name], MAX_INTEGER)
+        elif name.startswith("bb/"):
+            amounts[name] = 0  # a burst buffer, which is only named
         elif name in ("cpu", "node") or name.startswith((GRES, LICENCE)):
             amounts[name] = whole_count(amount)
     return tuple((typed | amounts).items())

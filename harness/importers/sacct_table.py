@@ -29,6 +29,7 @@ _SHAPES = {
     "State": r"[A-Z_]+( by [0-9]+)?",
     "ReqMem": r"([0-9.]+[KMGTP?]?[cn]?)?",
     "NodeList": r"None assigned|\S*",
+    "FailedNode": r"\S*",
     **dict.fromkeys(("Elapsed", "Suspended"), _DURATION),
     "ElapsedRaw": "[0-9]+",
     **dict.fromkeys(("Timelimit", "TimelimitRaw"), f"{_DURATION}|[0-9]+|UNLIMITED|Partition_Limit"),
@@ -48,6 +49,7 @@ _FREE_TEXT = {
 _SCHEDULING = {
     *("qos", "qosraw", "qosreq", "priority", "reservation", "reservationid", "reqreservation"),
     *("reqgres", "allocgres", "licenses", "exclusive", "oversubscribe", "segmentsize", "mcslabel"),
+    *("reason", "submitline", "group", "gid", "associd", "ntasks", "reqreservationid", "extra"),
 }
 """The columns that we do not read although Slurm schedules by them."""
 _BY_FOLDED_NAME = {name.lower(): name for name in _SHAPES}

@@ -84,7 +84,16 @@ class SlurmCluster:
         for key in site.unmodelled:
             omissions.name("left out {} that can change a schedule", "setting", key)
         tiers = {name: partition.tier for name, partition in site.partitions.items()}
-        queues = tuple(Queue(name, tiers.get(name, 0), name in down) for name in names)
+        preempts = site.preempts()
+        queues = tuple(
+            Queue(name, tiers.get(name, 0), name in down, tuple(preempts.get(name, ())))
+            for name in names
+        )
+        if preempts and "PreemptType" not in site.settings:
+            self.notes.append(
+                "assumed that PreemptType is preempt/partition_prio; `scontrol show config` says"
+            )
+        self.exclusive = {name for name, each in site.partitions.items() if each.exclusive}
         unlisted = {name for name in used if name.startswith(LICENCE)} - site.licences.keys()
         licences = site.licences | self._least_licences(rows, unlisted)
         shared = tuple(sorted((self._word(name), total) for name, total in licences.items()))

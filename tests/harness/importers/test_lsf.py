@@ -11,6 +11,8 @@ from harness.check.audit import audit
 from harness.cli import main
 from harness.importers.loading import Source
 from tests.running import frames_of
+from xce.model.checks import MAX_LINE
+from xce.model.decisions import Preemption
 from xce.model.errors import InputError
 from xce.model.events import Finish, Kill, Requeue
 from xce.model.jobs import JobSpec, job_id, number_of
@@ -18,7 +20,7 @@ from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.model.resources import Host, Limit, Queue
 from xce.workload.notes import cuts_in
-from xce.workload.request_text import request_text
+from xce.workload.request_text import parse_request, request_text
 from xce.workload.values import Timed
 
 T = 1_700_000_000
@@ -216,7 +218,7 @@ QJOB_LIMIT = 6
 End Queue
 """
     workload, notes = load(one_job(effective="rusage[mem=1]"), resources, queues, mem_unit="GB")
-    assert workload.queues == (Queue("high", 50), Queue("low", 1))
+    assert workload.queues == (Queue("high", 50, preempts=("low",)), Queue("low", 1))
     assert workload.limits == (
         Limit("fair", (("gpu", 2), ("lic", 4), ("mem", 2048)), per_user=("all", "~root")),
         Limit("pair", (("jobs", 3),), queues=("high", "low")),
@@ -227,7 +229,7 @@ End Queue
         "left out 1 limit with HOSTS (pool)",
         "left out the SWP as a percentage of 1 limit (part)",
         "left out 1 setting of queues (FAIRSHARE)",
-        "left out the preemption by 1 queue (high)",
+        "a job that we preempt starts afresh, where LSF would resume it",
     } <= {*notes}
 
 
@@ -246,13 +248,83 @@ def test_a_bad_description_is_refused_with_its_place(site, message):
         load(one_job(), site)
 
 
-def test_what_a_workload_has_no_place_for_is_counted():
-    fields = {"options": 0x40, "run_limit": 60, "name": "x[1-9]%2", "index": 1}
-    log = one_job(dependency="done(7) && 8", **fields) + one_job(dependency='exit("x")')
-    notes = "\n".join(load(log).notes)
-    for fact in "run limit", "exclusive use", "array throttle", "dependency on the end", "hold":
-        assert re.search(f"left out the {fact}.* of 1 job", notes)
-    assert Source(Path("log")).log().jobs[1].extras == (60, True, 2, (7, 8), False)
+def audited(*options):
+    assert main(["import", "log", "-o", "out.replay", *options]) == 0
+    return audit(Path("out.replay"))
+
+
+def test_limits_exclusivity_and_dependencies_become_fields():
+    lines = [
+        job_finish(1, T, T, T + 5),
+        job_finish(1, T + 6, T + 6, T + 9),  # a reused id, which becomes 8
+        *(job_finish(2, T, T + 9 * n, T + 10 * n, name="x[1-2]%1", index=n) for n in (1, 2)),
+        job_finish(3, T + 7, T + 30, T + 99, options=0x40, run_limit=60, dependency="done(1) && 2"),
+        job_finish(4, T + 1, T + 5, T + 6, run_limit=60, dependency="ended(1) && done(77)"),
+        job_finish(5, T, T, T + 2, ["b"], dependency="done(1)", options=0x40),
+        job_finish(6, T, T + 1, T + 2, ["b"], dependency='exit("x")'),
+        job_finish(7, T, 0, T + 2, [], dependency="7"),
+    ]
+    workload, notes = load("".join(lines))
+    fields = {
+        j.spec.number: (j.spec.run_limit, j.spec.exclusive, j.spec.after) for j in workload.jobs
+    }
+    assert {number: each for number, each in fields.items() if any(each)} == {
+        3: (69, True, (2, 8, 9)),
+        4: (60, False, (1,)),
+        5: (None, True, ()),
+        9: (None, False, (2,)),
+    }
+    assert {
+        "left out a dependency of 1 job that started before it was met (5)",
+        "left out a dependency of 2 jobs on a job that is not in the log (4, 7)",
+        "left out the hold, dependency or begin time of 1 job (6)",
+        "raised the run limit of 1 job to the length of its run (3)",
+    } <= {*notes}
+    assert (audited().finding, audited().dispatches) == (None, 8)
+
+
+def test_a_start_beside_suspended_victims_is_no_overcommit():
+    load(job_finish(1, T, T, T + 50, ["8*a"]) + job_finish(2, T, T + 5, T + 9, queue="high"))
+    Path("hosts").write_text(BHOSTS)
+    assert audited("--lsf", "hosts").finding
+    queues = ("normal", ""), ("high", "PRIORITY=9\nPREEMPTION=PREEMPTIVE\n")
+    text = "".join(f"Begin Queue\nQUEUE_NAME={name}\n{keys}End Queue\n" for name, keys in queues)
+    Path("hosts").write_text(BHOSTS + text)
+    assert not audited("--lsf", "hosts").finding
+
+
+def test_a_job_that_preemption_ended_is_recorded_as_a_victim():
+    load(one_job(reason=1))
+    assert not audited().finding
+    assert frames_of(Path("out.replay").read_bytes())[-1].decisions == [
+        (job_id(1), Preemption(None))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("select", "kept", "total"),
+    [
+        ("defined(lic) && lic>2", "select[defined(lic) && lic>2] ", 3),
+        ("lic==0", "", 1),
+        ("type==any || lic2", "", 1),
+    ],
+)
+def test_a_select_on_a_shared_resource_is_kept_if_it_asks_for_enough(select, kept, total):
+    workload, _ = load(one_job(effective=f"select[{select}] rusage[lic=1]"))
+    assert workload.jobs[0].spec.request == parse_request(f"{kept}rusage[lic=1]")
+    assert workload.shared == (("lic", total),)
+
+
+def test_a_start_that_is_cut_in_its_request_is_named():
+    start = job_start(1, T).rstrip() + ' 0 0 "select[type == any] rusage[mem=1] '
+    assert any("cut before" in note for note in load(job_new(1, T) + start).notes)
+
+
+def test_megabytes_of_zeros_lose_no_record():
+    text = "".join([*LINES[:5], "\0" * (2 * MAX_LINE - 100), *LINES[5:]])
+    workload, notes = load(text)
+    assert workload == load("".join(LINES)).workload
+    assert "skipped 1 record as damaged or cut short (line 6)" in notes
 
 
 def test_events_give_arrays_requeues_and_cancellations():
