@@ -135,7 +135,8 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         action="append",
         default=[],
-        help="for sacct: the output of `scontrol show node`, `partition` or `lic`; may be repeated",
+        help="for sacct: slurm.conf, or what `scontrol show node`, `partition` or `lic` prints;"
+        " may be repeated",
     )
     group.add_argument(
         "--columns",
