@@ -7,6 +7,7 @@ and shrinks it to a `Failure`. All of them answer with a `Result`, whose `status
 `identity` tells failures apart, and `known` passes over those that the user has marked.
 
 `search` feeds the checker generated workloads. A `plan` says which, and `drawing` has Hypothesis
-draw them, here or in `workers`. `tracking` reads the `marks` off each run, and `coverage` adds
+draw them, here or in `workers`; a slow target's runs go `side_by_side`.
+`tracking` reads the `marks` off each run, and `coverage` adds
 them up.
 """

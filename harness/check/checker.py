@@ -23,7 +23,7 @@ from harness.properties.trial import LIVE, Trial, up_to_round
 from harness.properties.verdicts import Finding
 from harness.targets.pair import AGAINST, RESTART, Targets
 from harness.targets.replay_options import REPLAY_PROPERTIES
-from harness.targets.seam import LONG_TIMEOUT_FACTOR, LiveRound, Timeout
+from harness.targets.seam import LONG_TIMEOUT_FACTOR, SLOW_ROUND_SECONDS, LiveRound, Timeout
 from harness.targets.subject import Subject
 from harness.targets.watchdog import Watchdog
 from strategies.features import ALL_FEATURES, Feature, features_of, resources_of
@@ -64,7 +64,9 @@ class Checker:
             raise
         self.side_by_side: SideBySide | None = None
         if in_threads and any(target.is_slow for target in self.targets.all):
-            self.side_by_side = SideBySide(lambda: Checker(subject, build, in_threads=False))
+            # Many start at once, so even their first hello lines may be late.
+            patient = subject._replace(timeout=subject.timeout or SLOW_ROUND_SECONDS)
+            self.side_by_side = SideBySide(lambda: Checker(patient, build, in_threads=False))
 
     def __enter__(self) -> Self:
         return self

@@ -56,6 +56,7 @@ class Timeout(Enum):
 
 
 LONG_TIMEOUT_FACTOR = 10
+SLOW_ROUND_SECONDS = 300.0  # for a target that declares itself slow
 
 NEVER_ENDS = "never ends"
 """The `what` of a `TargetFailure` for a target that keeps its controller busy."""

@@ -12,13 +12,18 @@ from pathlib import Path
 from harness.targets.outside.answers import Decided, Reserved, read_answer
 from harness.targets.outside.declaration import Declaration, read_declaration
 from harness.targets.outside.process import Process, Supervisor
-from harness.targets.seam import INCONCLUSIVE, LONG_TIMEOUT_FACTOR, TargetFailure, Timeout
+from harness.targets.seam import (
+    INCONCLUSIVE,
+    LONG_TIMEOUT_FACTOR,
+    SLOW_ROUND_SECONDS,
+    TargetFailure,
+    Timeout,
+)
 from xce.model.errors import InputError
 from xce.model.formatting import printable
 from xce.model.plain import PlainDecision, PlainObservation
 
 ROUND_SECONDS = 5.0
-SLOW_ROUND_SECONDS = 300.0
 START_SECONDS = 10.0
 
 # While a hang is shrunk, each candidate gets this long, or this many times the slowest answer.
