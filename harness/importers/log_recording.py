@@ -10,7 +10,13 @@ from typing import BinaryIO
 from attrs import evolve
 
 from harness.importers.history import Attempt, JobHistory, Log, natural_order
-from harness.importers.sizing import even_shares, held_on_host, held_on_hosts, held_shared
+from harness.importers.sizing import (
+    even_shares,
+    held_on_host,
+    held_on_hosts,
+    held_shared,
+    possible_choices,
+)
 from xce.controller.controller import initial_snapshot
 from xce.core.core import make_core
 from xce.core.planes import Buckets, first_units, total_of
@@ -123,6 +129,7 @@ class _Ledger:
     def __init__(self, log: Log) -> None:
         hosts, self._index = _hosts_of(log)
         self.core = make_core(initial_snapshot(evolve(log.cluster, hosts=hosts)))
+        self._facts = {host.name: dict(host.attributes) for host in hosts}
         self._omissions = log.omissions
         self._shared = frozenset(name for name, _ in log.cluster.shared)
         self._zero = log.zero or 0
@@ -233,11 +240,36 @@ class _Ledger:
         return forced + decisions, acknowledgements
 
     def _allocation(self, spec: JobSpec, ran: Attempt) -> Allocation:
-        request, tasks, shared = spec.request, sum(ran.tasks) or spec.tasks, self._shared
+        request, tasks = spec.request, sum(ran.tasks) or spec.tasks
         if ran.tasks:
             buckets = self._as_logged(ran)
         else:
             buckets = self._spread(tasks, ran.hosts) if ran.hosts else self._first_free(tasks)
+        if not isinstance(request, Alternative):
+            return self._holding(request, tasks, buckets, ran)
+        choices = possible_choices(request, ran, self._facts, self._shared)
+        if len(choices) > 1:
+            self._omissions.add("took the first choice that fits for {} of an alternative", "start")
+        options = [self._holding(choice, tasks, buckets, ran) for choice in choices]
+        return next(filter(self._has_room_for, options), options[0])
+
+    def _has_room_for(self, allocation: Allocation) -> bool:
+        cluster = self.core.cluster
+        for name, amount in allocation.shared:
+            gauge = cluster.shared_gauges.get(name)
+            if amount + (gauge.used if gauge else 0) > cluster.shared[name]:
+                return False
+        for _, resources, hosts in allocation.shares:
+            for name, amount in resources:
+                used = cluster.host_gauges[name].used if name in cluster.host_gauges else ()
+                for at in indexes_of(hosts):
+                    total = dict(cluster.hosts[at].attributes).get(name)
+                    if type(total) is not int or amount + amount_on(used, at) > total:
+                        return False
+        return True
+
+    def _holding(self, request: Request, tasks: int, buckets: Buckets, ran: Attempt) -> Allocation:
+        shared = self._shared
         if isinstance(request, Primary):
             held = [held_on_host(request.rusage, here, tasks, shared) for here, _ in buckets]
         else:

@@ -4,7 +4,8 @@ import gzip
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import or_
 from pathlib import Path
 from typing import TextIO
 
@@ -21,11 +22,17 @@ from harness.importers.lsf_records import LsfJob, jobs_in
 from harness.importers.lsf_requests import RequestFitter, primaries_of, read_request
 from harness.importers.lsf_site import SIZES, LsfSite
 from harness.importers.omissions import Omissions
-from harness.importers.sizing import held_on_hosts, held_shared, peak_use, warn_if_most_never_fit
+from harness.importers.sizing import (
+    held_on_hosts,
+    held_shared,
+    peak_use,
+    possible_choices,
+    warn_if_most_never_fit,
+)
 from xce.model.checks import MAX_INTEGER, MAX_LINE
 from xce.model.errors import InputError
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
-from xce.model.resreq import Per, Request
+from xce.model.resreq import Per, Request, choices_of
 from xce.workload.textfiles import collector_paused, open_text
 from xce.workload.validation import validate, without_unknown_names
 from xce.workload.values import Workload
@@ -263,25 +270,28 @@ class _Cluster:
 
         uses: defaultdict[str, list[_Use]] = defaultdict(list)
         for job in jobs:
-            for start, end, hosts, _, tasks in job.attempts:
-                for host, held in zip(
-                    hosts or (), amounts(job.options.request, tasks), strict=True
-                ):
+            for ran in job.attempts:
+                choice = possible_choices(job.options.request, ran, self._facts, self._shared)[0]
+                for host, held in zip(ran.hosts or (), amounts(choice, ran.tasks), strict=True):
                     if host in wanted:
-                        uses[host].append((start, end, held))
+                        uses[host].append((ran.start, ran.end, held))
         return uses
 
     def _shared_uses(self, jobs: list[JobHistory]) -> Iterator[_Use]:
         @cache
-        def amounts(request: Request, tasks: int) -> Amounts:
-            return tuple(held_shared(request, tasks, self._shared).items())
+        def amounts(tasks: int, *choices: Request) -> Amounts:
+            """Enough for whichever it was."""
+            held = (held_shared(choice, tasks, self._shared) for choice in choices)
+            return tuple(reduce(or_, held).items())
 
         for job in jobs:
-            if held := amounts(job.options.request, job.options.tasks):
+            request = job.options.request
+            if held := amounts(job.options.tasks, *choices_of(request)):
                 if not job.attempts:
                     yield None, None, held
-                for each in job.attempts:
-                    yield each.start, each.end, amounts(job.options.request, sum(each.tasks))
+                for ran in job.attempts:
+                    choices = possible_choices(request, ran, self._facts, self._shared)
+                    yield ran.start, ran.end, amounts(sum(ran.tasks), *choices)
 
     def _is_possible(self, limit: Limit) -> bool:
         if limit.per_host and any(name in self._shared for name, _ in limit.max):

@@ -1,20 +1,32 @@
 """How much a logged job held on each of its hosts, and how large a cluster has to be for a log."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from operator import itemgetter
 
 from attrs import evolve
 
-from harness.importers.history import Log, job_spec
+from harness.importers.history import Attempt, Log, job_spec
 from xce.controller.controller import Controller, play
 from xce.core.core import make_core
+from xce.core.selection import HNAME, Report, holds
+from xce.model.checks import MAX_INTEGER
 from xce.model.events import Kill
 from xce.model.jobs import job_id
 from xce.model.resources import Amounts
-from xce.model.resreq import Per, Primary, Request, Rusage, choices_of, members_of
+from xce.model.resreq import (
+    Compound,
+    Member,
+    Per,
+    Primary,
+    Request,
+    Rusage,
+    SpanKind,
+    choices_of,
+    members_of,
+)
 from xce.normal.memory import MemoryScheduler, MemoryTransport
 from xce.workload.values import Job, Timed
 
@@ -50,18 +62,55 @@ def held_on_hosts(
     if isinstance(request, Primary):
         tasks = sum(tasks_by_host)
         return tuple(held_on_host(request.rusage, here, tasks, shared) for here in tasks_by_host)
-    left = list(tasks_by_host)
-    held: list[Counter[str]] = [Counter() for _ in left]
-    at = 0
-    for count, primary in members_of(choices_of(request)[0], sum(left)):
-        wanted = count
-        while wanted and at < len(left):
-            here = min(wanted, left[at])
+    held: list[Counter[str]] = [Counter() for _ in tasks_by_host]
+    for (count, primary), placed in _members_on_hosts(choices_of(request)[0], tasks_by_host):
+        for at, here in placed.items():
             held[at].update(dict(held_on_host(primary.rusage, here, count, shared)))
+    return tuple(tuple(sorted(amounts.items())) for amounts in held)
+
+
+def _members_on_hosts(
+    choice: Primary | Compound, tasks_by_host: Sequence[int]
+) -> Iterator[tuple[Member, dict[int, int]]]:
+    """Each member with its tasks, by the host's place in the list."""
+    left, at = list(tasks_by_host), 0
+    for member in members_of(choice, sum(left)):
+        wanted, placed = member.tasks, {}
+        while wanted and at < len(left):
+            placed[at] = here = min(wanted, left[at])
             wanted -= here
             left[at] -= here
             at += not left[at]
-    return tuple(tuple(sorted(amounts.items())) for amounts in held)
+        yield member, placed
+
+
+def possible_choices(
+    request: Request, ran: Attempt, facts: Mapping[str, Report], shared: Iterable[str]
+) -> Sequence[Primary | Compound]:
+    """A log does not say which choice a job got. These are the ones that its hosts bear out."""
+    choices = choices_of(request)
+    if len(choices) == 1:
+        return choices
+    plenty = dict.fromkeys(shared, MAX_INTEGER)
+    reports = [{**facts.get(name, {}), **plenty, HNAME: name} for name in ran.hosts or ()]
+
+    def suits(primary: Primary, placed: dict[int, int]) -> bool:
+        if primary.select and not all(holds(primary.select, reports[at]) for at in placed):
+            return False
+        if primary.span is None:
+            return True
+        size, (fewest, *others) = primary.span.size, sorted(placed.values()) or [0]
+        if primary.span.kind is SpanKind.BLOCK:
+            return not any(tasks % size for tasks in placed.values())
+        if primary.span.kind is SpanKind.PTILE:
+            return fewest <= size and all(tasks == size for tasks in others)
+        return not others
+
+    return [
+        choice
+        for choice in choices
+        if all(suits(each.request, on) for each, on in _members_on_hosts(choice, ran.tasks))
+    ] or choices[:1]
 
 
 def even_shares(total: int, room: Sequence[int]) -> list[int]:

@@ -293,6 +293,22 @@ def test_a_start_beside_suspended_victims_is_no_overcommit():
     assert not audited("--lsf", "hosts").finding
 
 
+@pytest.mark.parametrize(
+    ("request_", "hosts", "site"),
+    [
+        ("{select[ssd] rusage[mem=9]} || {rusage[mem=5,k=1]}", ["b", "b"], BHOSTS + LSHOSTS),
+        ("{rusage[mem=9000]} || {rusage[mem=5,k=1]}", ["b", "b"], BHOSTS + LSHOSTS),
+        ("{rusage[mem=9] span[hosts=1]} || {rusage[mem=5,k=1] span[ptile=1]}", ["a", "b"], ""),
+        ("{rusage[l=9] span[ptile=1]} || {1*{rusage[mem=5]} + 1*{rusage[k=1]}}", ["b", "b"], ""),
+    ],
+)
+def test_an_alternative_holds_the_choice_that_its_hosts_bear_out(request_, hosts, site):
+    load(one_job(hosts, request_, slots=2), *filter(None, [site]))
+    assert not audited(*["--lsf", "site0"] * bool(site)).finding
+    ((_, allocation),) = frames_of(Path("out.replay").read_bytes())[2].decisions
+    assert (allocation.shares[0].resources, allocation.shared) == ((("mem", 5),), (("k", 1),))
+
+
 def test_a_job_that_preemption_ended_is_recorded_as_a_victim():
     load(one_job(reason=1))
     assert not audited().finding
