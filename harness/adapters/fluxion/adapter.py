@@ -17,9 +17,10 @@ from harness.adapters.fluxion.query import Complaint
 Message = dict[str, Any]
 _Answer = TypeVar("_Answer")
 
-# Arrays, priorities and the like are left out. They would test only this file's queue.
+# Arrays, priorities and the like would test only this file's queue. Queues change nothing here, but
+# nearly every log has them.
 FEATURES = (
-    *("parallel", "zero-runtime", "no-runtime", "run-limit", "exclusive", "select"),
+    *("parallel", "queues", "zero-runtime", "no-runtime", "run-limit", "exclusive", "select"),
     *("rusage", "rusage-per", "span-hosts", "span-ptile", "span-block"),
     *("kill", "close-host", "remove-host", "restart", "work-conserving"),
 )
@@ -27,7 +28,7 @@ FEATURES = (
 # The second waits for the next round's events, so that it meets jobs that are partly released.
 _RELOAD, _RELOAD_IN_HOUSEKEEPING = "reload", "reload-in-housekeeping"
 
-_MOST_VERTICES = 1_000_000  # each core and GPU is one
+_MOST_VERTICES = 1_000_000  # each node, core and GPU is one
 
 
 def hello(settings: Settings) -> Message:
@@ -65,7 +66,7 @@ class Fluxion:
             for line in chain([message], messages):
                 yield from run.handle(line)
         except _TooLarge:
-            reason = f"a resource graph has at most {_MOST_VERTICES:,} cores and GPUs"
+            reason = f"a resource graph has at most {_MOST_VERTICES:,} nodes, cores and GPUs"
             yield {"type": "inconclusive", "reason": reason}
         finally:
             run.module.query.stop()
@@ -90,6 +91,8 @@ class Run:
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.settings, self.module = settings, Module(settings, folder)
         self._nodes: dict[str, Node] = {}  # by host, of those that are present
+        self._hosts: dict[int, str] = {}  # their names, by rank
+        self._reports_reserves = "reserves" in hello(settings)["observations"]
         self._jobs: dict[int, _Job] = {}
         self._submitted: set[int] = set()
         self._ending: list[Grant] = []  # each still holds its last rank
@@ -100,7 +103,7 @@ class Run:
 
     def begin_with(self, host: Message) -> None:
         if node := self._new_node(host):
-            self.module.nodes.append(node)
+            self.module.list_node(node)
             if host["closed"]:
                 self.module.down.add(node)
 
@@ -153,9 +156,9 @@ class Run:
         if not has.get("slots"):
             return None
         node = Node(len(nodes) + 1, has["slots"], has.get("gpu", 0), size and len(nodes) // size)
-        if sum(each.cores + each.gpus for each in (*nodes, node)) > _MOST_VERTICES:
+        if self.module.vertices + node.cores + node.gpus >= _MOST_VERTICES:
             raise _TooLarge
-        self._nodes[host["name"]] = node
+        self._nodes[host["name"]], self._hosts[node.rank] = node, host["name"]
         return node
 
     def _add(self, host: Message) -> None:
@@ -175,6 +178,7 @@ class Run:
     def _lose(self, node: Node) -> None:
         """The graph shrinks at once. Its jobs fail later, and are submitted again."""
         self._end_housekeeping()
+        del self._hosts[node.rank]
         self._tell(self.module.shrink, node)
         for job in self._jobs.values():
             if job.grant and node.rank in job.grant.ranks:
@@ -238,7 +242,7 @@ class Run:
             yield {"type": "dispatch", "job": number, "hosts": hosts}
         for number, grant in reserved.items():
             self._cancel(grant)
-            if "reserves" in hello(self.settings)["observations"] and not self._is_spoilt:
+            if self._reports_reserves and not self._is_spoilt:
                 hosts = self._by_host(formats.by_rank(grant.resources))
                 yield {"type": "reserve", "job": number, "start": grant.start, "hosts": hosts}
 
@@ -270,8 +274,7 @@ class Run:
         return [self.module.query.file("job", each) for each in formats.jobspecs(job.submit, ranks)]
 
     def _by_host(self, by_rank: dict[int, dict[str, str]]) -> dict[str, dict[str, int]]:
-        hosts = {node.rank: host for host, node in self._nodes.items()}
         return {
-            hosts.get(rank, f"lost rank {rank}"): formats.amounts(children)
+            self._hosts.get(rank, f"lost rank {rank}"): formats.amounts(children)
             for rank, children in by_rank.items()
         }

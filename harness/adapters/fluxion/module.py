@@ -63,6 +63,7 @@ class Module:
         options += "-P", settings.match_policy, "-p", settings.prune_filters
         self.query = Query(settings.program, options, folder)
         self.nodes: list[Node] = []  # the lost ones too
+        self.vertices = 0
         self.down: set[Node] = set()
         # Since it was loaded. They go into messages that would be the same for several bugs.
         self._has_grown = False
@@ -105,8 +106,13 @@ class Module:
         self._lost.add(node.rank)
         self._run(f"remove {node.rank} false")
 
-    def grow(self, node: Node) -> None:
+    def list_node(self, node: Node) -> None:
+        """In the inventory, for the next load."""
         self.nodes.append(node)
+        self.vertices += 1 + node.cores + node.gpus
+
+    def grow(self, node: Node) -> None:
+        self.list_node(node)
         if len(self.nodes) == 1:  # no instance begins with an empty inventory
             self.load()
         else:
@@ -147,6 +153,6 @@ class Module:
 
     def _run(self, command: str) -> tuple[Document | None, str]:
         """To reserve, it may traverse the graph once for the end of each job."""
-        vertices = sum(1 + node.cores + node.gpus for node in self.nodes)
         ends = len(self._held) + self._settings.reservation_depth if "reserve" in command else 0
-        return self.query.run(command, _LEAST_SECONDS + _SECONDS_PER_VERTEX * vertices * (1 + ends))
+        seconds = _LEAST_SECONDS + _SECONDS_PER_VERTEX * self.vertices * (1 + ends)
+        return self.query.run(command, seconds)

@@ -16,6 +16,7 @@ from harness.adapters.fluxion.formats import Document
 _MARK, _MARK_ANSWER = "help xce", b"ERROR: unknown command: xce\n"
 _RULE = "INFO: ====="
 _POLL_SECONDS = 0.05
+_START_SECONDS = 10  # of CPU time, which the first command of a process has besides its own
 
 
 class Complaint(Exception):
@@ -59,6 +60,7 @@ class Query:
 
     def run(self, command: str, cpu_seconds: float) -> tuple[Document | None, str]:
         """The document that it answers with, if any, and its INFO lines."""
+        cpu_seconds += _START_SECONDS * self._steps[-1].endswith("<<EOF")
         self._steps.append(command)
         document, info, errors = None, [], []
         for line in self._answer(command, cpu_seconds).splitlines():
