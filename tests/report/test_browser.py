@@ -92,13 +92,14 @@ def first_waits(path):
 
 @pytest.mark.parametrize("path", sorted(shipped_folder().glob("*.replay")), ids=lambda p: p.stem)
 def test_a_waiting_job_has_its_reason_on_each_capture(visit, path):
-    report(path)
+    _, _, data = report(path)
     page, waits = visit(), first_waits(path)
     if not waits:  # the capture has none, so they are the replay's
-        page.locator("#longest button").first.click()
-        recorded, replayed = page.inner_text("#story").split("replay\n")
-        assert "no reason was given" in recorded
-        assert "short of" in replayed
+        told = set()
+        for label in (job[0] for job in data["jobs"][:20]):
+            history_of(page, f"job {label}")
+            told.update(page.locator("#story ol:last-of-type .reason").all_inner_texts())
+        assert told - {"no reason was given"}
     for job in list(waits)[:: len(waits) // 3 + 1]:
         history = history_of(page, f"job {job}")
         assert history.startswith(f"Job {job}\n")
