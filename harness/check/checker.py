@@ -231,7 +231,7 @@ class Checker:
                     up_to_round(recording, drain.after) if targets.live.native else recording
                 )
             trial = Trial(targets, watchdog, names, workload.probes, initial, live, recording)
-            trial.auditor = auditor
+            trial.auditor, trial.workload = auditor, workload
             return trial
 
         initial = initial_snapshot(workload)
@@ -321,6 +321,7 @@ def properties_for(subject: Subject, targets: Targets) -> tuple[str, ...]:
         and "needs the feature restart, which the target does not declare",
         Needs.OTHER_TARGET: not targets.other and "needs --against TARGET",
         Needs.OUR_SIM: subject.replay and "can be checked only of our own sim driver",
+        Needs.OURS: (subject.live or subject.replay) and "can be checked only of our own drivers",
     }
     chosen = []
     for name, (_, needs, _) in PROPERTIES.items():

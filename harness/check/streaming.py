@@ -19,13 +19,14 @@ from harness.check import budget
 from harness.check.playing import played
 from harness.check.result import Result, may_have_started
 from harness.check.windows import Excerpt, Windows
-from harness.properties import equivalence
+from harness.properties import encoding, equivalence
 from harness.properties.auditor import PROGRESS, Auditor
 from harness.properties.comparison import compare_runs, wrong_snapshot_finding
+from harness.properties.controller import Follower
 from harness.properties.registry import PROPERTIES, Needs
 from harness.properties.reruns import Comparison
 from harness.properties.trial import LIVE, SIM, Frame, Trial, encoded, up_to_round
-from harness.properties.verdicts import Verdict
+from harness.properties.verdicts import Finding, Verdict
 from harness.targets.builtin import BuiltinLive, BuiltinReplay
 from harness.targets.pair import AGAINST, RESTART, Targets
 from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
@@ -37,6 +38,7 @@ from xce.wire.reader import RecordingReader
 from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
 
+_IN_WINDOWS = Needs.OUR_SIM, Needs.OURS
 _BATCH = 128
 _SHARES = 4  # no window gets more than this part of a budget while others wait
 _SURE_WINDOWS = 2  # are replayed whatever they cost, or a backlog would hide what is rarest
@@ -75,7 +77,13 @@ class StreamedCheck:
         self.result = Result()
         self._scanned = 0  # no snapshot that is still wanted lies before this byte
         self._wrong_snapshots: list[WrongSnapshot] = []
-        self.of_sim = [name for name in names if PROPERTIES[name].needs is Needs.OUR_SIM]
+        self.of_sim = [name for name in names if PROPERTIES[name].needs in _IN_WINDOWS]
+        self._controller: Follower | None = None
+        if "controller" in names:
+            self.of_sim.remove("controller")
+            self._controller = Follower(workload)
+        self._unreplayed: deque[LiveRound] = deque()  # for `encoding`
+        self._lost: Finding | None = None
         self.reruns = [name for name in (RESTART, AGAINST) if name in names]
         self.parted: dict[str, Comparison] = {}
         is_ours = isinstance(targets.live, BuiltinLive) and isinstance(
@@ -107,12 +115,17 @@ class StreamedCheck:
     def _run(self) -> None:
         result = self.result
         self._first_run = self._spool() if self.reruns else None
-        result.take(self.names[0], self._run_both)
+        first = "equivalence" if "equivalence" in self.names else self.names[0]
+        result.take(first, self._run_both)
+        if self._lost:
+            result.finding = self._lost._replace(property_name="encoding")
         if self._failure and result.finding and result.finding.crashed:
             result.finding = None  # of a replay whose recording the drain cut short
         for name in self.auditor.verdicts:
             if not result.finding:
                 result.take(name, self.auditor.verdict, name, self._failure)
+        if self._controller and not result.finding:
+            result.take("controller", self._controller.verdict)
         if self.windows and not result.finding:
             self._judge(list(self.windows.by_priority()))
             self.windows = None  # before the collector wakes and scans them
@@ -170,6 +183,10 @@ class StreamedCheck:
                 self.windows.add(one)
                 if self.of_sim:
                     self._holders.append(self.windows.current)
+            if self._controller and not auditor.is_draining:
+                self._controller.follow(one)
+            if "encoding" in self.names:
+                self._unreplayed.append(one)
             if self.windows or auditor.verdicts:
                 auditor.follow(one)
             yield one
@@ -233,6 +250,9 @@ class StreamedCheck:
         rounds = self.held.enter_context(closing(target.replay(recording)))
         drain = self.auditor.drain
         for one in chain.from_iterable(self.watchdog.batches(SIM, rounds, _BATCH)):
+            if self._unreplayed:
+                played_round = self._unreplayed.popleft()
+                self._lost = self._lost or encoding.of_round(played_round, one)
             if self._holders and (window := self._holders.popleft()) and one.recorded:
                 window.recorded.append(one.recorded)
             if not (drain and drain.sent and one.seen.round in drain.rounds):

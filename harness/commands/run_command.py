@@ -8,14 +8,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from harness.options import add_source_arguments, source_from
-from harness.report.schedule import Schedule
 from xce.command import Exit
-from xce.controller.controller import Controller, play
-from xce.core.core import make_core
 from xce.files import Content, add_force_option, check_outputs, replacing
 from xce.model.formatting import printable
-from xce.model.recordings import Header
-from xce.normal.memory import MemoryScheduler, MemoryTransport
+from xce.normal.schedule import Schedule
 from xce.workload.notes import cuts_in
 from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
@@ -57,24 +53,13 @@ def run(args: argparse.Namespace) -> int:
 
 def schedule_of(workload: Workload, recording: BinaryIO | None, keep_jobs: bool) -> Schedule:
     schedule = Schedule(keep_jobs)
-    controller = Controller(workload, schedule.add)
-    scheduler = MemoryScheduler(make_core, controller.initial, MemoryTransport())
-    driver, core = scheduler.driver, scheduler.driver.core
-    core.reports_pends = recording is not None
-    if recording:
-        from xce.wire.recorder import Recorder
-
-        driver.record_to(Recorder(recording, Header("xce run")), workload.probes.snapshots)
-    rounds = play(controller, scheduler)
+    rounds = schedule.rounds(workload, recording)
     if len(workload.jobs) >= _JOBS_WITH_PROGRESS and sys.stderr.isatty():
         from tqdm import tqdm
 
         rounds = iter(tqdm(rounds, unit=" rounds", leave=False))
-    for _ in rounds:
+    for core in rounds:
         for error in core.errors:
             schedule.errors += 1
             print(f"round {core.round}: {printable(error)}", file=sys.stderr)
-    if driver.recorder:
-        driver.recorder.close()
-    schedule.finish(controller, core)
     return schedule

@@ -72,6 +72,7 @@ def read_batch(path: Path) -> list[Fault]:
     faults: dict[str, Fault] = {}
     for number, bug in enumerate(bugs, 1):
         place = f"{path}: bug {number}"
+        caught_by = str(bug.pop("caught_by", "")) if isinstance(bug, dict) else ""
         if not isinstance(bug, dict) or {key: type(bug[key]) for key in bug} != _KEYS:
             cause = "it needs name, summary, file, old and new as strings, and deep as a boolean"
             raise InputError(cause, place)
@@ -81,7 +82,9 @@ def read_batch(path: Path) -> list[Fault]:
         if name in faults or ":" in name:
             raise InputError(f"the name {name!r} is there twice, or has a colon", place)
         edit = Edit(f"{path}: {name}", file, bug["old"], bug["new"])
-        faults[name] = Fault(name, bug["summary"], ANY_PROPERTY, edit.build, bug["deep"])
+        faults[name] = Fault(
+            name, bug["summary"], caught_by or ANY_PROPERTY, edit.build, bug["deep"]
+        )
     return list(faults.values())
 
 

@@ -11,6 +11,7 @@ class Needs(Enum):
     OTHER_TARGET = auto()
     OUR_POLICY = auto()  # it is checked of an outside live target only on request
     OUR_SIM = auto()
+    OURS = auto()  # both of our drivers, since it is about the code around them
 
 
 class Property(NamedTuple):
@@ -20,11 +21,13 @@ class Property(NamedTuple):
 
 
 PROPERTIES = {
+    "encoding": Property("encoding", Needs.OURS, "what is decoded equals what was encoded"),
     "equivalence": Property("equivalence", Needs.REPLAY, "the replay equals the live run"),
     "accounting": Property("accounting", Needs.ONE_RUN, "usage is what running jobs hold"),
     "legality": Property("legality", Needs.ONE_RUN, "no decision breaks a request or a limit"),
     "progress": Property("progress", Needs.ONE_RUN, "what can start does, and nothing leaks"),
     "policy": Property("policy", Needs.OUR_POLICY, "the reference model decides the same"),
+    "controller": Property("controller", Needs.OURS, "the events are what the workload calls for"),
     "snapshot": Property("snapshot", Needs.OUR_SIM, "a replay can begin at any snapshot"),
     "reconciliation": Property(
         "reconciliation", Needs.OUR_SIM, "an early acknowledgement changes only a marking"
@@ -36,6 +39,9 @@ PROPERTIES = {
     "non-interference": Property("non_interference", Needs.OUR_SIM, "debugging changes nothing"),
     "trace": Property("trace", Needs.OUR_SIM, "each trace bears out its decision"),
     "restart": Property("restart", Needs.RESTART, "restarts between rounds change nothing"),
+    "daemon": Property("daemon", Needs.OURS, "how messages arrive changes nothing"),
+    "run": Property("run", Needs.OURS, "`xce run` schedules alike, and reports it truly"),
+    "read-back": Property("read_back", Needs.OURS, "what is printed reads back the same"),
     "against": Property("against", Needs.OTHER_TARGET, "another scheduler decides the same"),
 }
 

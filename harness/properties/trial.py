@@ -24,7 +24,7 @@ from xce.wire.frames import HEAD_BYTES, MAGIC, Tag, parse_head
 from xce.wire.frames import frame as framed
 from xce.wire.reader import RecordingReader
 from xce.wire.recorder import Recorder
-from xce.workload.values import Probes
+from xce.workload.values import Probes, Workload
 
 if TYPE_CHECKING:
     from harness.properties.reruns import Comparison
@@ -54,6 +54,7 @@ class Trial:
         self.initial = initial  # the state before the first of `live`
         self.live = live
         self.recording = recording
+        self.workload: Workload | None = None  # unless this is a window
         self.model_effort = Effort()
         self.policy_rounds: int | None = None  # where the reference model could not afford all
         self.may_wait = True  # for the second process to start

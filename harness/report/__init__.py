@@ -1,6 +1,5 @@
 """Telling the user what was found.
 
 `text` words a finding. `report` adds a failure's workload and the commands to go on with, as text
-or JSON, and `saving` writes its files. `html` draws a run as a page. `schedule` is what `xce run`
-says of a run.
+or JSON, and `saving` writes its files. `html` draws a run as a page.
 """

@@ -1,6 +1,6 @@
 """Our own two drivers as targets."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import BinaryIO
 
 from harness.faults.planting import Build
@@ -16,7 +16,7 @@ from harness.targets.seam import (
 from xce.controller.controller import Controller
 from xce.model.decisions import Published
 from xce.model.events import Event
-from xce.model.recordings import Header, Snapshot
+from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.normal.memory import EncodedTransport, MemoryScheduler, MemoryTransport
 from xce.sim.replay import Replay
 from xce.sim.snapshot_check import WrongSnapshot
@@ -26,6 +26,42 @@ from xce.wire.snapshots import decode_snapshot, encode_snapshot
 from xce.workload.values import Workload
 
 _HEADER = Header(origin="xce check")
+
+
+class TappedRound(LiveRound):
+    """With what went into the codecs during the round, for `encoding`."""
+
+    messages: Sequence[tuple[object, object]] = ()  # each as it was encoded, and as decoded
+    recorded: RecordedRound | None = None
+    snapshots: Sequence[Snapshot] = ()
+
+
+class _TappedTransport(EncodedTransport):
+    def __init__(self) -> None:
+        super().__init__()
+        self.messages: list[tuple[object, object]] = []
+
+    def carry_events(self, events: Sequence[Event]) -> Sequence[Event]:
+        arrived = super().carry_events(events)
+        self.messages.append((events, arrived))
+        return arrived
+
+    def publish(self, result: Published) -> None:
+        super().publish(result)
+        self.messages.append((result, self.result))
+
+
+class _TappedRecorder(Recorder):
+    last_round: RecordedRound | None = None
+    snapshots: Sequence[Snapshot] = ()
+
+    def round(self, recorded: RecordedRound) -> None:
+        self.last_round = recorded
+        super().round(recorded)
+
+    def snapshot(self, snapshot: Snapshot) -> None:
+        self.snapshots = *self.snapshots, snapshot
+        super().snapshot(snapshot)
 
 
 class Restartable(MemoryScheduler):
@@ -62,16 +98,21 @@ class BuiltinLive(LiveTarget):
         self, workload: Workload, recording: BinaryIO, sequel: Sequel = ()
     ) -> Generator[LiveRound, None, None]:
         """Decisions are as the controller heard them, and usage is as the core has it."""
-        controller, transport = Controller(workload), EncodedTransport()
+        controller, transport = Controller(workload), _TappedTransport()
         scheduler = Restartable(self.build, controller.initial, transport, self.restarts)
-        recorder = Recorder(recording, _HEADER) if self.is_replayed else None
+        recorder = _TappedRecorder(recording, _HEADER) if self.is_replayed else None
         if recorder:
             scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
         for events in all_rounds(controller, scheduler, sequel):
             seen = scheduler.driver.observe()
             if transport.result != seen[: len(Published._fields)]:
                 seen = seen._replace(**transport.result._asdict())
-            yield LiveRound(events, seen)
+            played = TappedRound(events, seen)
+            played.messages, transport.messages = transport.messages, []
+            if recorder:
+                played.recorded = recorder.last_round
+                played.snapshots, recorder.snapshots = recorder.snapshots, ()
+            yield played
         if recorder:
             recorder.close()
 

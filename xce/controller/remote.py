@@ -31,10 +31,14 @@ class RemoteScheduler:
     def __init__(self, path: Path, wait_seconds: float = 0) -> None:
         self._place = str(path)
         self._messages = MessageSplitter()
-        self._socket = _connect(path, wait_seconds)
+        self._socket = self.connect(path, wait_seconds)
         self._speed = 1.0
         self._first_time = 0
         self._began = 0.0
+
+    def connect(self, path: Path, wait_seconds: float) -> socket.socket:
+        """A subclass may reach its daemon in another way."""
+        return _connect(path, wait_seconds)
 
     def close(self) -> None:
         self._socket.close()

@@ -7,7 +7,9 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from xce.command import Exit
 from xce.core.core import make_core
@@ -18,7 +20,7 @@ from xce.model.events import Event
 from xce.model.formatting import count_text, printable
 from xce.model.recordings import Header, Snapshot
 from xce.normal.connection import Connection, listening
-from xce.normal.driver import NormalDriver
+from xce.normal.driver import NormalDriver, Transport
 from xce.normal.durable import DurableRecording, check_new
 from xce.normal.inbox import Inbox
 from xce.wire.messages import Hello, decode_hello, encode_hello, encode_published
@@ -53,19 +55,39 @@ def serve(socket_path: Path, record: Path | None) -> int:
                     daemon.begin_recording()
 
 
+class Surroundings(NamedTuple):
+    """How a daemon makes its driver, waits for its sockets and reads the wall clock."""
+
+    make_driver: Callable[[Snapshot, Transport, Callable[[], int]], NormalDriver] = partial(
+        NormalDriver, make_core
+    )
+    select: Callable[..., Any] = select.select
+    seconds: Callable[[], float] = time.monotonic
+
+
+_USUAL = Surroundings()
+
+
 class Session:
     """One unbroken history of a cluster, which outlasts a controller's connection.
 
     It is the driver's transport. Its clock starts at the snapshot's time and never goes back.
     """
 
-    def __init__(self, initial: Snapshot, speed: float, send: Callable[[Published], None]) -> None:
+    def __init__(
+        self,
+        initial: Snapshot,
+        speed: float,
+        send: Callable[[Published], None],
+        surroundings: Surroundings = _USUAL,
+    ) -> None:
         self.speed = speed
         self.inbox = Inbox(initial)
-        self.driver = NormalDriver(make_core, initial, self, self._clock)
+        self.driver = surroundings.make_driver(initial, self, self._clock)
         self._send = send
         self._first_time = initial.time
-        self._began = time.monotonic()
+        self._seconds = surroundings.seconds
+        self._began = self._seconds()
 
     def receive(self) -> Sequence[Event]:
         return self.inbox.take()
@@ -74,14 +96,17 @@ class Session:
         self._send(result)
 
     def _clock(self) -> int:
-        elapsed = int((time.monotonic() - self._began) * self.speed)
+        elapsed = int((self._seconds() - self._began) * self.speed)
         return min(self._first_time + elapsed, _LAST_TIME)
 
 
 class Daemon:
     """Serves one controller at a time. Only a clean exit gives the recording its end record."""
 
-    def __init__(self, listener: socket.socket, record: Path | None) -> None:
+    def __init__(
+        self, listener: socket.socket, record: Path | None, surroundings: Surroundings = _USUAL
+    ) -> None:
+        self._surroundings = surroundings
         self._listener = listener
         self._record = record
         self._connections: list[Connection] = []
@@ -113,7 +138,7 @@ class Daemon:
         connections = self._connections
         waiting = [connection for connection in connections if connection.unsent]
         sources: list[socket.socket | Connection] = [*others, self._listener, *connections]
-        readable, writable, _ = select.select(sources, waiting, [])
+        readable, writable, _ = self._surroundings.select(sources, waiting, [])
         for connection in writable:
             connection.send()
         for connection in connections.copy():
@@ -172,7 +197,7 @@ class Daemon:
         if self._controller:
             raise InputError("another controller is connected")
         if hello.snapshot:
-            self._session = Session(hello.snapshot, hello.speed, self._publish)
+            self._session = Session(hello.snapshot, hello.speed, self._publish, self._surroundings)
             self.begin_recording()
         elif not self._session:
             raise InputError("there is nothing to resume; the hello needs a snapshot")

@@ -41,7 +41,10 @@ class EncodedTransport(MemoryTransport):
         self._codec = messages
 
     def receive(self) -> Sequence[Event]:
-        return self._codec.decode_events(self._codec.encode_events(super().receive()))
+        return self.carry_events(super().receive())
+
+    def carry_events(self, events: Sequence[Event]) -> Sequence[Event]:
+        return self._codec.decode_events(self._codec.encode_events(events))
 
     def publish(self, result: Published) -> None:
         self.result = self._codec.decode_published(self._codec.encode_published(result))

@@ -1,17 +1,22 @@
-"""What became of each job in a run, as a summary and as a table."""
+"""`xce run`: a workload played in memory, and what became of each job, as a summary and a table."""
 
 import csv
 import io
+from collections.abc import Iterator
 from operator import attrgetter
 from typing import BinaryIO
 
-from xce.controller.controller import Controller, Ending, Run
-from xce.core.core import Core
+from xce.controller.controller import Controller, Ending, Run, play
+from xce.core.core import Core, CoreFactory, make_core
 from xce.model.decisions import Allocation, Reason
 from xce.model.formatting import count_text, jobs_text, outcome_text
 from xce.model.hostsets import indexes_of
 from xce.model.jobs import job_label
 from xce.model.plain import plain_outcome
+from xce.model.recordings import Header
+from xce.normal.driver import NormalDriver
+from xce.normal.memory import MemoryScheduler, MemoryTransport
+from xce.workload.values import Workload
 
 COLUMNS = (
     "job_id",
@@ -34,13 +39,36 @@ _FINAL_STATES: dict[str, str] = {
 
 class Schedule:
     def __init__(self, keep_jobs: bool) -> None:
-        self.errors = 0
+        self.errors = 0  # as its caller counts them
         self._runs: list[Run] | None = [] if keep_jobs else None
         self._states = dict.fromkeys(_FINAL_STATES, 0)
         self._waits: list[int] = []
         self._hosts: tuple[str, ...] = ()
         self._present = 0
         self._closing: list[str] = []
+
+    def rounds(
+        self,
+        workload: Workload,
+        recording: BinaryIO | None = None,
+        core_factory: CoreFactory = make_core,
+        driver_type: type[NormalDriver] = NormalDriver,
+    ) -> Iterator[Core]:
+        """Run a round for each item. The schedule is whole once they are exhausted."""
+        controller = Controller(workload, self.add)
+        transport = MemoryTransport()
+        scheduler = MemoryScheduler(core_factory, controller.initial, transport, driver_type)
+        driver, core = scheduler.driver, scheduler.driver.core
+        core.reports_pends = recording is not None
+        if recording:
+            from xce.wire.recorder import Recorder  # the codec is slow to load
+
+            driver.record_to(Recorder(recording, Header("xce run")), workload.probes.snapshots)
+        for _ in play(controller, scheduler):
+            yield core
+        if driver.recorder:
+            driver.recorder.close()
+        self.finish(controller, core)
 
     def add(self, run: Run) -> None:
         self._states[_state(run)] += 1

@@ -1,0 +1,70 @@
+"""The controller sends what the workload says, at the time that it says.
+
+Every other property takes the controller's events as given, so only this one can fault them.
+"""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from harness.properties.trial import Trial
+from harness.properties.verdicts import Finding, Verdict
+from harness.reference.controller import ReferenceController
+from harness.targets.seam import LiveRound
+from xce.model.events import Event
+from xce.model.formatting import event_text
+from xce.model.observations import Observation
+from xce.sim.snapshot_check import value_text
+from xce.workload.values import Workload
+
+SIDES = "controller", "workload"
+
+
+def check(trial: Trial) -> Verdict:
+    assert trial.workload
+    follower = Follower(trial.workload)
+    for played in trial.live:
+        follower.follow(played)
+    return follower.verdict()
+
+
+class Follower:
+    """Takes the workload's rounds one at a time, and none of the drain's."""
+
+    def __init__(self, workload: Workload, keeps_ended: bool = False) -> None:
+        self.reference = ReferenceController(workload, keeps_ended)
+        self._finding: Finding | None = None
+        self._rounds = 0
+
+    def follow(self, played: LiveRound) -> None:
+        if self._finding:
+            return
+        reference, sent, seen = self.reference, played.events, played.seen
+        assert isinstance(seen, Observation)
+        self._rounds += 1
+        if (due := reference.next_time()) != seen.time:
+            self._finding = self._mistimed(seen.time, due, sent)
+        elif (expected := reference.events(due)) != sent:
+            pairs = enumerate(zip_longest(sent, expected))
+            at, pair = next((at, pair) for at, pair in pairs if pair[0] != pair[1])
+            row = f"event {at}", self._text(pair[:1]), self._text(pair[1:])
+            summary = "the controller's events are not those that the workload calls for"
+            self._finding = Finding("events", summary, seen.round, seen.time, SIDES, (row,))
+        else:
+            reference.hear(seen.decisions, seen.reconstructed)
+
+    def verdict(self) -> Finding | None:
+        """Once the run is over."""
+        if not self._finding and (due := self.reference.next_time()) is not None:
+            self._finding = self._mistimed(None, due, ())._replace(round=self._rounds or None)
+        return self._finding
+
+    def _mistimed(self, time: int | None, due: int | None, sent: Sequence[Event]) -> Finding:
+        expected = () if due is None else self.reference.events(due)
+        ours, theirs = ("never" if one is None else str(one) for one in (time, due))
+        rows = ("next round", ours, theirs), ("events", self._text(sent), self._text(expected))
+        summary = "the controller's next round is not at the time that the workload calls for"
+        return Finding("time", summary, self._rounds, time, SIDES, rows)
+
+    def _text(self, events: Sequence[Event | None]) -> str:
+        hosts = self.reference.hosts
+        return "; ".join(f"{event_text(e)} {value_text(e, hosts)}" for e in events if e) or "-"

@@ -1,0 +1,149 @@
+"""The daemon publishes the same rounds, however the bytes of its controller's messages arrive.
+
+The run's events are delivered again in the ways that docs/daemon.md allows: in pieces, in several
+messages, held, across a reconnection, and beside messages and peers that must be refused.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from random import Random
+
+from harness.properties.comparison import compare_round
+from harness.properties.round_trips import is_same, lost
+from harness.properties.trial import Trial
+from harness.properties.verdicts import Finding, Verdict
+from harness.targets.loopback import Client, Loopback
+from harness.targets.seam import LiveRound, TargetFailure
+from xce.model.decisions import Allocation, Published, Share
+from xce.model.errors import InputError
+from xce.model.events import AddHost, Event, ForceStart, Kill
+from xce.model.jobs import job_id
+from xce.model.observations import Observation
+from xce.model.recordings import Snapshot
+from xce.model.resources import Host
+from xce.wire.frames import Tag
+from xce.wire.messages import Hello, encode_events, encode_hello
+
+SIDES = "live", "daemon"
+
+_LARGEST_EXACT_TIME = 1 << 48  # the daemon's clock is a float
+
+
+def check(trial: Trial) -> Verdict:
+    live = trial.live.whole()
+    if not live or live[-1].seen.time > _LARGEST_EXACT_TIME:
+        return None
+    found = trial.watchdog.run("daemon", _Delivery(trial).rounds(live)).whole()
+    return found[-1]
+
+
+class _Delivery:
+    """Its choices come from the workload's probes, and each round's from its time as well.
+
+    So a round is delivered in the same way while others are shrunk away.
+    """
+
+    def __init__(self, trial: Trial) -> None:
+        self.initial, self.seed = trial.initial, trial.probes.alter_other
+        self.speed = (1.0, 0.5, 4.0)[self.seed % 3]
+        self.loopback = Loopback(trial.targets.build)
+        self.client = self.loopback.connect()
+        self.how: list[str] = []  # what was done in this round
+
+    def rounds(self, live: list[LiveRound]) -> Iterator[Verdict]:
+        """A verdict for each round, up to the first that is no pass."""
+        try:
+            self._begin()
+            early = 0  # of a round's events, those that were sent while the one before ran
+            for played, following in zip(live, [*live[1:], None], strict=True):
+                coming = list(following.events) if following else []
+                verdict, early = self._round(played, early, coming)
+                if isinstance(verdict, Finding):
+                    verdict = verdict._replace(detail=self._detail())
+                yield verdict
+                if verdict:
+                    return
+        except InputError as error:
+            raise TargetFailure(
+                "refusal", f"it ended a sound exchange: {error}", self._detail()
+            ) from None
+
+    def _detail(self) -> str:
+        return f"the controller {', '.join(self.how) or 'sent one whole message'}"
+
+    def _begin(self) -> None:
+        if self.seed % 2:  # a session that must leave nothing behind
+            self.client.hello(Snapshot((), self.initial.queues))
+            self.client.end.send(encode_events([AddHost(Host("left", ()))], held=True))
+            self._reconnect()
+        self.loopback.seconds = 1024.0
+        self._expect_state(self.client.hello(self.initial, self.speed))
+
+    def _round(self, played: LiveRound, early: int, coming: list[Event]) -> tuple[Verdict, int]:
+        seen, events = played.seen, list(played.events[early:])
+        assert isinstance(seen, Observation)
+        chance = Random(self.seed << 64 | seen.time << 8 | len(played.events) & 255)
+        self.how = [f"sent {early} held during the round before"] * bool(early)
+        self.loopback.seconds = 1024 + (seen.time - self.initial.time + 0.5) / self.speed
+        cuts = sorted(chance.randint(0, len(events)) for _ in range(chance.choice((0, 1, 1, 3))))
+        *parts, last = (events[low:high] for low, high in pairwise([0, *cuts, len(events)]))
+        together = chance.random() < 0.4  # so messages that are not held share the round
+        for part in parts if not together else ():
+            self.how.append(f"held {len(part)}")
+            self.client.end.send(encode_events(part, held=True))
+        if chance.random() < 0.15:
+            self._interrupt(chance.randrange(4), len(seen.hosts))
+        for part in parts if together else ():
+            held = chance.random() < 0.3
+            self.how.append(f"{'held' if held else 'sent'} {len(part)} in the same write")
+            self.client.end.send(encode_events(part, held))
+        whole = together or len(seen.hosts) + len(played.events) > 200 or chance.random() < 0.6
+        self.client.end.peer.piece = None if whole else chance.choice((23, 24, 25, 61, 200))
+        self.how += [f"moved {self.client.end.peer.piece} bytes at a time"] * (not whole)
+        during = coming[: chance.randint(0, len(coming))] if chance.random() < 0.3 else []
+        heard = self.client.round(seen.time, last, during)
+        self.client.end.peer.piece = None
+        own = self.loopback.driver.observe()
+        if own != seen:
+            return compare_round(seen, own, SIDES), 0
+        if heard != (expected := Published(*seen[: len(Published._fields)])):
+            finding = lost("the daemon", expected, heard, SIDES, seen.hosts)
+            return finding._replace(round=seen.round, time=seen.time), 0
+        return None, len(during)
+
+    def _interrupt(self, way: int, hosts: int) -> None:
+        """None of these may change the daemon's state, or what it holds."""
+        kills: list[Event] = [Kill(job) for job in self.loopback.driver.core.table.jobs][:3]
+        if way == 0:
+            self.how.append("was joined by a second one")
+            self._expect_refusal(self.loopback.connect(), "a second controller")
+            return
+        if way == 1:
+            self.how.append("disconnected in the middle of a message, and resumed")
+            self.client.end.send(encode_events(kills)[:-1])
+        elif way == 2:
+            self.how.append("sent a message that ends in a start on no host, and resumed")
+            nowhere = Allocation((Share(1, (), 2 << hosts),))
+            bad = [*kills, AddHost(Host("refused", ())), ForceStart(job_id(1), 1, nowhere)]
+            self.client.end.send(encode_events(bad))
+            self._expect_refusal(self.client, "a start on no host", greets=False)
+        else:
+            self.how.append("disconnected, and resumed")
+        self._reconnect()
+        self._expect_state(self.client.hello(None))
+
+    def _reconnect(self) -> None:
+        self.client.close()
+        self.loopback.settle()
+        self.client = self.loopback.connect()
+
+    def _expect_refusal(self, client: Client, what: str, greets: bool = True) -> None:
+        if greets:
+            client.end.send(encode_hello(Hello(None)))
+        self.loopback.settle()
+        if not (client.end.peer.is_closed and client.end.unread.startswith(Tag.GOODBYE)):
+            raise TargetFailure("accepts", f"it said no goodbye to {what}", self._detail())
+
+    def _expect_state(self, told: Snapshot) -> None:
+        if not is_same(self.loopback.driver.core.snapshot(), told):
+            raise TargetFailure("hello", "its hello is not the state that it is in", self._detail())

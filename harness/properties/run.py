@@ -1,0 +1,138 @@
+"""`xce run` schedules as the checked run does, and its summary and table say what happened.
+
+Without a recording the core reports no PENDs, and takes short cuts that no other property meets.
+"""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from io import BytesIO, StringIO
+from itertools import zip_longest
+
+from harness.properties.comparison import compare_runs
+from harness.properties.controller import Follower
+from harness.properties.trial import Trial
+from harness.properties.verdicts import Finding, Verdict
+from harness.reference.controller import Life, ReferenceController
+from harness.targets.seam import Field, Seen
+from xce.core.core import Core
+from xce.model.decisions import Preemption, Reason
+from xce.model.formatting import count_text, jobs_text, outcome_text
+from xce.model.jobs import JobId, job_label
+from xce.model.observations import Observation
+from xce.model.plain import plain_outcome
+from xce.normal.memory import MemoryScheduler, MemoryTransport
+from xce.normal.schedule import Schedule
+
+SIDES = "live", "xce run"
+
+_ACTOR = "run without a recording"
+_STATES = {
+    "finished": "COMPLETED_SUCCESSFULLY",
+    "killed": "COMPLETED_KILLED",
+    "out of time": "COMPLETED_WALLTIME_REACHED",
+    "running": "RUNNING",
+    "pending": "PENDING",
+}
+
+
+def check(trial: Trial) -> Verdict:
+    """A window has no summary or table."""
+    live = [played.seen for played in trial.live.whole() if isinstance(played.seen, Observation)]
+    schedule, build = Schedule(keep_jobs=True), trial.targets.build
+    if trial.workload:
+        cores = schedule.rounds(trial.workload, None, build.live_core, build.normal_driver)
+    else:
+        cores = _window(trial)
+    # One round more than is due shows a run that goes on, and ends one that would never stop.
+    rounds = (_without_pends(core.observe()) for _, core in zip([*live, None], cores, strict=False))
+    again = trial.watchdog.run(_ACTOR, rounds)
+    verdict = compare_runs(map(_without_pends, live), again, SIDES, [Field.DECISIONS, Field.STATES])
+    if verdict or not trial.workload:
+        return verdict
+    follower = Follower(trial.workload, keeps_ended=True)
+    for played in trial.live:
+        follower.follow(played)
+    if follower.verdict():
+        return None  # `controller` reports that
+    reference, table = follower.reference, BytesIO()
+    lives = sorted([*(reference.ended or ()), *reference.lives.values()], key=lambda life: life.id)
+    schedule.write_csv(table)
+    rows = list(csv.reader(StringIO(table.getvalue().decode(), newline="")))
+    printed = [",".join(row) for row in rows[1:]]
+    return _differing("table", printed, [_row(life, reference) for life in lives]) or _differing(
+        "summary", schedule.summary(), list(_summary(lives, reference, live))
+    )
+
+
+def _window(trial: Trial) -> Iterator[Core]:
+    build = trial.targets.build
+    scheduler = MemoryScheduler(
+        build.live_core, trial.initial, MemoryTransport(), build.normal_driver
+    )
+    scheduler.driver.core.reports_pends = False
+    for played in trial.live:
+        scheduler.round(played.seen.time, list(played.events), [])
+        yield scheduler.driver.core
+
+
+def _without_pends(seen: Observation) -> Seen:
+    kept = [decision for decision in seen.decisions if not isinstance(decision[1], Reason)]
+    return seen._replace(decisions=kept, usage=None)
+
+
+def _differing(what: str, printed: list[str], expected: list[str]) -> Finding | None:
+    for at, (one, other) in enumerate(zip_longest(printed, expected, fillvalue="-"), 1):
+        if one != other:
+            summary = f"the {what} of `xce run` does not say what happened"
+            rows = ((f"line {at}", one, other),)
+            return Finding(what, summary, sides=("printed", "expected"), rows=rows)
+    return None
+
+
+def _state(life: Life) -> str:
+    return life.ending or ("running" if life.running else "pending")
+
+
+def _row(life: Life, reference: ReferenceController) -> str:
+    hosts = ""
+    if life.given and life.started is not None:
+        places = sorted(
+            (at, tasks)
+            for tasks, _, members in life.given.shares
+            for at in range(members.bit_length())
+            if members >> at & 1
+        )
+        hosts = " ".join(f"{reference.hosts[at]}:{tasks}" for at, tasks in places)
+        hosts = "'" * (hosts[0] in "=+-@") + hosts
+    cells = job_label(life.id), life.spec.submit, life.started, life.ended, life.spec.tasks
+    return ",".join([*("" if c is None else str(c) for c in cells), _STATES[_state(life)], hosts])
+
+
+def _summary(
+    lives: list[Life], reference: ReferenceController, live: list[Observation]
+) -> Iterator[str]:
+    counts = Counter(map(_state, lives))
+    states = ", ".join(f"{counts[state]:,} {state}" for state in _STATES if counts[state])
+    head = f"{count_text(len(lives), 'job')} on {count_text(len(reference.bits), 'host')}"
+    yield f"{head}: {states}" if lives else head
+    if waits := [life.started - life.spec.submit for life in lives if life.started is not None]:
+        yield f"wait: mean {sum(waits) / len(waits):,.0f} s, longest {max(waits):,} s"
+    outcomes = [type(outcome) for seen in live for _, outcome in seen.decisions]
+    if Preemption in outcomes:
+        yield count_text(outcomes.count(Preemption), "preemption")
+    yield f"{count_text(len(live), 'round')}, the last at time {live[-1].time}"
+    classes: dict[object, list[JobId]] = {}
+    for life in lives:
+        if _state(life) == "pending":
+            classes.setdefault(_class_of(life), []).append(life.id)
+    for job, outcome in live[-1].decisions:
+        if isinstance(outcome, Reason):
+            waiting = jobs_text(classes[_class_of(reference.lives[job])])
+            yield f"{waiting} {outcome_text(plain_outcome(outcome, reference.hosts))}"
+
+
+def _class_of(life: Life) -> object:
+    spec = life.spec
+    own = spec.number if spec.throttle or spec.after else None
+    return spec.request, spec.tasks, spec.user, spec.queue, spec.project, spec.exclusive, own
