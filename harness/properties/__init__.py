@@ -7,4 +7,5 @@ properties share, such as the replay. `comparison` turns two differing rounds in
 One `auditor` follows a live run while it is played, for `accounting`, `legality` and `progress`,
 and adds the `drain` to it, which ends with one of the `wakeups`.
  `scripted` runs the debugger for `non_interference` and `trace`.
+`round_trips` names the field that `encoding`, `daemon` or `read_back` saw lost.
 """

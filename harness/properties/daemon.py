@@ -5,7 +5,7 @@ messages, held, across a reconnection, and beside messages and peers that must b
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from random import Random
 
 from harness.properties.comparison import compare_round
@@ -65,7 +65,7 @@ class _Delivery:
                     return
         except InputError as error:
             raise TargetFailure(
-                "refusal", f"it ended a sound exchange: {error}", self._detail()
+                "refusal", f"it ended a sound exchange: {error.cause}", self._detail()
             ) from None
 
     def _detail(self) -> str:
@@ -106,14 +106,16 @@ class _Delivery:
         own = self.loopback.driver.observe()
         if own != seen:
             return compare_round(seen, own, SIDES), 0
-        if heard != (expected := Published(*seen[: len(Published._fields)])):
+        if heard != (
+            expected := Published(seen.round, seen.time, seen.decisions, seen.reconstructed)
+        ):
             finding = lost("the daemon", expected, heard, SIDES, seen.hosts)
             return finding._replace(round=seen.round, time=seen.time), 0
         return None, len(during)
 
     def _interrupt(self, way: int, hosts: int) -> None:
         """None of these may change the daemon's state, or what it holds."""
-        kills: list[Event] = [Kill(job) for job in self.loopback.driver.core.table.jobs][:3]
+        kills: list[Event] = [*map(Kill, islice(self.loopback.driver.core.table.jobs, 3))]
         if way == 0:
             self.how.append("was joined by a second one")
             self._expect_refusal(self.loopback.connect(), "a second controller")

@@ -27,6 +27,8 @@ def lost(
     """For values that are not the same. `carrier` is what they went through, in a few words."""
     field, place, *values = next(_differences(before, after, type(before).__name__, ""))
     one, other = (value_text(value, hosts)[:_LONGEST_VALUE] for value in values)
+    if one == other:  # such as nothing and an empty list
+        one, other = (ascii(value)[:_LONGEST_VALUE] for value in values)
     summary = f"{field} does not come back from {carrier} as it went in"
     row = place.lstrip(".") or field, one, other
     return Finding(f"{field} in {carrier}", summary, sides=sides, rows=(row,))

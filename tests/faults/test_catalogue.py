@@ -21,7 +21,7 @@ from xce.workload.toml_writer import workload_text
 from xce.workload.validation import without_unknown_names
 
 FAULTS = all_faults()
-SUBCLASSES = [fault for fault in FAULTS if fault.properties]
+WITH_A_PROPERTY = [fault for fault in FAULTS if fault.properties]
 
 
 def each_without_one(items):
@@ -44,7 +44,7 @@ def with_one_thing_removed(case):
                 yield evolve(case, events=tuple(less if e is event else e for e in case.events))
 
 
-@pytest.mark.parametrize("fault", SUBCLASSES, ids=lambda fault: fault.name)
+@pytest.mark.parametrize("fault", WITH_A_PROPERTY, ids=lambda fault: fault.name)
 def test_its_property_catches_it_and_the_case_is_minimal(fault):
     (failure,) = score_of(fault, range(1, 2)).caught
     finding = failure.finding
@@ -60,14 +60,14 @@ def test_its_property_catches_it_and_the_case_is_minimal(fault):
 
 
 def test_every_property_has_a_fault_and_some_faults_are_deep():
-    assert {fault.caught_by for fault in SUBCLASSES} == set(PROPERTIES)
+    assert {fault.caught_by for fault in WITH_A_PROPERTY} == set(PROPERTIES)
     assert len({fault.name for fault in FAULTS}) == len(FAULTS) >= 30
     assert sum(fault.deep for fault in FAULTS) >= 5
 
 
 def test_the_manual_lists_every_fault_as_the_catalogue_does():
     page = (ROOT / "docs/faults.md").read_text()
-    for name, summary, caught_by, _, deep in SUBCLASSES:
+    for name, summary, caught_by, _, deep in FAULTS:
         assert f"| `{name}` | {summary}{' (deep)' * deep} | {caught_by} |" in page
 
 
