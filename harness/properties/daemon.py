@@ -13,7 +13,7 @@ from harness.properties.round_trips import is_same, lost
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.loopback import Client, Loopback
-from harness.targets.seam import LiveRound, TargetFailure
+from harness.targets.seam import LiveRound
 from xce.model.decisions import Allocation, Published, Share
 from xce.model.errors import InputError
 from xce.model.events import AddHost, Event, ForceStart, Kill
@@ -37,6 +37,10 @@ def check(trial: Trial) -> Verdict:
     return found[-1]
 
 
+class _Breach(Exception):
+    """Of docs/daemon.md, with a finding's `what` and summary."""
+
+
 class _Delivery:
     """Its choices come from the workload's probes, and each round's from its time as well.
 
@@ -52,24 +56,25 @@ class _Delivery:
 
     def rounds(self, live: list[LiveRound]) -> Iterator[Verdict]:
         """A verdict for each round, up to the first that is no pass."""
+        seen, verdict = None, None
         try:
             self._begin()
             early = 0  # of a round's events, those that were sent while the one before ran
             for played, following in zip(live, [*live[1:], None], strict=True):
-                coming = list(following.events) if following else []
+                seen, coming = played.seen, list(following.events) if following else []
                 verdict, early = self._round(played, early, coming)
-                if isinstance(verdict, Finding):
-                    verdict = verdict._replace(detail=self._detail())
-                yield verdict
                 if verdict:
-                    return
+                    break
+                yield None
         except InputError as error:
-            raise TargetFailure(
-                "refusal", f"it ended a sound exchange: {error.cause}", self._detail()
-            ) from None
-
-    def _detail(self) -> str:
-        return f"the controller {', '.join(self.how) or 'sent one whole message'}"
+            verdict = Finding("refusal", f"a sound exchange with the daemon failed: {error.cause}")
+        except _Breach as breach:
+            verdict = Finding(*breach.args)
+        if isinstance(verdict, Finding):
+            detail = f"the controller {', '.join(self.how) or 'sent one whole message'}"
+            verdict = verdict._replace(detail=detail)
+            verdict = verdict._replace(round=seen.round, time=seen.time) if seen else verdict
+        yield verdict
 
     def _begin(self) -> None:
         if self.seed % 2:  # a session that must leave nothing behind
@@ -109,8 +114,7 @@ class _Delivery:
         if heard != (
             expected := Published(seen.round, seen.time, seen.decisions, seen.reconstructed)
         ):
-            finding = lost("the daemon", expected, heard, SIDES, seen.hosts)
-            return finding._replace(round=seen.round, time=seen.time), 0
+            return lost("the daemon", expected, heard, SIDES, seen.hosts), 0
         return None, len(during)
 
     def _interrupt(self, way: int, hosts: int) -> None:
@@ -144,8 +148,8 @@ class _Delivery:
             client.end.send(encode_hello(Hello(None)))
         self.loopback.settle()
         if not (client.end.peer.is_closed and client.end.unread.startswith(Tag.GOODBYE)):
-            raise TargetFailure("accepts", f"it said no goodbye to {what}", self._detail())
+            raise _Breach("accepts", f"the daemon said no goodbye to {what}")
 
     def _expect_state(self, told: Snapshot) -> None:
         if not is_same(self.loopback.driver.core.snapshot(), told):
-            raise TargetFailure("hello", "its hello is not the state that it is in", self._detail())
+            raise _Breach("hello", "the daemon's hello is not the state that it is in")

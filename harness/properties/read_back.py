@@ -19,7 +19,6 @@ from xce.wire.reader import RecordingReader
 from xce.workload.request_text import parse_request, request_text
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
-from xce.workload.validation import validate
 from xce.workload.values import Workload
 
 SIDES = "written", "read back"
@@ -64,10 +63,6 @@ def _of_workload(workload: Workload) -> Finding | None:
     try:
         again = parse_workload(workload_text(workload), "the workload")
     except InputError as error:
-        try:
-            validate(workload)
-        except InputError:
-            return None  # only a valid one has a text
         return _refused("the workload's TOML", error)
     return None if is_same(workload, again) else lost("TOML", workload, again, SIDES)
 

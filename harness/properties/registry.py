@@ -49,6 +49,8 @@ SEARCH_SHARES = {
     **dict.fromkeys(["progress", "snapshot"], 1 / 3),
     **dict.fromkeys(["reconciliation", "degradation", "verification", "containment"], 1 / 10),
     **dict.fromkeys(["fixed-point", "non-interference", "trace", "restart"], 1 / 10),
-    **{"run": 1 / 5, "daemon": 1 / 10, "read-back": 1 / 10},
+    "run": 1 / 5,
+    "daemon": 1 / 10,
+    "read-back": 1 / 10,
 }
 """How many of a search's workloads the costly ones see, where our own scheduler is under test."""

@@ -40,7 +40,7 @@ def test_an_edit_reaches_only_its_own_checker():
 
 def test_no_cache_carries_a_result_from_one_version_to_the_other():
     request = parse_request("span[hosts=1]")
-    name = edit("xce/workload/request_text.py", 'f"span[', 'f"spun[')
+    name = edit("xce/workload/request_text.py", 'append(f"span[', 'append(f"spun[')
     planted = fault_named(name).build().planted
     assert request_text(request) == "span[hosts=1]"
     with planted:
