@@ -29,7 +29,7 @@ from strategies.features import Feature
 from xce.controller.controller import Controller
 from xce.model.decisions import Allocation, CauseKind, Decision, Preemption, Published, Share
 from xce.model.errors import InputError
-from xce.model.events import AttemptEvent, Event, follow_hosts
+from xce.model.events import AttemptEvent, Event, RemoveHost, follow_hosts
 from xce.model.hostsets import host_set
 from xce.model.jobs import JobSpec
 from xce.model.observations import Observation
@@ -37,6 +37,8 @@ from xce.model.plain import PlainAllocation, PlainObservation, PlainOutcome, Pla
 from xce.workload.values import Workload
 
 _SPARE_ROUNDS = 1000
+_ANYWHERE = Allocation(())
+_USUAL = JobSpec, AttemptEvent
 
 
 class _Outside(Target):
@@ -113,7 +115,8 @@ class OutsideLive(_Outside, LiveTarget):
     ) -> Generator[LiveRound, None, None]:
         controller = Controller(workload)
         snapshots = workload.probes.snapshots if Feature.SNAPSHOTS in self.features else ()
-        scheduler = _Lockstep(self.program, controller, snapshots, self.restarts)
+        loses_hosts = any(type(event.action) is RemoveHost for event in workload.events)
+        scheduler = _Lockstep(self.program, controller, snapshots, self.restarts, loses_hosts)
         with self.program.run(self.timeout) as path:
             self.program.send(_lines([self.opening(path), *snapshot_messages(controller.initial)]))
             for events in all_rounds(controller, scheduler, sequel):
@@ -188,8 +191,9 @@ class _Lockstep:
         controller: Controller,
         snapshots: Iterable[int],
         restarts: Restarts | None,
+        loses_hosts: bool,
     ) -> None:
-        self._restarts = restarts
+        self._restarts, self._loses_hosts = restarts, loses_hosts
         parses = program.declaration.parsed_requests
         self._requests = ParsedRequests(controller.initial) if parses else None
         self._program = program
@@ -221,18 +225,19 @@ class _Lockstep:
         decisions: list[Decision] = []
         for job, outcome in seen.decisions or ():
             if isinstance(outcome, PlainAllocation):
-                decisions.append((job, self._somewhere(outcome.hosts)))
+                where = self._somewhere(outcome.hosts) if self._loses_hosts else _ANYWHERE
+                decisions.append((job, where))
             elif isinstance(outcome, Preemption):
                 decisions.append((job, outcome))
         return Published(seen.round, now, decisions, seen.reconstructed)
 
     def _line(self, event: Event, hosts: Sequence[str], mid_round: bool) -> bytes:
-        more = self._requests.keys_for(event) if self._requests else {}
+        is_usual = isinstance(event, _USUAL)
+        line = _usual_line(event) if is_usual else line_bytes(event_message(event, hosts))
+        more = self._requests.keys_for(event) if self._requests else b""
         if mid_round:
-            more["mid_round"] = True
-        if not more and isinstance(event, JobSpec | AttemptEvent):
-            return _usual_line(event)
-        return line_bytes(event_message(event, hosts) | more)
+            more += b',"mid_round":true'
+        return b"%b%b}\n" % (line[:-2], more) if more else line
 
     def _somewhere(self, names: Iterable[str]) -> Allocation:
         """All that the controller needs of an allocation: whose removal would stop the job."""

@@ -2,9 +2,9 @@
 
 from typing import assert_never
 
-from harness.jsonl.fields import Message
+from harness.jsonl.fields import Message, line_bytes
 from harness.reference.selection import ALIASES, ALWAYS_TRUE, selects
-from xce.model.events import AddHost, Event, Modify, Reconfigure, RemoveHost, UpdateHost
+from xce.model.events import AddHost, ClusterEvent, Event, Modify, Reconfigure, RemoveHost, UpdateHost
 from xce.model.jobs import JobSpec
 from xce.model.recordings import Snapshot
 from xce.model.resreq import (
@@ -21,6 +21,8 @@ from xce.model.resreq import (
     choices_of,
 )
 
+_MOST_REMEMBERED = 256
+
 
 class ParsedRequests:
     """Show it every event in order. It follows the cluster, to say which hosts a select accepts."""
@@ -29,12 +31,23 @@ class ParsedRequests:
         self._hosts = {host.name: dict(host.attributes) for host in initial.hosts}
         self._shared = dict(initial.shared)
         self._selects: dict[Expr, object] = {}  # each that has been sent, and its tree
+        self._keys: dict[Request, bytes] = {}  # while the cluster stays as it is
 
-    def keys_for(self, event: Event) -> Message:
-        """What to add to the event's line."""
+    def keys_for(self, event: Event) -> bytes:
+        """What to add to the event's line, before its closing brace."""
+        if isinstance(event, JobSpec | Modify) and (request := event.request) is not None:
+            if (keys := self._keys.get(request)) is None:
+                if len(self._keys) >= _MOST_REMEMBERED:
+                    self._keys.clear()
+                keys = self._keys[request] = _as_keys({"request": self._choices(request)})
+            return keys
+        if not isinstance(event, ClusterEvent):
+            return b""
+        self._keys.clear()
+        return _as_keys(self._follow(event))
+
+    def _follow(self, event: Event) -> Message:
         match event:
-            case JobSpec(request=request) | Modify(request=request) if request is not None:
-                return {"request": self._choices(request)}
             case AddHost(host):
                 self._hosts.setdefault(host.name, dict(host.attributes))
                 return {"accepted_by": self._accepting(host.name)}
@@ -76,6 +89,10 @@ class ParsedRequests:
     def _accepting(self, host: str) -> list[object]:
         has = self._shared | self._hosts[host]
         return [tree for select, tree in self._selects.items() if selects(select, host, has)]
+
+
+def _as_keys(message: Message) -> bytes:
+    return b"," + line_bytes(message)[1:-2] if message else b""
 
 
 def _tree(expression: Expr) -> object:
