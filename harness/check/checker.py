@@ -18,7 +18,9 @@ from harness.check.tracking import marks_of
 from harness.faults.planting import Build
 from harness.ledger.rules import check_waivers
 from harness.properties.auditor import ACCOUNTING, LEGALITY, PROGRESS, Auditor
+from harness.properties.drain import Drain
 from harness.properties.registry import PROPERTIES, Needs
+from harness.properties.repeating import Repeat
 from harness.properties.trial import LIVE, Trial, up_to_round
 from harness.properties.verdicts import Finding
 from harness.targets.pair import AGAINST, RESTART, Targets
@@ -220,11 +222,15 @@ class Checker:
             is_copy = targets.live.restarts and not targets.live.places_freely
             wanted = {*audited} - {ACCOUNTING, LEGALITY} if is_copy else audited
             stream, auditor = BytesIO(), Auditor(initial, targets, wanted, workload)
-            with closing(played(targets.live, workload, stream, auditor.drain)) as rounds:
-                own = auditor.following(rounds)
+            repeat = Repeat(auditor, *passed[0]) if is_copy and passed else None
+            drain = repeat or auditor.drain
+            with closing(played(targets.live, workload, stream, drain)) as rounds:
+                own = (repeat or auditor).following(rounds)
                 live = watchdog.run(actor, while_affordable(own, auditor) if actor == LIVE else own)
+            if actor == LIVE and auditor.drain and auditor.has_passed and not live.failure:
+                passed.append((live.done.copy(), auditor.drain))
             recording = stream.getvalue()
-            if (drain := auditor.drain) and drain.after is not None:
+            if drain and drain.after is not None:
                 del live.done[drain.after :]
                 drained.append(recording)
                 recording = (
@@ -236,6 +242,7 @@ class Checker:
 
         initial = initial_snapshot(workload)
         drained: list[bytes] = []  # the recordings with the drain's rounds
+        passed: list[tuple[list[LiveRound], Drain]] = []  # the first run, if its audit did
         # A second run may fail where the first does not, so both are followed alike.
         audited = {*names, *self._of_one_run} if {RESTART, AGAINST} & {*names} else names
         trial = play(self.targets, LIVE)

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import BinaryIO
 
 from harness.properties.drain import Drain
+from harness.properties.repeating import Repeat
 from harness.targets.seam import NEVER_ENDS, LiveRound, LiveTarget, TargetFailure
 from xce.model.events import RemoveHost, Tick
 from xce.workload.values import Workload
@@ -19,7 +20,7 @@ def job_count(workload: Workload) -> int:
 
 
 def played(
-    target: LiveTarget, workload: Workload, recording: BinaryIO, drain: Drain | None = None
+    target: LiveTarget, workload: Workload, recording: BinaryIO, drain: Drain | Repeat | None = None
 ) -> Generator[LiveRound, None, None]:
     """A scheduler that starts its running jobs again would keep the controller busy for ever."""
     left = most = _ROUNDS_PER_ATTEMPT * _most_attempts(workload)

@@ -5,7 +5,8 @@
 properties share, such as the replay. `comparison` turns two differing rounds into a finding, and
 `reruns` compares two live runs for `restart` and `against`.
 One `auditor` follows a live run while it is played, for `accounting`, `legality` and `progress`,
-and adds the `drain` to it, which ends with one of the `wakeups`.
- `scripted` runs the debugger for `non_interference` and `trace`.
+and adds the `drain` to it, which ends with one of the `wakeups`. A restarted run is audited only
+where it is not `repeating` the first.
+`scripted` runs the debugger for `non_interference` and `trace`.
 `round_trips` names the field that `encoding`, `daemon` or `read_back` saw lost.
 """

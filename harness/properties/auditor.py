@@ -56,6 +56,11 @@ class Auditor:
     def is_draining(self) -> bool:
         return self.drain is not None and self.drain.after is not None
 
+    @property
+    def has_passed(self) -> bool:
+        """Once the run is over."""
+        return not (any(self.verdicts.values()) or (self.drain and self.drain.finding))
+
     def following(self, rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
         for played in rounds:
             if self.verdicts:

@@ -4,7 +4,15 @@ from typing import assert_never
 
 from harness.jsonl.fields import Message, line_bytes
 from harness.reference.selection import ALIASES, ALWAYS_TRUE, selects
-from xce.model.events import AddHost, ClusterEvent, Event, Modify, Reconfigure, RemoveHost, UpdateHost
+from xce.model.events import (
+    AddHost,
+    ClusterEvent,
+    Event,
+    Modify,
+    Reconfigure,
+    RemoveHost,
+    UpdateHost,
+)
 from xce.model.jobs import JobSpec
 from xce.model.recordings import Snapshot
 from xce.model.resreq import (
