@@ -1,14 +1,16 @@
 """The one check of a file, behind `check`, `shrink`, `report`, `corpus` and pytest.
 
 A recording or capture is checked as it was recorded. Then every kind of file is played as a
-workload through both drivers.
+workload through both drivers. One of our own recordings is played first, since that run may be a
+`reproduction` of it.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import Factory, define
+from attrs import Factory, define, frozen
 
 from harness.check.budget import least_rounds
 from harness.check.checker import Checker
@@ -17,13 +19,22 @@ from harness.check.idle import explain_idle_run
 from harness.check.investigation import investigate
 from harness.check.known import KnownFailures
 from harness.check.recordings import Judge, Watcher, check_recording
+from harness.check.reproduction import Reproduction, may_be_reproduced
 from harness.check.result import OUT_OF_MEMORY, Result
 from harness.importers.loading import RECORDED_KINDS, Source
 from harness.properties.verdicts import Finding
-from xce.command import is_out_of_memory
+from xce.command import Exit, is_out_of_memory
 from xce.model.errors import InputError
 from xce.workload.notes import Skipped, cuts_in, without_cuts
 from xce.workload.values import Workload
+
+
+@frozen
+class _Played:
+    name: str
+    workload: Workload
+    notes: Sequence[str]  # of its loading
+    result: Result
 
 
 @define
@@ -46,8 +57,7 @@ class FileCheck:
             else:
                 workload, notes = source.load()
                 result.missing += cuts_in(notes)
-                result.notes += without_cuts(notes)
-                self._play(workload, str(source.path), result)
+                self._take(self._played(str(source.path), workload, notes), result)
         except InputError as error:
             result.error = error
         except MemoryError:
@@ -59,14 +69,22 @@ class FileCheck:
         return result
 
     def workload(self, workload: Workload, name: str) -> Result:
-        self._play(workload, name, result := Result())
+        self._take(self._played(name, workload), result := Result())
         return result
 
     def _recorded(self, source: Source, result: Result) -> None:
         name = str(source.path)
         with source.recording() as (path, import_notes):
-            recorded = check_recording(self.checker, path, self.judge, self.watch)
             is_copy = path != source.path
+            reproduction, run = Reproduction(self.watch), None
+            if not (is_copy or self.judge or self.fit) and may_be_reproduced(self.checker, path):
+                with suppress(InputError):  # which the recording's own check will place
+                    loaded = source.workload_in(path, import_notes)
+                    with reproduction.following(self.checker, path):
+                        run = self._played(name, *loaded)
+            recorded = reproduction.result
+            if not (recorded and run and run.result.status is Exit.AGREE and not run.result.known):
+                recorded = check_recording(self.checker, path, self.judge, reproduction.watch_rest)
             result.tally, result.error = recorded.tally, recorded.error
             # A capture's own notes say where it breaks off. A byte of our copy would not.
             result.missing += cuts_in(import_notes)
@@ -84,15 +102,19 @@ class FileCheck:
                 self._add(failure, result)
             if recorded.error or not recorded.rounds:
                 return
-            workload, notes = source.workload_in(path, import_notes)
-        result.notes += without_cuts(notes)
-        self._play(workload, name, result)
+            run = run or self._played(name, *source.workload_in(path, import_notes))
+        self._take(run, result)
         if result.started and not (recorded.started or recorded.finding):
             result.gaps.append("the recorded scheduler started no job, although one fits")
 
-    def _play(self, workload: Workload, name: str, result: Result) -> None:
+    def _played(self, name: str, workload: Workload, notes: Sequence[str] = ()) -> _Played:
         workload = self.checker.playable(self.fit(workload) if self.fit else workload, name)
         played = self.known.check(self.checker, workload, stem=Path(name).stem)
+        return _Played(name, workload, notes, played)
+
+    def _take(self, run: _Played, result: Result) -> None:
+        name, workload, played = run.name, run.workload, run.result
+        result.notes += without_cuts(run.notes)
         result.workload, result.rounds, result.started = workload, played.rounds, played.started
         result.sampled, result.find_marks = played.sampled, played.find_marks
         result.parted = played.parted

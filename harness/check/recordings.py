@@ -101,7 +101,7 @@ def verify(
                     if watch:
                         watch(replayed)
                     finding = finding or (judge or _finding_in)(replayed)
-                    started = started or _starts_a_job(replayed.recorded)
+                    started = started or starts_a_job(replayed.recorded)
         except TargetFailure as failure:
             stream.seek(0)
             failure.round = next(RecordingReader(stream, str(path))).round + tally.rounds + 1
@@ -141,7 +141,7 @@ def _replayed(
         stops.append(error)  # the file's fault, and not the driver's
 
 
-def _starts_a_job(recorded: RecordedRound) -> bool:
+def starts_a_job(recorded: RecordedRound) -> bool:
     """By the scheduler's own choice, which a forced start is not."""
     forced = {event.job for event in recorded.events if isinstance(event, Forced)}
     return any(
