@@ -85,6 +85,17 @@ def compare_round(
     return Finding(str(differing[0]), summary, one.round, one.time, sides, rows)
 
 
+def first_unlike_line(
+    what: str, command: str, printed: Sequence[str], expected: Sequence[str]
+) -> Finding | None:
+    for at, (one, other) in enumerate(zip_longest(printed, expected, fillvalue="-"), 1):
+        if one != other:
+            summary = f"the {what} of {command} does not say what happened"
+            rows = ((f"line {at}", one, other),)
+            return Finding(what, summary, sides=("printed", "expected"), rows=rows)
+    return None
+
+
 def error_in(seen: Seen, side: str) -> Finding | None:
     if not seen.errors:
         return None

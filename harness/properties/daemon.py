@@ -1,7 +1,8 @@
 """The daemon publishes the same rounds, however the bytes of its controller's messages arrive.
 
 The run's events are delivered again in the ways that docs/daemon.md allows: in pieces, in several
-messages, held, across a reconnection, and beside messages and peers that must be refused.
+messages, held, across a reconnection, and beside messages and peers that must be refused. What it
+records meanwhile, in one file or several, must be the live run's recording.
 """
 
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from random import Random
 
 from harness.properties.comparison import compare_round
 from harness.properties.round_trips import is_same, lost
-from harness.properties.trial import Trial
+from harness.properties.trial import Trial, decoded
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.loopback import Client, Loopback
 from harness.targets.seam import LiveRound
@@ -19,7 +20,7 @@ from xce.model.errors import InputError
 from xce.model.events import AddHost, Event, ForceStart, Kill
 from xce.model.jobs import job_id
 from xce.model.observations import Observation
-from xce.model.recordings import Snapshot
+from xce.model.recordings import RecordedRound, Snapshot
 from xce.model.resources import Host
 from xce.wire.frames import Tag
 from xce.wire.messages import Hello, encode_events, encode_hello
@@ -48,10 +49,12 @@ class _Delivery:
     """
 
     def __init__(self, trial: Trial) -> None:
+        self.trial = trial
         self.initial, self.seed = trial.initial, trial.probes.alter_other
         self.speed = (1.0, 0.5, 4.0)[self.seed % 3]
         self.loopback = Loopback(trial.targets.build)
         self.client = self.loopback.connect()
+        self.others = 0  # the recordings of an earlier session
         self.how: list[str] = []  # what was done in this round
 
     def rounds(self, live: list[LiveRound]) -> Iterator[Verdict]:
@@ -66,6 +69,8 @@ class _Delivery:
                 if verdict:
                     break
                 yield None
+            else:
+                seen, verdict = None, self._recordings()
         except InputError as error:
             verdict = Finding("refusal", f"a sound exchange with the daemon failed: {error.cause}")
         except _Breach as breach:
@@ -81,6 +86,7 @@ class _Delivery:
             self.client.hello(Snapshot((), self.initial.queues))
             self.client.end.send(encode_events([AddHost(Host("left", ()))], held=True))
             self._reconnect()
+        self.others = len(self.loopback.tapes)
         self.loopback.seconds = 1024.0
         self._expect_state(self.client.hello(self.initial, self.speed))
 
@@ -96,6 +102,9 @@ class _Delivery:
         for part in parts if not together else ():
             self.how.append(f"held {len(part)}")
             self.client.end.send(encode_events(part, held=True))
+        if chance.random() < 0.05:
+            self.how.append("saw the daemon begin a new recording")
+            self.loopback.daemon.begin_recording()
         if chance.random() < 0.15:
             self._interrupt(chance.randrange(4), len(seen.hosts))
         for part in parts if together else ():
@@ -111,11 +120,23 @@ class _Delivery:
         own = self.loopback.driver.observe()
         if own != seen:
             return compare_round(seen, own, SIDES), 0
+        if self.loopback.sent_too_soon:
+            raise _Breach("durability", "the daemon published a round before it was on disk")
         if heard != (
             expected := Published(seen.round, seen.time, seen.decisions, seen.reconstructed)
         ):
             return lost("the daemon", expected, heard, SIDES, seen.hosts), 0
         return None, len(during)
+
+    def _recordings(self) -> Finding | None:
+        """The reader refuses one that lacks its first snapshot or its end."""
+        self.how = ["saw the daemon stop"]
+        self.loopback.daemon.__exit__(None, None, None)
+        tapes = [list(decoded(tape.stream.getvalue())) for tape in self.loopback.tapes]
+        rounds = [f for tape in tapes[self.others :] for f in tape if isinstance(f, RecordedRound)]
+        if is_same(self.trial.rounds, rounds):
+            return None
+        return lost("the daemon's recordings", self.trial.rounds, rounds, SIDES)
 
     def _interrupt(self, way: int, hosts: int) -> None:
         """None of these may change the daemon's state, or what it holds."""

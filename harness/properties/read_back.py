@@ -1,27 +1,40 @@
-"""What we print reads back as the same: requests, a workload's TOML, and a recording's capture."""
+"""What we write reads back as the same, and a recording that was harmed says so.
+
+That is requests, lists of hosts and jobs, a workload's TOML, and a recording and its capture.
+"""
 
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import zip_longest
 from pathlib import Path
+from random import Random
 from tempfile import NamedTemporaryFile
 
 from harness.importers.capture import import_capture
 from harness.importers.capture_export import export_capture
 from harness.properties.round_trips import is_same, lost
-from harness.properties.trial import Trial, decoded
+from harness.properties.trial import Frame, Trial, decoded
 from harness.properties.verdicts import Finding, Verdict
+from xce.model.decisions import Allocation
 from xce.model.errors import InputError
 from xce.model.events import Modify
-from xce.model.jobs import JobSpec
+from xce.model.formatting import hosts_text, jobs_text
+from xce.model.hostsets import names_of
+from xce.model.jobs import JobSpec, job_label
+from xce.model.observations import Observation
 from xce.model.resreq import Request
+from xce.wire.errors import RecordingCutShort, RecordingDamaged
+from xce.wire.frames import HEAD_BYTES, MAGIC
 from xce.wire.reader import RecordingReader
+from xce.workload.notation import expand_hosts
 from xce.workload.request_text import parse_request, request_text
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
 from xce.workload.values import Workload
 
 SIDES = "written", "read back"
+
+_ROUNDS_WITH_LISTS = _DECISIONS_WITH_LISTS = 8
 
 
 def check(trial: Trial) -> Verdict:
@@ -36,7 +49,9 @@ def _findings(trial: Trial) -> Iterator[Finding | None]:
         if finding:
             return
     yield (finding := _of_workload(trial.workload) if trial.workload else None)
-    yield finding or _of_capture(trial)
+    yield (finding := finding or _of_lists(trial))
+    yield (finding := finding or _of_capture(trial))
+    yield finding or _of_harm(trial)
 
 
 def _requests(trial: Trial) -> Iterator[Request]:
@@ -65,6 +80,65 @@ def _of_workload(workload: Workload) -> Finding | None:
     except InputError as error:
         return _refused("the workload's TOML", error)
     return None if is_same(workload, again) else lost("TOML", workload, again, SIDES)
+
+
+def _of_lists(trial: Trial) -> Finding | None:
+    """Reports fold the hosts of a decision, and the jobs of a round, into ranges."""
+    for played in trial.live.done[:: 1 + len(trial.live.done) // _ROUNDS_WITH_LISTS]:
+        seen = played.seen
+        assert isinstance(seen, Observation)
+        for _, outcome in seen.decisions[:_DECISIONS_WITH_LISTS]:
+            names = names_of(outcome.hosts, seen.hosts) if isinstance(outcome, Allocation) else []
+            text = hosts_text(names)
+            if names and all(map(str.isprintable, names)) and expand_hosts(text) != names:
+                return _misprinted("hosts", " ".join(names), text, seen)
+        labels, text = [*map(job_label, sorted(seen.states))], jobs_text(sorted(seen.states))
+        if [label for word in text.split()[1:] for label in _job_labels(word)] != labels:
+            return _misprinted("jobs", " ".join(labels), text, seen)
+    return None
+
+
+def _job_labels(word: str) -> list[str]:
+    """Of `1-3` or `9[1-4,6]`."""
+    number, _, indexes = word.removesuffix("]").partition("[")
+    labels = []
+    for run in (indexes or number).split(","):
+        for one in range(int(run.partition("-")[0]), int(run.rpartition("-")[2]) + 1):
+            labels.append(f"{number}[{one}]" if indexes else str(one))
+    return labels
+
+
+def _misprinted(what: str, meant: str, text: str, seen: Observation) -> Finding:
+    summary, rows = f"a list of {what} is printed as other {what}", ((what, meant, text),)
+    return Finding(what, summary, seen.round, seen.time, ("meant", "printed"), rows)
+
+
+def _of_harm(trial: Trial) -> Finding | None:
+    """Cut short, or with one bit flipped, it gives the frames before that byte and then says so."""
+    recording, probes = trial.recording, trial.probes
+    chance = Random(probes.alter_other << 64 | probes.alter_decision)
+    at = chance.randrange(len(MAGIC), len(recording))
+    flipped = bytearray(recording)
+    flipped[at] ^= 1 << chance.randrange(8)
+    end, whole = len(MAGIC), -1  # the header is no frame to a reader's caller
+    while (end := end + HEAD_BYTES + int.from_bytes(recording[end + 4 : end + 8], "little")) <= at:
+        whole += 1
+    due = trial.frames[: max(0, whole)]
+    for what, harmed, expected in (
+        ("cut short", recording[:at], RecordingCutShort),
+        ("damaged", bytes(flipped), RecordingDamaged),
+    ):
+        frames: list[Frame] = []
+        error: Exception | None = None
+        try:
+            frames.extend(decoded(harmed))
+        except InputError as raised:
+            error = raised
+        if type(error) is not expected or frames != due:
+            summary = f"a recording that is {what} at byte {at} is not read as that"
+            rows = ("frames", str(len(due)), str(len(frames))), ("error", what, str(error or "-"))
+            return Finding(what, summary, sides=("expected", "reader"), rows=rows)
+    return None
 
 
 def _of_capture(trial: Trial) -> Finding | None:

@@ -41,6 +41,7 @@ PROPERTIES = {
     "restart": Property("restart", Needs.RESTART, "restarts between rounds change nothing"),
     "daemon": Property("daemon", Needs.OURS, "how messages arrive changes nothing"),
     "run": Property("run", Needs.OURS, "`xce run` schedules alike, and reports it truly"),
+    "sim-command": Property("sim_command", Needs.OURS, "`--sim` prints and exits truly"),
     "read-back": Property("read_back", Needs.OURS, "what is printed reads back the same"),
     "against": Property("against", Needs.OTHER_TARGET, "another scheduler decides the same"),
 }
@@ -52,5 +53,6 @@ SEARCH_SHARES = {
     "run": 1 / 5,
     "daemon": 1 / 10,
     "read-back": 1 / 10,
+    "sim-command": 1 / 30,
 }
 """How many of a search's workloads the costly ones see, where our own scheduler is under test."""

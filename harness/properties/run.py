@@ -7,12 +7,11 @@ import csv
 from collections import Counter
 from collections.abc import Iterator
 from io import BytesIO, StringIO
-from itertools import zip_longest
 
-from harness.properties.comparison import compare_runs
+from harness.properties.comparison import compare_runs, first_unlike_line
 from harness.properties.controller import Follower
 from harness.properties.trial import Trial
-from harness.properties.verdicts import Finding, Verdict
+from harness.properties.verdicts import Verdict
 from harness.reference.controller import Life, ReferenceController
 from harness.targets.seam import Field, Seen
 from xce.core.core import Core
@@ -60,9 +59,9 @@ def check(trial: Trial) -> Verdict:
     schedule.write_csv(table)
     rows = list(csv.reader(StringIO(table.getvalue().decode(), newline="")))
     printed = [",".join(row) for row in rows[1:]]
-    return _differing("table", printed, [_row(life, reference) for life in lives]) or _differing(
-        "summary", schedule.summary(), list(_summary(lives, reference, live))
-    )
+    expected, summary = [_row(life, reference) for life in lives], _summary(lives, reference, live)
+    finding = first_unlike_line("table", "`xce run`", printed, expected)
+    return finding or first_unlike_line("summary", "`xce run`", schedule.summary(), list(summary))
 
 
 def _window(trial: Trial) -> Iterator[Core]:
@@ -79,15 +78,6 @@ def _window(trial: Trial) -> Iterator[Core]:
 def _without_pends(seen: Observation) -> Seen:
     kept = [decision for decision in seen.decisions if not isinstance(decision[1], Reason)]
     return seen._replace(decisions=kept, usage=None)
-
-
-def _differing(what: str, printed: list[str], expected: list[str]) -> Finding | None:
-    for at, (one, other) in enumerate(zip_longest(printed, expected, fillvalue="-"), 1):
-        if one != other:
-            summary = f"the {what} of `xce run` does not say what happened"
-            rows = ((f"line {at}", one, other),)
-            return Finding(what, summary, sides=("printed", "expected"), rows=rows)
-    return None
 
 
 def _state(life: Life) -> str:

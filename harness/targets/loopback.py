@@ -1,14 +1,16 @@
-"""Our daemon and its remote controller in one thread, joined by stand-ins for sockets and time."""
+"""Our daemon and its remote controller in one thread, joined by stand-ins for their I/O."""
 
 from collections.abc import Callable, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from harness.faults.planting import Build
 from xce.controller.remote import RemoteScheduler
-from xce.model.recordings import Snapshot
+from xce.model.recordings import Header, Snapshot
 from xce.normal.daemon import Daemon, Surroundings
 from xce.normal.driver import NormalDriver, Transport
+from xce.wire.recorder import Recorder
 
 
 class End:
@@ -16,12 +18,16 @@ class End:
 
     peer: "End"
 
+    on_send: Callable[[], None] | None = None
+
     def __init__(self) -> None:
         self.unread = bytearray()
         self.piece: int | None = None
         self.is_closed = False
 
     def send(self, data: bytes) -> int:
+        if self.on_send:
+            self.on_send()
         taken = data[: self.piece]
         self.peer.unread += taken
         return len(taken)
@@ -43,6 +49,21 @@ class End:
     sendall, settimeout, __exit__ = send, setblocking, close
 
 
+class Tape:
+    """A recording in memory. `durable` is what would outlast a power cut."""
+
+    def __init__(self, path: Path, header: Header) -> None:
+        self.path, self.stream, self.durable = path, BytesIO(), 0
+        self.recorder = Recorder(self.stream, header)
+
+    def sync(self) -> None:
+        self.durable = self.stream.tell()
+
+    def finish(self) -> None:
+        self.recorder.close()
+        self.sync()
+
+
 class Loopback:
     """The daemon, and its listener. The daemon runs whenever a controller waits for it."""
 
@@ -50,15 +71,20 @@ class Loopback:
 
     def __init__(self, build: Build) -> None:
         self.seconds = 0.0  # on the daemon's wall clock
+        self.tapes: list[Tape] = []
+        self.sent_too_soon = False  # while some of its recording was not yet durable
         self._build = build
         self._calling: list[End] = []
         self._is_idle = False
-        surroundings = Surroundings(self._make_driver, self._select, lambda: self.seconds)
-        self._daemon = Daemon(self, None, surroundings)  # type: ignore[arg-type]
+        surroundings = Surroundings(
+            self._make_driver, self._select, lambda: self.seconds, self._make_tape
+        )
+        self.daemon = Daemon(self, Path("recording"), surroundings)  # type: ignore[arg-type]
 
     def connect(self) -> "Client":
         ours, theirs = End(), End()
         ours.peer, theirs.peer = theirs, ours
+        theirs.on_send = self._note_sending
         self._calling.append(theirs)
         return Client(ours, self.settle)
 
@@ -69,7 +95,7 @@ class Loopback:
         """Run the daemon until it would wait."""
         self._is_idle = False
         while not self._is_idle:
-            self._daemon.step()
+            self.daemon.step()
 
     def _select(self, sources: Sequence[Any], unsent: Sequence[Any], _: object) -> Any:
         readable = list(filter(self._can_read, sources))
@@ -80,6 +106,13 @@ class Loopback:
         if source is self:
             return bool(self._calling)
         return bool(source.socket.unread or source.socket.peer.is_closed)
+
+    def _note_sending(self) -> None:
+        self.sent_too_soon |= any(tape.durable < tape.stream.tell() for tape in self.tapes[-1:])
+
+    def _make_tape(self, path: Path, header: Header) -> Any:
+        self.tapes.append(Tape(path, header))
+        return self.tapes[-1]
 
     def _make_driver(
         self, initial: Snapshot, transport: Transport, clock: Callable[[], int]

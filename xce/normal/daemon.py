@@ -56,13 +56,14 @@ def serve(socket_path: Path, record: Path | None) -> int:
 
 
 class Surroundings(NamedTuple):
-    """How a daemon makes its driver, waits for its sockets and reads the wall clock."""
+    """How a daemon makes its driver, waits for its sockets, reads the wall clock and records."""
 
     make_driver: Callable[[Snapshot, Transport, Callable[[], int]], NormalDriver] = partial(
         NormalDriver, make_core
     )
     select: Callable[..., Any] = select.select
-    seconds: Callable[[], float] = time.monotonic
+    seconds: Callable[[], float] = lambda: time.monotonic()
+    make_recording: Callable[[Path, Header], DurableRecording] = DurableRecording
 
 
 _USUAL = Surroundings()
@@ -155,7 +156,7 @@ class Daemon:
         self._end_recording()
         speed = self._session.speed
         header = Header(f"{DAEMON_ORIGIN}, its clock at {speed:g} times the wall clock")
-        self._recording = DurableRecording(self._record, header)
+        self._recording = self._surroundings.make_recording(self._record, header)
         self._session.driver.record_to(self._recording.recorder)
         self._recording.sync()
         first = self._session.driver.core.round + 1
