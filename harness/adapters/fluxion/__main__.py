@@ -69,7 +69,7 @@ def _try_out(settings: Settings) -> None:
             module.grow(Node(1, cores=1, gpus=1))
             module.allocated()
         except (Complaint, OSError) as refusal:
-            cause = str(refusal).removeprefix("find: ")[:300]
+            cause = str(refusal).removeprefix("load: ")[:300]
             sys.exit(f"{settings.program} does not run with these options: {cause}")
         finally:
             module.query.stop()

@@ -16,7 +16,7 @@ from harness.adapters.fluxion.formats import Document
 _MARK, _MARK_ANSWER = "help xce", b"ERROR: unknown command: xce\n"
 _RULE = "INFO: ====="
 _POLL_SECONDS = 0.05
-_START_SECONDS = 10  # of CPU time, which the first command of a process has besides its own
+_START_SECONDS = 10  # of CPU time
 
 
 class Complaint(Exception):
@@ -42,6 +42,7 @@ class Query:
             stderr=subprocess.STDOUT,
             bufsize=0,
         )
+        self._read("load", self._answer("", _START_SECONDS))
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -60,10 +61,13 @@ class Query:
 
     def run(self, command: str, cpu_seconds: float) -> tuple[Document | None, str]:
         """The document that it answers with, if any, and its INFO lines."""
-        cpu_seconds += _START_SECONDS * self._steps[-1].endswith("<<EOF")
         self._steps.append(command)
+        return self._read(command.split()[0], self._answer(command, cpu_seconds))
+
+    @staticmethod
+    def _read(verb: str, answer: str) -> tuple[Document | None, str]:
         document, info, errors = None, [], []
-        for line in self._answer(command, cpu_seconds).splitlines():
+        for line in answer.splitlines():
             if line.startswith("{") and line.endswith("}"):
                 document = json.loads(line)
             elif line.startswith("INFO:"):
@@ -71,7 +75,7 @@ class Query:
             else:
                 errors.append(line.partition(_RULE)[0].lstrip("."))  # an error may not end its line
         if said := " ".join(errors).replace("ERROR:", "").split():
-            raise Complaint(f"{command.split()[0]}: {' '.join(said)}")
+            raise Complaint(f"{verb}: {' '.join(said)}")
         return document, "\n".join(info)
 
     def _answer(self, command: str, cpu_seconds: float) -> str:
