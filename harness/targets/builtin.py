@@ -14,7 +14,7 @@ from harness.targets.seam import (
     all_rounds,
 )
 from xce.controller.controller import Controller
-from xce.model.decisions import Published
+from xce.model.decisions import Published, quickly
 from xce.model.events import Event
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.normal.memory import EncodedTransport, MemoryScheduler, MemoryTransport
@@ -36,7 +36,7 @@ class TappedRound(LiveRound):
     snapshots: Sequence[Snapshot] = ()
 
 
-class _TappedTransport(EncodedTransport):
+class TappedTransport(EncodedTransport):
     def __init__(self) -> None:
         super().__init__()
         self.messages: list[tuple[object, object]] = []
@@ -90,6 +90,7 @@ class Restartable(MemoryScheduler):
 
 class BuiltinLive(LiveTarget):
     streams = True
+    encodes_messages = True  # or else only its recording is bytes
 
     def __init__(self, build: Build) -> None:
         self.build = build
@@ -98,7 +99,9 @@ class BuiltinLive(LiveTarget):
         self, workload: Workload, recording: BinaryIO, sequel: Sequel = ()
     ) -> Generator[LiveRound, None, None]:
         """Decisions are as the controller heard them, and usage is as the core has it."""
-        controller, transport = Controller(workload), _TappedTransport()
+        controller = Controller(workload)
+        tapped = TappedTransport() if self.encodes_messages else None
+        transport = tapped or MemoryTransport()
         scheduler = Restartable(self.build, controller.initial, transport, self.restarts)
         recorder = _TappedRecorder(recording, _HEADER) if self.is_replayed else None
         if recorder:
@@ -107,8 +110,9 @@ class BuiltinLive(LiveTarget):
             seen = scheduler.driver.observe()
             if transport.result != seen[: len(Published._fields)]:
                 seen = seen._replace(**transport.result._asdict())
-            played = TappedRound(events, seen)
-            played.messages, transport.messages = transport.messages, []
+            played = quickly(TappedRound, (events, seen))
+            if tapped:
+                played.messages, tapped.messages = tapped.messages, []
             if recorder:
                 played.recorded = recorder.last_round
                 played.snapshots, recorder.snapshots = recorder.snapshots, ()
@@ -133,5 +137,5 @@ class BuiltinReplay(ReplayTarget):
             reader.seek(next(s for s in reader.snapshots() if s.round == after_round))
         replay = Replay(self.build.sim_core, reader, output, self.build.sim_driver)
         replay.on_wrong_snapshot = self.on_wrong_snapshot
-        for replayed in replay:
-            yield ReplayRound(replayed.observation, replayed.mismatch, replayed.recorded)
+        for recorded, seen, _, mismatch in replay:
+            yield quickly(ReplayRound, (seen, mismatch, recorded))
