@@ -107,6 +107,18 @@ def test_a_restart_changes_nothing(scratch, how, sign):
     assert sorted(text.count(sign) for text in commands) == [0, 1]
 
 
+def test_the_machines_cgroups_and_systemd_are_not_needed(scratch):
+    """Here cgroup v2 cannot be written, as for most users, and systemd cannot be reached."""
+    mounts = "mount -t tmpfs none /run && mount -t cgroup2 -o ro none /sys/fs/cgroup"
+    within = ["unshare", "--mount", "--cgroup", "sh", "-c", f'{mounts} && exec "$@"', "-"]
+    if subprocess.run([*within, "true"], capture_output=True).returncode:
+        pytest.skip("this system allows no private mount of cgroup v2")
+    (scratch / "w.toml").write_text(TWO_LICENCES)
+    words = "check", "w.toml", "--target", "slurm", "--property", "accounting"
+    done = subprocess.run([*within, *XCE, *words], cwd=scratch, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
 def result_of(target, text):
     """Without shrinking, which takes some tens of runs."""
     with Checker(Subject(live=target, replay=target)) as checker:
@@ -125,7 +137,7 @@ def test_a_licence_too_many_is_found(scratch):
 
 
 def test_a_cluster_that_will_not_start_is_inconclusive(scratch):
-    result = result_of(wrapped(scratch, "echo no room >&2; exit 1"), TWO_LICENCES)
+    result = result_of(wrapped(scratch, "echo no room >&2; echo; exit 1"), TWO_LICENCES)
     assert not result.finding
     assert "slurmctld exited with status 1: no room" in result.gaps[0]
 

@@ -86,6 +86,12 @@ def test_jobs_without_memory_never_add_up_to_any():
         "NodeName=n9",
         "CliFilterPlugins=user_defaults",  # which would read ~/.slurm
         "SchedulerParameters=bf_interval=1",
+        "Epilog=/etc/slurm/kill-the-users-processes",
+        "PrologSlurmctld=/etc/slurm/charge",
+        "SuspendTime=1 SuspendProgram=/etc/slurm/power-off",
+        "ProctrackType=proctrack/cgroup",
+        "TaskPlugin=task/affinity,task/cgroup",
+        "NodeName=DEFAULT MemSpecLimit=1",
     ],
 )
 def test_a_line_that_leaves_the_private_cluster_is_refused(line):
@@ -94,7 +100,7 @@ def test_a_line_that_leaves_the_private_cluster_is_refused(line):
 
 def test_the_users_scheduler_parameters_join_ours(tmp_path):
     added = ["SchedulerParameters=pack_serial_at_end", "NodeName=DEFAULT ThreadsPerCore=2"]
-    assert not any(map(why_refused, added))
+    assert not any(map(why_refused, [*added, "PrologEpilogTimeout=9", "TaskPlugin=task/affinity"]))
     Configuration(added).write(tmp_path, (1, 2))
     lines = (tmp_path / "slurm.conf").read_text().splitlines()
     last = [line for line in lines if line.startswith("SchedulerParameters")][-1]

@@ -230,7 +230,7 @@ class Cluster:
         for name, daemon in self._daemons.items():
             if (status := daemon.poll()) is not None:
                 how = f"got signal {-status}" if status < 0 else f"exited with status {status}"
-                last = "".join(self.log(name)[-1:])
+                last = next(filter(str.strip, reversed(self.log(name))), "")
                 is_own = name == "slurmctld" and self._has_started and status != -signal.SIGKILL
                 if is_own and "Address already in use" not in last:
                     raise Crashed(f"slurmctld {how}" + f": {last}" * ("fatal" in last))

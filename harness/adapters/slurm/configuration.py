@@ -20,6 +20,12 @@ _RESERVED = re.compile(
     r"|slurmschedlogfile|slurmuser|statesavelocation|(node|partition)name(?!\s*=\s*default\b))\s*=",
     re.IGNORECASE,
 )
+# Lines that run a site's own programs, or put jobs into the machine's cgroups and folders.
+_INVASIVE = re.compile(
+    r"(\w+program|mailprog|\w*(prolog|epilog)(slurmctld)?|burstbuffertype|jobcontainertype|tmpfs"
+    r"|(?=\w+\s*=\s*\S*cgroup)\w+|corespeccount|cpuspeclist|memspeclimit)\s*=",
+    re.IGNORECASE,
+)
 _SCHEDULER_PARAMETERS = re.compile(r"schedulerparameters\s*=\s*(\S*)", re.IGNORECASE)
 _TIMED = re.compile("bf_interval|defer|reduce_completing_frag", re.IGNORECASE)
 
@@ -136,6 +142,9 @@ class Configuration:
             f"{GATE}.conf": [*lines, f"Epilog={folder}/{GATE}.sh"],
             "gres.conf": gres,
             "plugstack.conf": [],
+            # For cgroup v2, slurmd would ask systemd for the scope that a site's jobs run in.
+            # The plugin for v1 does nothing until another uses it, and loads on any system.
+            "cgroup.conf": ["CgroupPlugin=cgroup/v1"],
         }
         for name, text in files.items():
             # A daemon may be reading the old one.
@@ -148,6 +157,8 @@ def why_refused(line: str) -> str | None:
     for word in re.finditer(r"(?<!\S)\S", line):
         if reserved := _RESERVED.match(line, word.start()):
             return f"{reserved[0].rstrip('= ')} belongs to the private cluster, and cannot be set"
+        if invasive := _INVASIVE.match(line, word.start()):
+            return f"with that {invasive[1]}, the private cluster could change this machine"
     if timed := _TIMED.search(",".join(_SCHEDULER_PARAMETERS.findall(line))):
         return f"with {timed[0]}, the scheduler cannot be stepped"
     return None
