@@ -131,7 +131,7 @@ class FileCheck:
         elif finding := played.finding:
             case = played.workload or workload
             self._add(Failure(case, finding, played.recording, name, Standing.UNSHRUNK), result)
-        elif played.rounds and not (played.started or played.known):
+        elif played.rounds and not (played.started or played.known or played.gaps):
             explain_idle_run(workload, result)
 
     def _add(self, failure: Failure, result: Result) -> None:

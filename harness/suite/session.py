@@ -19,6 +19,7 @@ from harness.check.known import KnownFailures
 from harness.check.plan import SearchPlan
 from harness.check.result import Result
 from harness.check.search import SearchResult, search
+from harness.check.side_by_side import SLOW_EXAMPLES
 from harness.importers.loading import Source
 from harness.options import plan_from, subject_from
 from harness.report.report import Report
@@ -37,9 +38,10 @@ if TYPE_CHECKING:
 _EXAMPLES = 800
 
 
-def plan_of(config: pytest.Config) -> SearchPlan:
+def plan_of(config: pytest.Config, is_slow: bool = False) -> SearchPlan:
     """A test ends at its first failure. Other kinds come from other tests."""
-    examples = LONG_EXAMPLES if config.option.xce_long else profile_examples() or _EXAMPLES
+    usual = SLOW_EXAMPLES if is_slow else profile_examples() or _EXAMPLES
+    examples = LONG_EXAMPLES if config.option.xce_long else usual
     return evolve(plan_from(config.option, PREFIX, examples), keep_going=False)
 
 
@@ -50,6 +52,7 @@ def open_session(config: pytest.Config) -> Iterator[Session]:
     with checker:
         if slow := checker.side_by_side:  # the processes of pytest-xdist share the machine
             slow.width = -(-slow.width // getattr(config, "workerinput", {}).get("workercount", 1))
+            plan = plan_of(config, is_slow=True)
         with input_errors_as_failures():
             known = KnownFailures.learn(checker, marked_for(config))
         yield Session(checker, evolve(plan, known=known), config)

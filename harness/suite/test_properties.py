@@ -28,4 +28,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 def test_generated_workloads(xce: Session, part: SearchPlan) -> None:
     """Together these check what `xce check` does with the same seed."""
+    part = evolve(part, examples=xce.plan.examples)  # fewer, if the target has said that it is slow
+    if part.size == 0:
+        pytest.skip("the other parts have all the workloads")
     xce.search(plan=part)

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 from harness.check.checker import Checker
 from harness.check.plan import SearchPlan
@@ -31,6 +33,15 @@ def test_an_unrelated_run_loads_little_and_says_nothing(tmp_path):
     done = pytest_in(tmp_path, "-q")
     assert done.returncode == 0, done.stdout
     assert "xce" not in done.stdout
+
+
+def test_a_slow_target_gets_the_slow_budget(tmp_path):
+    target = f"--xce-target={Path(__file__).parents[1]}/check/slow_targets.py:Plain"
+    shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path / "examples")
+    done = pytest_in(
+        tmp_path, *SUITE, target, "--xce-shard=1/50", "--xce-seed=1", "--xce-no-variations"
+    )
+    assert re.search(r"^2 workloads", done.stdout, re.MULTILINE), done.stdout
 
 
 def test_workers_share_out_one_new_seeds_workloads(tmp_path):

@@ -9,6 +9,7 @@ from attrs import evolve
 
 from harness.check import budget
 from harness.check.checker import Checker
+from harness.check.files import FileCheck
 from harness.cli import main
 from harness.jsonl.outcomes import foreign_reason
 from harness.properties.reruns import Comparison
@@ -250,6 +251,13 @@ def test_a_run_that_the_target_disowns_is_tried_again_and_is_no_finding(doubts, 
     assert result.finding is None
     why = "the target: the daemon could not be stepped"
     assert result.why_inconclusive == [why] * reasons
+
+
+def test_a_disowned_run_is_not_said_to_have_started_no_job():
+    Path("doubts").write_text("3")
+    with Checker(subject("Unsure")) as checker:
+        result = FileCheck(checker).workload(workload(QUEUED), "queued")
+    assert result.why_inconclusive == ["the target: the daemon could not be stepped"]
 
 
 def test_only_a_pending_job_gets_a_reservation():
