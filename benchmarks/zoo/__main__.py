@@ -1,25 +1,34 @@
 """What `xce check --target` finds in schedulers that are not ours, and whom it wrongly accuses.
 
-python -m benchmarks.zoo [--seeds N] [--first-seed S] [NAME ...]    the faults
-python -m benchmarks.zoo --correct WORKLOADS [NAME ...]             the correct policies
+python -m benchmarks.zoo [--seeds N] [--first-seed S] [--shrink N] [NAME ...]    faults
+python -m benchmarks.zoo --correct WORKLOADS [NAME ...]                          correct policies
 """
 
 import argparse
 import json
 import sys
 import tomllib
+from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 from attrs import frozen
 
 from benchmarks.zoo import forgetful, illegal, stuck
 from benchmarks.zoo.correct import CORRECT
 from harness import cli
+from harness.check import search
+from harness.check.checker import Checker
+from harness.check.drawing import use_cache_folder
+from harness.check.failure import Failure, Standing
+from harness.commands.process import set_up_process
+from harness.options import add_search_options, plan_from
+from harness.targets.subject import Subject
 
 FAULTS = tuple(
     target
@@ -33,12 +42,16 @@ FAULTS = tuple(
 class Catch:
     kind: str  # the property and its rule
     workloads: int
-    jobs: int  # once shrunk; an array counts as one
+    jobs: int | None = None  # once shrunk; an array counts as one
+
+
+def _name(target: type) -> str:
+    return f"{target.__module__}:{target.__name__}"
 
 
 def check(target: type, seed: int, *options: str, keep: Path | None = None) -> dict[str, Any]:
     """The JSON result of the command. Its folder is new, as saved failures would be tried first."""
-    name = f"{target.__module__}:{target.__name__}"
+    name = _name(target)
     with TemporaryDirectory() as scratch:
         out = keep / f"{target.__name__}-{seed}" if keep else scratch
         words = ["--target", name, "--seed", str(seed), "--out", str(out), "--workers", "1"]
@@ -57,28 +70,53 @@ def catch(fault: type, seed: int, keep: Path | None = None) -> Catch | None:
     return None
 
 
-def hunt(faults: list[type], seeds: range, keep: Path | None) -> bool:
+def unshrunk_catches(fault: type, seeds: range) -> Iterator[Catch | None]:
+    """The command's own search, ended before it shrinks, which is most of its cost."""
+
+    def as_found(checker: Checker, workload: Any, result: Any, origin: str, *_: Any) -> Failure:
+        return Failure(workload, result.finding, b"", origin, Standing.FATAL)
+
+    parser = argparse.ArgumentParser()
+    add_search_options(parser.add_argument)
+    use_cache_folder()
+    subject = Subject(live=_name(fault), replay=_name(fault))
+    with (
+        set_up_process(),
+        Checker(subject) as checker,
+        patch.object(search, "investigate", as_found),
+    ):
+        for seed in seeds:
+            result = search.search(checker, plan_from(parser.parse_args(["--seed", str(seed)])))
+            if result.interrupted:
+                raise KeyboardInterrupt
+            yield next((Catch(f.finding.kind, f.examples or 0) for f in result.failures), None)
+
+
+def hunt(faults: list[type], seeds: range, shrink: int, keep: Path | None) -> bool:
     """Print a row for each fault. True if each was found on every seed."""
     print(f"{'fault':30} found  workloads  jobs  by (workloads: median, most; jobs: median)")
     everything: list[Catch] = []
     always = 0
     for fault in faults:
-        by_seed = {seed: catch(fault, seed, keep) for seed in seeds}
+        tries = [catch(fault, seed, keep) for seed in seeds[:shrink]]
+        tries += unshrunk_catches(fault, seeds[shrink:]) if seeds[shrink:] else ()
+        by_seed = dict(zip(seeds, tries, strict=True))
         catches = [one for one in by_seed.values() if one]
         everything += catches
         always += len(catches) == len(seeds)
         row = f"{fault.__name__:30} {len(catches):2}/{len(seeds):<2}"
         if catches:
             counts = [one.workloads for one in catches]
-            row += f" {median(counts):5.0f} {max(counts):4} {median(c.jobs for c in catches):5g}  "
+            sizes = [one.jobs for one in catches if one.jobs is not None]
+            row += f" {median(counts):5.0f} {max(counts):4} {median(sizes) if sizes else '-':>5}  "
             row += "; ".join(sorted({one.kind for one in catches}))
         if missed := [str(seed) for seed, one in by_seed.items() if not one]:
             row += f"  MISSED on seed {', '.join(missed)}"
         print(row, flush=True)
     print(f"\n{always} of {len(faults)} faults are found on all {len(seeds)} seeds")
-    if everything:
-        counts, jobs = [c.workloads for c in everything], [c.jobs for c in everything]
+    if counts := [one.workloads for one in everything]:
         print(f"workloads to the first failure: median {median(counts):g}, at most {max(counts)}")
+    if jobs := [one.jobs for one in everything if one.jobs is not None]:
         print(f"jobs once shrunk: median {median(jobs):g}, at most {max(jobs)}")
     return always == len(faults)
 
@@ -101,6 +139,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a class (default: all)")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--shrink", type=int, default=1, metavar="N", help="on the first N seeds")
     parser.add_argument("--correct", type=int, metavar="WORKLOADS")
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="save the failures in a new folder"
@@ -112,7 +151,8 @@ def main() -> int:
     targets = [known[name] for name in args.names or known]
     if args.correct:
         return not acquit(targets, args.first_seed, args.correct, args.keep)
-    return not hunt(targets, range(args.first_seed, args.first_seed + args.seeds), args.keep)
+    seeds = range(args.first_seed, args.first_seed + args.seeds)
+    return not hunt(targets, seeds, args.shrink, args.keep)
 
 
 if __name__ == "__main__":
