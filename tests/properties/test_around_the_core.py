@@ -1,0 +1,93 @@
+"""The properties of the codecs, the controller, the daemon and the commands."""
+
+import json
+
+import pytest
+
+from harness.check import budget
+from harness.check.checker import Checker
+from harness.targets.subject import Subject
+from tests.running import workload
+
+BUSY = workload("""
+hosts = [{ name = "n[1-2]", slots = 2, fast = true }]
+queues = [{ name = "high", priority = 1, preempts = ["normal"] }]
+jobs = [
+  { id = 1, array = "1-6", runtime = 9, run_limit = 7, tick = 3, ack_delay = 1, repeat = 2 },
+  { id = 2, submit = 2, runtime = 4, tasks = 2, queue = "high", refusals = 1, mid_round = true },
+  { id = 3, tasks = 9 },
+]
+events = [
+  { at = 1, modify = 3, priority = 0, tasks = 8 },
+  { at = 4, add_host = { name = "n3", slots = 1, fast = true } },
+  { at = 5, remove_host = "n1" },
+  { at = 6, requeue = 1 },
+]
+""")
+
+CONTROLLER, SCHEDULE = "xce/controller/controller.py", "xce/normal/schedule.py"
+DAEMON = "xce/normal/daemon.py"
+
+
+def finding_with(folder, file, old, new, only=()):
+    keys = {"name": "bug", "summary": "", "deep": False, "file": file, "old": old, "new": new}
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+    (folder / "bugs.toml").write_text("[[bugs]]\n" + "".join(lines))
+    with Checker(Subject(f"{folder}/bugs.toml:bug")) as checker:
+        return checker.check(BUSY, only, may_wait=False).finding
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def either_way(request, monkeypatch):
+    if request.param == "streamed":
+        monkeypatch.setattr(budget, "WHOLE_STEPS", 0)
+
+
+def test_the_honest_scheduler_passes(either_way):
+    with Checker() as checker:
+        result = checker.check(BUSY, may_wait=False)
+    assert (result.finding, result.why_inconclusive) == (None, [])
+
+
+def test_a_field_lost_on_the_wire_is_named_and_no_other_part_is_blamed(tmp_path, either_way):
+    edit = "xce/wire/events.py", '"tasks": tasks}', '"tasks": None}'
+    finding = finding_with(tmp_path, *edit)
+    assert finding.kind == "encoding: Modify.tasks in a message"
+    assert (finding.time, finding.rows[0][1:]) == (1, ("8", "none"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        ("now - run.started", "now", "controller: events"),
+        ("runtime = limit", "runtime = limit + 1", "controller: time"),
+    ],
+)
+def test_the_controller_is_held_to_the_workload(tmp_path, either_way, old, new, kind):
+    assert finding_with(tmp_path, CONTROLLER, old, new).kind == kind
+
+
+def test_a_run_that_ends_too_soon_is_seen(tmp_path):
+    edit = CONTROLLER, "if time == _NEVER:", "if time > 3:"
+    assert finding_with(tmp_path, *edit, ["controller"]).rows[0] == ("next round", "never", "4")
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind"),
+    [
+        ((SCHEDULE, "run.spec.tasks", "run.job.spec.tasks"), "run: table"),
+        ((SCHEDULE, "max(waits)", "min(waits)"), "run: summary"),
+        (
+            (DAEMON, "        if self._recording:\n            self._recording.sync()\n", ""),
+            "daemon: durability",
+        ),
+        (("xce/sim/replay.py", "+= outcomes.count(Preemption)", "+= 0"), "sim-command: output"),
+        (("xce/model/formatting.py", "{rest[-1]}", "{rest[0]}"), "read-back: jobs"),
+        (
+            ("xce/workload/toml_writer.py", "return str(value).lower()", "return str(int(value))"),
+            "read-back: the workload's TOML refused",
+        ),
+    ],
+)
+def test_what_is_printed_and_stored_is_judged(tmp_path, edit, kind):
+    assert finding_with(tmp_path, *edit, [kind.partition(":")[0]]).kind == kind
