@@ -40,27 +40,29 @@ def _findings(trial: Trial, folder: Path) -> Iterator[Finding | None]:
             yield None
         if list(decoded(recording := stream.getvalue())) != trial.frames:
             yield Finding("recording", "`xce run --record` writes another recording")
-    status, lines = _command(folder, recording, output)
+    status, lines = _command(folder, recording, output, decisions=not trial.is_large)
     yield first_unlike_line("output", "`xce_scheduler --sim`", lines, list(_lines(trial)))
     yield _wrong_status("an honest recording", status, Exit.AGREE)
     if [f for f in decoded(output.read_bytes()) if isinstance(f, RecordedRound)] != trial.rounds:
         yield Finding("sim output", "`--sim-output` does not hold the replay's rounds")
     if trial.probes.alter_other % 2:
-        status, _ = _command(folder, recording[:-HEAD_BYTES], None)
+        status, _ = _command(folder, recording[:-HEAD_BYTES])
         yield _wrong_status("a recording that is cut short", status, Exit.INCONCLUSIVE)
     else:
         at = trial.probes.alter_decision % len(trial.rounds)
         one = trial.rounds[at]
         altered = one._replace(digest=(one.digest or 0) ^ 1)
         frames = [altered if frame is one else frame for frame in trial.frames]
-        status, _ = _command(folder, encoded(frames, trial.header), None)
+        status, _ = _command(folder, encoded(frames, trial.header))
         yield _wrong_status("a recording with an altered digest", status, Exit.FINDING)
 
 
-def _command(folder: Path, recording: bytes, output: Path | None) -> tuple[Exit, list[str]]:
+def _command(
+    folder: Path, recording: bytes, output: Path | None = None, decisions: bool = False
+) -> tuple[Exit, list[str]]:
     (path := folder / "given.replay").write_bytes(recording)
     with redirect_stdout(StringIO()) as printed:
-        status = simulate(path, verify=True, output=output, decisions=output is not None)
+        status = simulate(path, verify=True, output=output, decisions=decisions)
     return status, printed.getvalue().splitlines()
 
 
@@ -70,6 +72,8 @@ def _lines(trial: Trial) -> Iterator[str]:
         for at, (job, outcome) in enumerate(seen.decisions):
             is_own = at >= seen.reconstructed
             counts[type(outcome) if is_own else None] += 1
+            if trial.is_large:
+                continue  # naming its hosts would cost more than all other properties
             text = decision_text((job, plain_outcome(outcome, seen.hosts)))
             mark = "" if is_own else " (reconstructed)"
             yield f"round {seen.round} (time {seen.time}): {text}{mark}"
