@@ -17,8 +17,8 @@ from harness.targets.loopback import Client, Loopback
 from harness.targets.seam import LiveRound
 from xce.model.decisions import Allocation, Published, Share
 from xce.model.errors import InputError
-from xce.model.events import AddHost, Event, ForceStart, Kill
-from xce.model.jobs import job_id
+from xce.model.events import AddHost, Event, Forced, ForceStart, Kill, follow_hosts
+from xce.model.jobs import MAX_NUMBER, job_id
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
 from xce.model.resources import Host
@@ -28,6 +28,7 @@ from xce.wire.messages import Hello, encode_events, encode_hello
 SIDES = "live", "daemon"
 
 _LARGEST_EXACT_TIME = 1 << 48  # the daemon's clock is a float
+_IDLE_JOB = job_id(MAX_NUMBER)
 
 
 def check(trial: Trial) -> Verdict:
@@ -36,6 +37,11 @@ def check(trial: Trial) -> Verdict:
         return None
     found = trial.watchdog.run("daemon", _Delivery(trial).rounds(live)).whole()
     return found[-1]
+
+
+def _idle_start(hosts: int) -> ForceStart:
+    """No job's next attempt is 0, so only the daemon's check of its hosts heeds it."""
+    return ForceStart(_IDLE_JOB, 0, Allocation((Share(1, (), hosts),)))
 
 
 class _Breach(Exception):
@@ -54,6 +60,7 @@ class _Delivery:
         self.speed = (1.0, 0.5, 4.0)[self.seed % 3]
         self.loopback = Loopback(trial.targets.build)
         self.client = self.loopback.connect()
+        self.hosts = self.initial.host_order()  # as of the events sent so far
         self.others = 0  # the recordings of an earlier session
         self.how: list[str] = []  # what was done in this round
 
@@ -101,21 +108,24 @@ class _Delivery:
         together = chance.random() < 0.4  # so messages that are not held share the round
         for part in parts if not together else ():
             self.how.append(f"held {len(part)}")
-            self.client.end.send(encode_events(part, held=True))
+            self.client.end.send(encode_events(self._followed(part), held=True))
         if chance.random() < 0.05:
             self.how.append("saw the daemon begin a new recording")
             self.loopback.daemon.begin_recording()
         if chance.random() < 0.15:
-            self._interrupt(chance.randrange(4), len(seen.hosts))
+            self._interrupt(chance.randrange(5))
         for part in parts if together else ():
             held = chance.random() < 0.3
             self.how.append(f"{'held' if held else 'sent'} {len(part)} in the same write")
-            self.client.end.send(encode_events(part, held))
+            self.client.end.send(encode_events(self._followed(part), held))
         whole = together or len(seen.hosts) + len(played.events) > 200 or chance.random() < 0.6
         self.client.end.peer.piece = None if whole else chance.choice((23, 24, 25, 61, 200))
         self.how += [f"moved {self.client.end.peer.piece} bytes at a time"] * (not whole)
         during = coming[: chance.randint(0, len(coming))] if chance.random() < 0.3 else []
-        heard = self.client.round(seen.time, last, during)
+        follow_hosts(self.hosts, last)
+        if self.hosts.present:  # the daemon must know of the newest host, however it was told
+            last = [*last, _idle_start(1 << max(self.hosts.present.values()))]
+        heard = self.client.round(seen.time, last, self._followed(during))
         self.client.end.peer.piece = None
         own = self.loopback.driver.observe()
         if own != seen:
@@ -128,17 +138,23 @@ class _Delivery:
             return lost("the daemon", expected, heard, SIDES, seen.hosts), 0
         return None, len(during)
 
+    def _followed(self, events: list[Event]) -> list[Event]:
+        follow_hosts(self.hosts, events)
+        return events
+
     def _recordings(self) -> Finding | None:
         """The reader refuses one that lacks its first snapshot or its end."""
         self.how = ["saw the daemon stop"]
         self.loopback.daemon.__exit__(None, None, None)
         tapes = [list(decoded(tape.stream.getvalue())) for tape in self.loopback.tapes]
         rounds = [f for tape in tapes[self.others :] for f in tape if isinstance(f, RecordedRound)]
+        idle = Forced(_IDLE_JOB, 0)
+        rounds = [one._replace(events=[e for e in one.events if e != idle]) for one in rounds]
         if is_same(self.trial.rounds, rounds):
             return None
         return lost("the daemon's recordings", self.trial.rounds, rounds, SIDES)
 
-    def _interrupt(self, way: int, hosts: int) -> None:
+    def _interrupt(self, way: int) -> None:
         """None of these may change the daemon's state, or what it holds."""
         kills: list[Event] = [*map(Kill, islice(self.loopback.driver.core.table.jobs, 3))]
         if way == 0:
@@ -148,10 +164,10 @@ class _Delivery:
         if way == 1:
             self.how.append("disconnected in the middle of a message, and resumed")
             self.client.end.send(encode_events(kills)[:-1])
-        elif way == 2:
+        elif way in (2, 3):
             self.how.append("sent a message that ends in a start on no host, and resumed")
-            nowhere = Allocation((Share(1, (), 2 << hosts),))
-            bad = [*kills, AddHost(Host("refused", ())), ForceStart(job_id(1), 1, nowhere)]
+            nowhere = (way == 3 and self.hosts.removed) or 2 << len(self.hosts.names)
+            bad = [*kills, AddHost(Host("refused", ())), _idle_start(nowhere)]
             self.client.end.send(encode_events(bad))
             self._expect_refusal(self.client, "a start on no host", greets=False)
         else:
