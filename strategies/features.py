@@ -91,10 +91,16 @@ class Feature(StrEnum):
     SNAPSHOTS = "snapshots"
     RESTART = "restart"
 
+    ODD_NAMES = "odd-names"  # and values, which are easily taken for one another
+    TUNING = "tuning"  # of our own scheduler's thresholds
+
 
 Features: TypeAlias = frozenset[Feature]
 
 ALL_FEATURES: Features = frozenset(Feature)
+
+ONLY_DRAWN: Features = frozenset({Feature.ODD_NAMES, Feature.TUNING})
+"""They say what may be generated. No scheduler needs them to run a workload that it is given."""
 
 _Uses: TypeAlias = Iterator[tuple[Feature, object]]
 """Features, each with a value that is true if it is used."""

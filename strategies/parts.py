@@ -73,13 +73,18 @@ def workloads(
     jobs: Part[Job] | None = None,
     events: Part[Timed] | None = None,
     scripts: Part[str] | None = None,
+    size: int = 0,
 ) -> Workload:
-    """Valid, contended workloads. Give a part of your own, and later parts are drawn to suit it."""
+    """Valid, contended workloads. Give a part of your own, and later parts are drawn to suit it.
+
+    With a `size`, they have more than that many hosts, jobs, rounds, rules or terms.
+    """
 
     def own(part: Part[T] | None) -> OwnPart[T]:
         return None if part is None else lambda workload: draw(part(workload))
 
-    context = Context(_ShrinkableSource(draw), features, None if hosts is None else draw(hosts))
+    source = _ShrinkableSource(draw)
+    context = Context(source, features, None if hosts is None else draw(hosts), size=size)
     return draw_workload(context, own(limits), own(jobs), own(events), own(scripts))
 
 

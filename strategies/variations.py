@@ -87,10 +87,10 @@ class Original:
     def _window(self, source: ByteSource) -> Workload:
         whole = self._workload
         count = source.pick((12, 6, 8, 10, 12, 16, MAX_JOBS))
-        first = _anywhere(source, len(self._jobs) - count + 1)
+        first = source.below(max(1, len(self._jobs) - count + 1))
         hosts = whole.hosts
         if len(hosts) > MAX_HOSTS:
-            spread = {_anywhere(source, len(hosts)) for _ in range(MAX_HOSTS)}
+            spread = {source.below(len(hosts)) for _ in range(MAX_HOSTS)}
             hosts = tuple(hosts[index] for index in sorted(spread))
         slots = max(1, sum(_amount(host, SLOTS) for host in hosts))
         jobs = [_modest(job, slots) for job in self._jobs[first : first + count]]
@@ -109,10 +109,6 @@ class Original:
             jobs=tuple(_submitted_at(job, job.spec.submit - start) for job in jobs),
             events=_in_order([evolve(event, at=max(0, event.at - start)) for event in events]),
         )
-
-
-def _anywhere(source: ByteSource, bound: int) -> int:
-    return (source.byte() << 16 | source.byte() << 8 | source.byte()) * max(1, bound) >> 24
 
 
 def _amount(host: Host, resource: str) -> int:

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
 from harness.check.coverage import Checked
-from harness.check.plan import CHUNK, Drawn, SearchPlan
+from harness.check.plan import CHUNK, Drawn, SearchPlan, size_at
 from harness.check.side_by_side import is_small
 from strategies.decoder import decode_workload
 from strategies.features import Features, resources_of
@@ -130,11 +130,13 @@ class Drawer:
     def _decoded(self, block: bytes, number: int, may_vary: bool = True) -> Drawn:
         plan = self.plan
         origin = f"workload {number + 1} of seed {plan.seed}"
-        if may_vary and plan.variations and (number + 1) % _PER_VARIATION == 0:
+        size = 0 if self.keeps_small else size_at(number)
+        if may_vary and not size and plan.variations and (number + 1) % _PER_VARIATION == 0:
             varied = plan.variations(block, plan.seed, number, self.features)
             if varied and (self.resources is None or resources_of(varied[1]) <= self.resources):
                 return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True, number)
-        return Drawn(decode_workload(block, self.features, self.resources), origin, number=number)
+        workload = decode_workload(block, self.features, self.resources, size)
+        return Drawn(workload, origin, number=number)
 
     def _is_new(self, workload: Workload) -> bool:
         """Each run of a user's strategy begins with the same, simplest workload."""

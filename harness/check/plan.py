@@ -20,8 +20,16 @@ from xce.workload.values import Workload
 DEFAULT_EXAMPLES = 1000
 CHUNK = 20  # workloads in one run of Hypothesis; a change alters what every seed gives
 
+# The heavy tail: each size, the first workload that has it, and how far apart the others are.
+_SIZES = (1024, 59, 500), (256, 29, 200), (64, 7, 40), (16, 4, 20)
+
 Variations: TypeAlias = Callable[[bytes, int, int, Features], tuple[str, Workload] | None]
 """From a block, the seed and a workload's number: a corpus entry's name and a variation of it."""
+
+
+def size_at(number: int) -> int:
+    """What this workload is to have more than, of hosts, jobs or the like. For most it is 0."""
+    return next((size for size, first, period in _SIZES if number % period == first), 0)
 
 
 @frozen

@@ -140,7 +140,13 @@ class RoundFold:
             not all(map(self._numbers.__contains__, job.spec.after)) for job in jobs
         )
         whole = Workload(
-            initial.present_hosts(), jobs, queues, initial.limits, initial.shared, tuple(timed)
+            initial.present_hosts(),
+            jobs,
+            queues,
+            initial.limits,
+            initial.shared,
+            tuple(timed),
+            tuning=initial.tuning,
         )
         return without_unknown_names(whole)  # a limit can list a host that was yet to come
 

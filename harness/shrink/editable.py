@@ -16,6 +16,7 @@ from xce.model.fields import Field, Kind, amended, fields_of, given, unchecked
 from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
+from xce.model.tuning import Tuning
 from xce.workload.values import PROMPT, Action, Force, Job, Placement, Probes, Timed, Workload
 
 _T = TypeVar("_T")
@@ -86,6 +87,7 @@ class _Walk:
             limits=tuple(filter(None, map(self.limit, old.limits))),
             events=tuple(filter(None, map(self.timed, old.events))),
             probes=self.probes(old.probes),
+            tuning=self.tuning(old.tuning),
         )
 
     # Single fields
@@ -352,6 +354,14 @@ class _Walk:
         kept = _named_once(self.some("placement", placements))
         shared = self.amounts(Role.DEMAND, old.shared)
         return Force(job, kept, shared) if kept else None
+
+    def tuning(self, old: Tuning) -> Tuning:
+        kept = {}
+        for name, value in given(old).items():
+            value = self.visit(Role.NUMBER, name, value, 1)
+            if self.keeps(name):
+                kept[name] = max(value, name == "host_block")
+        return Tuning(**kept)
 
     def probes(self, old: Probes) -> Probes:
         rounds = [self.visit(Role.NUMBER, "round", after, 1) for after in old.snapshots]

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
+from strategies.draw.names import Names
+from strategies.draw.scale import draw_scale
 from strategies.draw.source import ByteSource
 from strategies.features import Feature, Features
+from xce.model.fields import unchecked
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.workload.values import Workload
 
-USERS = ("ann", "bob", "cat")
-PROJECTS = ("default", "chip")
-HOST_TYPES = ("x86", "arm", "")
 LOADS = (0.5, 1.5, 0.1, 2.25, -1.5, 2.0)
-LICENCES = ("lic", "tok", "vcs")
 HUGE = (1 << 53) + 1  # past what 32 bits and a double can hold
 
 
@@ -28,22 +27,39 @@ class Context:
         queues: Sequence[Queue] | None = None,
         shared: Amounts | None = None,
         resources: Iterable[str] | None = None,
+        size: int = 0,
     ) -> None:
         """With `resources`, hosts have no others besides slots, and jobs ask for no others."""
-        self.any_resource = resources is None
-        self.resource_names = (MEM, "gpu") if resources is None else sorted(resources)
         self.source = source
         self.features = features
+        self.scale = draw_scale(source, size)
+        # In a quiet workload one event may be all that wakes a job. In a dense one features meet.
+        self.is_quiet = source.chance(0.08) and not size
+        self.is_dense = source.chance(0.6 if size else 0.15)
+        self.closed_share = 0.3 if self.is_quiet else 0.02
+        self.names = names = Names(source, self.uses(Feature.ODD_NAMES, 0.35))
+        self.any_resource = resources is None
+        devices = names.words("gpu", "gpu")
+        self.resource_names = (
+            (MEM, *dict.fromkeys(devices)) if resources is None else sorted(resources)
+        )
+        self.flags = tuple(dict.fromkeys(names.words("ssd", "ssd")))
+        self.host_types = (*names.texts("x86", "arm"), "")
+        self.licences = names.words("lic", "tok", "vcs")
+        self.limit_names = names.texts("pool", "fair", "node", "edge")
         self.large = self.uses(Feature.LARGE_NUMBERS, 0.1)
-        self.mem_unit = HUGE if self.large else source.pick((1, 1, 1024, 1000))
+        # The whole cluster's memory must still fit 64 bits.
+        self.mem_unit = HUGE // (size + 1) if self.large else source.pick((1, 1, 1024, 1000))
+        self.priority_unit = HUGE if self.large else self.round_number(1)
         self.epoch = HUGE if self.large else source.pick((0, 0, 0, 7, 1_700_000_000))
         self.step = source.pick((1, 1, 10, 3600))  # all times are on this grid, so that they meet
-        self.users: Sequence[str] = USERS[: source.pick((1, 2, 2, 2, 3))]
-        self.projects: Sequence[str] = PROJECTS[: source.between(1, 2)]
+        self.users: Sequence[str] = names.texts("ann", "bob", "cat")[: source.pick((1, 2, 2, 2, 3))]
+        self.projects: Sequence[str] = names.texts("default", "chip")[: source.between(1, 2)]
         self.hosts = tuple(draw_hosts(self) if hosts is None else hosts)
         self.queues = tuple(draw_queues(self) if queues is None else queues)
         self.queue_names = list(dict.fromkeys([DEFAULT_QUEUE, *(q.name for q in self.queues)]))
         self.preempts = {queue.name: queue.preempts for queue in self.queues if queue.preempts}
+        self.is_dense |= bool(self.preempts) and source.chance(0.5)
         self.exclusive_share = self.share(Feature.EXCLUSIVE, 0.25)
 
         self.totals: dict[str, list[int]] = {}  # each consumable, on the hosts that have it
@@ -87,9 +103,19 @@ class Context:
     def uses(self, feature: Feature, probability: float) -> bool:
         return self.source.chance(probability) and feature in self.features
 
+    def favours(self, feature: Feature, probability: float) -> bool:
+        """Whether the workload as a whole has this feature."""
+        return self.uses(feature, probability * (2.2 if self.is_dense else 0.8))
+
+    def round_number(self, usual: int) -> int:
+        """Now and then, one from which counting soon passes a width in bits or digits."""
+        if self.uses(Feature.LARGE_NUMBERS, 0.15):
+            return self.source.pick((1 << 7, 1 << 8, 1000, 1 << 15, 1 << 16, 10**6)) - 2
+        return usual
+
     def share(self, feature: Feature, probability: float) -> float:
         """The share of jobs with this feature. In most workloads it is none."""
-        return self.source.pick((0.15, 0.3, 0.5)) if self.uses(feature, probability) else 0.0
+        return self.source.pick((0.15, 0.3, 0.5)) if self.favours(feature, probability) else 0.0
 
     def sometimes(self, share: float) -> bool:
         return share > 0 and self.source.chance(share)
@@ -104,7 +130,7 @@ class Context:
         return None
 
     def priority(self) -> int:
-        return self.source.pick((1, 2, -1, 0)) * (HUGE if self.large else 1)
+        return self.source.pick((1, 2, -1, 0)) * self.priority_unit
 
     def portion(self, total: int) -> int:
         """An amount of which a few fit in `total`: often exactly, and sometimes by one too few."""
@@ -118,19 +144,20 @@ def amounts(pairs: Iterable[tuple[str, int]]) -> Amounts:
 
 
 def draw_attributes(context: Context) -> dict[str, Value]:
-    source = context.source
-    attributes: dict[str, Value] = {SLOTS: source.pick((2, 4, 1, 2, 3, 3, 4, 4, 4, 6))}
+    source, depth = context.source, context.scale.depth
+    attributes: dict[str, Value] = {SLOTS: source.pick((2, 4, 1, 2, 3, 3, 4, 4, 4, 6)) * depth}
     if Feature.RUSAGE in context.features:
         for name in context.resource_names:
             if name == MEM and not source.chance(0.05):
-                attributes[MEM] = source.pick((4, 8, 6, 12, 16, 7)) * context.mem_unit
+                attributes[MEM] = source.pick((4, 8, 6, 12, 16, 7)) * context.mem_unit * depth
             elif name != MEM and source.chance(0.6):
-                attributes[name] = source.pick((1, 2, 2, 4, 3, 0))
+                attributes[name] = source.pick((1, 2, 2, 4, 3, 0)) * depth
     if Feature.SELECT in context.features:
+        for name in context.flags:
+            if source.chance(0.7):
+                attributes[name] = source.chance(0.7)
         if source.chance(0.7):
-            attributes["ssd"] = source.chance(0.7)
-        if source.chance(0.7):
-            attributes["type"] = source.pick(HOST_TYPES)
+            attributes["type"] = source.pick(context.host_types)
         if source.chance(0.5):
             attributes["load"] = source.pick(LOADS)
         if context.uses(Feature.SELECT_SYNONYMS, 0.3):
@@ -138,8 +165,19 @@ def draw_attributes(context: Context) -> dict[str, Value]:
     return attributes
 
 
+def lookalike(context: Context, attributes: dict[str, Value]) -> dict[str, Value]:
+    """The same, but for the type of a value."""
+    names = [name for name in attributes if name not in (SLOTS, MEM)]
+    if not (names and context.names.odd and Feature.SELECT in context.features):
+        return attributes
+    name = context.source.pick(names)
+    may_count = context.any_resource and Feature.RUSAGE in context.features
+    return attributes | {name: context.names.like_value(attributes[name], may_count)}
+
+
 def draw_host(context: Context, name: str, attributes: dict[str, Value]) -> Host:
-    return Host(name, tuple(sorted(attributes.items())), context.uses(Feature.CLOSE_HOST, 0.02))
+    closed = context.uses(Feature.CLOSE_HOST, context.closed_share)
+    return Host(name, tuple(sorted(attributes.items())), closed)
 
 
 def draw_hosts(context: Context) -> list[Host]:
@@ -147,15 +185,32 @@ def draw_hosts(context: Context) -> list[Host]:
     count = source.pick((1, 2, 2, 2, 3, 3, 3, 4, 4, 5))
     if source.chance(0.07):
         count = source.pick((6, 7, 0, 8, 9, 12))
-    numbers = list(range(1, count + 1))
+    if context.is_quiet:
+        count = min(count, 2)
+    names = context.names.hosts(count + context.scale.hosts)
     if source.chance(0.3):
-        numbers = source.some(numbers, count)  # the configured order is not the order of names
+        names = source.some(names, len(names))  # the configured order is not the order of names
     hosts = []
     attributes: dict[str, Value] = {}
     for position in source.each(count, least=1):
-        if not attributes or source.chance(0.7):
+        if not attributes or source.chance(0.4 if context.names.odd else 0.7):
             attributes = draw_attributes(context)
-        hosts.append(draw_host(context, f"n{numbers[position]}", attributes))
+        else:
+            attributes = lookalike(context, attributes)
+        hosts.append(draw_host(context, names[position], attributes))
+    return among_many(context, hosts, names[count:]) if context.scale.hosts else hosts
+
+
+def among_many(context: Context, few: list[Host], names: list[str]) -> list[Host]:
+    """Hosts of a few kinds, in runs or stripes. The `few` stand among them, often at the end."""
+    source = context.source
+    kinds = [
+        tuple(sorted(draw_attributes(context).items())) for _ in range(source.pick((1, 1, 2, 3)))
+    ]
+    run = source.pick((len(names) // len(kinds) + 1, len(names) // len(kinds) + 1, 1, 8, 64))
+    hosts = [unchecked(Host)(name, kinds[at // run % len(kinds)]) for at, name in enumerate(names)]
+    for host in few:
+        hosts.insert(source.pick_far(range(len(hosts) + 1)), host)
     return hosts
 
 
@@ -163,11 +218,17 @@ def draw_queues(context: Context) -> list[Queue]:
     if not context.uses(Feature.QUEUES, 0.75):
         return []
     source = context.source
-    names = source.pick((["fast"], ["fast"], ["fast", "slow"], [DEFAULT_QUEUE, "slow"]))
+    twins = [name for name in context.names.texts(*[DEFAULT_QUEUE] * 3) if name != DEFAULT_QUEUE]
+    fast, slow, *_ = *twins, "fast", "slow"
+    names = source.pick(([fast], [fast], [fast, slow], [DEFAULT_QUEUE, slow]))
     queues = [
-        Queue(name, context.priority(), context.uses(Feature.CLOSE_QUEUE, 0.03)) for name in names
+        Queue(name, context.priority(), context.uses(Feature.CLOSE_QUEUE, context.closed_share))
+        for name in names
     ]
-    return with_preemption(context, queues) if context.uses(Feature.PREEMPTION, 0.4) else queues
+    if context.favours(Feature.PREEMPTION, 0.36):
+        queues = with_preemption(context, queues)
+    many = context.scale.rules if source.chance(0.4) else 0
+    return [*(Queue(f"q{number}", number - many // 2) for number in range(many)), *queues]
 
 
 def with_preemption(context: Context, queues: list[Queue]) -> list[Queue]:
@@ -190,5 +251,9 @@ def draw_shared(context: Context) -> Amounts:
         return ()
     source = context.source
     reported = {name for host in context.hosts for name, _ in host.attributes}
-    names = [name for name in LICENCES if name not in reported][: source.pick((1, 1, 2, 2, 2, 3))]
-    return amounts((name, source.pick((2, 1, 2, 3, 4, 6))) for name in names)
+    names = list(context.licences[: source.pick((1, 1, 2, 2, 2, 3))])
+    names += [f"app{number}" for number in range(context.scale.rules if source.chance(0.4) else 0)]
+    unit = source.pick((context.scale.breadth, context.scale.breadth, 1))
+    return amounts(
+        (name, source.pick((2, 1, 2, 3, 4, 6)) * unit) for name in names if name not in reported
+    )

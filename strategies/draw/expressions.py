@@ -1,6 +1,6 @@
 """`select` expressions: the kind that people write, and the kind that only a grammar allows."""
 
-from strategies.draw.cluster import HOST_TYPES, Context
+from strategies.draw.cluster import Context
 from strategies.features import Feature
 from xce.model.resources import MEM, SLOTS, Host
 from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
@@ -8,9 +8,9 @@ from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
 LIKELY = (">=", ">=", "<=", "==", ">", "<")
-FACTS = ("ssd", "type", "load")
 NUMERIC = (SLOTS, "gpu", "load", "ssd", "ncpus", "maxslots", "absent")
 NAMES = (*NUMERIC, "type", "hname", MEM, "maxmem")
+FACTS = ("ssd", "type", "load")
 NUMBERS = (0, 1, 1, 2, 2, 3, 4, 0.5, 1.5, 0.1, 65)
 
 
@@ -41,9 +41,11 @@ def draw_condition(context: Context, host: Host) -> Expr:
         return source.pick(forms)
     if context.uses(Feature.SELECT_SYNONYMS, 0.1):
         return draw_synonym(context, host)
+    if context.names.odd and source.chance(0.3):
+        return draw_equality(context, host)
     match source.below(6):
         case 0:
-            name = source.pick(("ssd", "ssd", "type"))
+            name = source.pick((*context.flags, *context.flags, "type"))
             return Name(name) if reported.get(name) else Op("!", (Name(name),))
         case 1:
             named = source.pick((*context.hosts, host)) if source.chance(0.3) else host
@@ -67,6 +69,15 @@ def draw_condition(context: Context, host: Host) -> Expr:
             return Op(source.pick(LIKELY), (Name(source.pick((MEM, "maxmem"))), least))
 
 
+def draw_equality(context: Context, host: Host) -> Expr:
+    """Something that the host reports, against its value or one that looks like it."""
+    name, value = context.source.pick((*host.attributes, ("hname", host.name)))
+    value = context.names.like_value(value, may_count=True)
+    if isinstance(value, str):
+        return Op("==", (Name(name), Text(value)))
+    return Op("==", (Name(name), Number(abs(value))))
+
+
 def draw_synonym(context: Context, host: Host) -> Expr:
     """A word that means more than it spells, or one that only looks like it."""
     source = context.source
@@ -81,13 +92,18 @@ def draw_term(context: Context, depth: int) -> Expr:
     source = context.source
     match source.below(16 if depth else 6):
         case 0 | 1 | 2:
-            return Number(source.pick(NUMBERS))
+            number = source.pick(NUMBERS)
+            return Number(float(number) if context.names.odd and source.chance(0.3) else number)
         case 3 if context.shared and context.uses(Feature.SELECT_SHARED, 0.3):
             return Name(source.pick(context.shared)[0])
         case 3 | 4:
             return Name(source.pick(NUMERIC))
         case 5:
-            return Text(source.pick(HOST_TYPES)) if source.chance(0.5) else Name(source.pick(NAMES))
+            return (
+                Text(source.pick(context.host_types))
+                if source.chance(0.5)
+                else Name(source.pick(NAMES))
+            )
         case 6 | 7:
             return Op(source.pick("-~-!+"), (draw_term(context, depth - 1),))
         case 8:

@@ -6,84 +6,93 @@ from math import lcm
 from attrs import evolve
 
 from strategies.draw.cluster import Context
-from strategies.draw.requests import draw_request, draw_tasks, rival_members
+from strategies.draw.crowds import draw_crowd, draw_procession
+from strategies.draw.requests import draw_long_request, draw_request, draw_tasks, rival_members
 from strategies.features import Feature
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
 from xce.model.resreq import NO_REQUEST, Compound, Primary, SpanKind, choices_of, counted_tasks
 from xce.workload.values import PROMPT, Job, Quirks
 
-BACKLOG = 22
-MOST_TASKS = 10
+MOST_TASKS = 10  # in a cluster of the usual size
 
 
 def draw_jobs(context: Context) -> tuple[Job, ...]:
-    source = context.source
+    source, scale = context.source, context.scale
     kinds = [draw_kind(context) for _ in source.each(source.pick((2, 3, 3, 4)), least=1)]
     if context.uses(Feature.COMPOUND, 0.15) and (rival := self_defeating_kind(context)):
         kinds[0] = rival
     if context.preempts:
         kinds = preemptible(context, kinds)
+    count = source.between(1, 3) if context.is_quiet else source.between(6, 12)
+    numbers = draw_numbers(context, count + scale.jobs + scale.rounds)
+    jobs: list[Job] = []
+    if scale.size and source.chance(0.5):  # the few come after the many, in the policy's order
+        few, many = numbers[-count:], numbers[:-count]
+    else:
+        few, many = numbers[:count], numbers[count:]
+    if scale.jobs:
+        jobs += draw_crowd(context, source.pick(kinds), many[: scale.jobs])
+    if scale.rounds:
+        jobs += draw_procession(context, source.pick(kinds), many[scale.jobs :])
+    add_few(context, kinds, few, jobs)
+    if scale.terms:
+        tasks, request = draw_long_request(context)
+        spec = evolve(jobs[-1].spec, tasks=tasks, min_tasks=None, request=request)
+        jobs[-1] = evolve(jobs[-1], spec=spec)
+    return tuple(jobs)
+
+
+def add_few(context: Context, kinds: list[JobSpec], numbers: list[int], jobs: list[Job]) -> None:
+    """The jobs that every workload has, each drawn for itself."""
+    source, count = context.source, len(numbers)
     limited = context.share(Feature.RUN_LIMIT, 0.2)
     dependent = context.share(Feature.DEPENDENCIES, 0.25)
-    throttling = Feature.ARRAYS in context.features and context.uses(Feature.THROTTLE, 0.25)
-    count = source.between(6, 12)
-    backlog = source.between(BACKLOG, BACKLOG + 10) if source.chance(0.15) else 0
-    in_array = bool(backlog) and context.uses(Feature.ARRAYS, 0.4)
-    numbers = draw_numbers(context, count + (1 if in_array else backlog))
+    throttling = Feature.ARRAYS in context.features and context.favours(Feature.THROTTLE, 0.25)
     imperfection = source.pick((0.0, 0.1, 0.2, 0.2, 0.4))
     last_submit = source.between(1, 4)
-    flood = source.below(2)
+    start = source.pick_far(range(context.scale.rounds + 1))  # anywhere in a long run
     sizes = source.pick((0.0, 0.0, 0.1, 0.6))  # as in real logs, one request comes in many sizes
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
     burst = min(count, 2 * len(kinds)) if source.chance(0.5) else 0
     if context.preempts:
-        burst = min(max(burst, count // 2), count - 2)
+        burst = min(max(burst, count // 2), max(1, count - 2))
 
-    jobs: list[Job] = []
-    for position in source.each(len(numbers), least=1):
-        flooding = position >= count
-        spec = draw_kind(context) if not flooding and source.chance(0.2) else source.pick(kinds)
-        submit = flood if flooding else max(0, source.between(-1, last_submit))
+    for position in source.each(count, least=1):
+        spec = draw_kind(context) if source.chance(0.2) else source.pick(kinds)
+        submit = max(0, source.between(-1, last_submit))
         if position < burst:
             spec, submit = evolve(kinds[position % len(kinds)], queue=kinds[0].queue), 0
-        elif source.chance(0.1 if flooding else 0.3):
+        elif source.chance(0.3):
             spec = near_copy(context, spec)
         if source.chance(sizes):
             spec = resized(context, spec)
-        if context.preempts and position >= burst and source.chance(0.15 if flooding else 0.7):
+        if context.preempts and position >= burst and source.chance(0.7):
             spec = urgent(context, spec)
             submit = source.pick((1, 1, 1, 2, 2, 0))  # mostly once its victims are running
-        array: tuple[int, ...] = ()
-        if flooding and in_array:
-            array = tuple(range(1, backlog + 1))
-        elif not flooding and context.uses(Feature.ARRAYS, 0.3 if throttling else 0.12):
-            array = draw_indexes(context)
+        is_array = context.uses(Feature.ARRAYS, 0.3 if throttling else 0.12)
         prioritised = context.uses(Feature.PRIORITIES, 0.03 if position < burst else 0.3)
         spec = evolve(
             spec,
             number=numbers[position],
-            submit=context.time(submit),
+            submit=context.time(start + submit),
             priority=context.priority() if prioritised else 0,
-            array=array,
+            array=draw_indexes(context) if is_array else (),
         )
-        if array and throttling:
-            spec = throttled(context, spec, jobs)
-        if jobs and context.sometimes(dependent / 4 if flooding else dependent):
+        if is_array and throttling:
+            spec = throttled(context, spec, jobs[len(jobs) - position :])
+        if jobs and context.sometimes(dependent):
             spec = evolve(spec, after=draw_after(context, jobs))
         if context.sometimes(limited):
             spec = evolve(spec, run_limit=context.step * source.pick((1, 1, 2, 3)))
-        if flooding:
-            jobs.append(Job(spec, context.step))
-        else:
-            jobs.append(Job(spec, draw_runtime(context), draw_quirks(context, imperfection)))
-    return tuple(jobs)
+        jobs.append(Job(spec, draw_runtime(context), draw_quirks(context, imperfection)))
 
 
 def draw_numbers(context: Context, count: int) -> list[int]:
     """Distinct job numbers, sometimes with gaps or against the order of the file."""
     source = context.source
-    gap = source.pick((1, 1, 1, 2))
-    first = MAX_NUMBER - gap * count if context.large else source.pick((1, 1, 1, 7))
+    gap, first = source.pick((1, 1, 1, 2)), context.round_number(source.pick((1, 1, 1, 7)))
+    if context.large:
+        first = MAX_NUMBER - gap * count
     numbers = list(range(first, first + gap * count, gap))
     return numbers[::-1] if source.chance(0.2) else numbers
 
@@ -118,7 +127,7 @@ def urgent(context: Context, spec: JobSpec) -> JobSpec:
     """It asks for what its victims hold, and often for so much that there are several."""
     spec = evolve(spec, queue=context.source.pick(list(context.preempts)))
     if Feature.PARALLEL in context.features and spec.request == NO_REQUEST:
-        most = min(context.most_tasks, MOST_TASKS)
+        most = min(context.most_tasks, MOST_TASKS * context.scale.breadth)
         tasks = context.source.pick((spec.tasks, most, most, most - 1, max(context.slots)))
         return evolve(spec, tasks=max(tasks, 1), min_tasks=None)
     return spec
@@ -156,13 +165,14 @@ def resized(context: Context, spec: JobSpec) -> JobSpec:
         return spec
     spans = [each.span for each in choices_of(spec.request) if isinstance(each, Primary)]
     block = lcm(*(span.size for span in spans if span and span.kind is SpanKind.BLOCK))
-    blocks = context.source.between(1, min(context.most_tasks, MOST_TASKS) // block + 1)
+    most = min(context.most_tasks, MOST_TASKS * context.scale.breadth)
+    blocks = context.source.between(1, most // block + 1)
     return evolve(spec, tasks=blocks * block, min_tasks=None)
 
 
 def draw_indexes(context: Context) -> tuple[int, ...]:
     source = context.source
-    first, gap = source.pick((1, 1, 0, 5)), source.pick((1, 1, 2))
+    first, gap = context.round_number(source.pick((1, 1, 0, 5))), source.pick((1, 1, 2))
     indexes = tuple(range(first, first + gap * source.between(1, 4), gap))
     return (*indexes, MAX_INDEX) if context.large else indexes
 
@@ -185,18 +195,18 @@ def draw_after(context: Context, earlier: Sequence[Job]) -> tuple[int, ...]:
     pool = source.pick(
         (specs, [spec for spec in specs if spec.after], [spec for spec in specs if spec.array])
     )
-    chosen = source.some(pool or specs, 1) + source.some(specs, source.pick((0, 0, 1, 2)))
+    others = source.pick((0, 0, 1, 2, context.scale.jobs))
+    chosen = [source.pick_far(pool or specs), *source.some(specs, others)]
     return tuple(sorted({spec.number for spec in chosen}))
 
 
 def draw_runtime(context: Context) -> int | None:
-    if context.uses(Feature.NO_RUNTIME, 0.04):
+    if context.uses(Feature.NO_RUNTIME, 0.3 if context.is_quiet else 0.04):
         return None
     if context.uses(Feature.ZERO_RUNTIME, 0.06):
         return 0
-    steps = (
-        (2, 1, 2, 3, 3) if context.preempts else (1, 1, 2, 2, 3)
-    )  # victims must still be running
+    # Victims must still be running.
+    steps = (2, 1, 2, 3, 3) if context.preempts else (1, 1, 2, 2, 3)
     return context.step * context.source.pick(steps)
 
 

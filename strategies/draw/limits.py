@@ -1,6 +1,7 @@
 """Limits of both scopes, tight enough to bind."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 from attrs import evolve
 
@@ -10,17 +11,35 @@ from xce.model.resources import JOBS, SLOTS, Limit
 
 
 def draw_limits(context: Context) -> tuple[Limit, ...]:
+    pool, fair, node, edge = context.limit_names
     wanted = (
-        ("pool", Feature.LIMITS, 0.75),
-        ("node", Feature.HOST_LIMITS, 0.65),
-        ("fair", Feature.LIMITS, 0.25),
-        ("edge", Feature.HOST_LIMITS, 0.2),
+        (pool, Feature.LIMITS, 0.75),
+        (node, Feature.HOST_LIMITS, 0.65),
+        (fair, Feature.LIMITS, 0.3),
+        (edge, Feature.HOST_LIMITS, 0.2),
     )
-    return tuple(
+    tight = tuple(
         draw_limit(context, name, host_scoped=feature is Feature.HOST_LIMITS)
         for name, feature, probability in map(wanted.__getitem__, context.source.each(len(wanted)))
-        if context.uses(feature, probability)
+        if context.uses(feature, probability / 2 if context.scale.size else probability)
     )
+    return (*draw_loose_limits(context), *tight) if context.scale.rules else tight
+
+
+def draw_loose_limits(context: Context) -> list[Limit]:
+    """Many that count usage, of which only the last may bind: together they would stop all work."""
+    source, count = context.source, context.scale.rules
+    scopes = [each for each in (Feature.LIMITS, Feature.HOST_LIMITS) if each in context.features]
+    if not scopes or source.chance(0.3):
+        return []
+    kinds = [
+        draw_limit(context, "many", host_scoped=source.pick(scopes) is Feature.HOST_LIMITS)
+        for _ in range(2)
+    ]
+    return [
+        evolve(kind, name=f"cap{at}", max=[(name, n * min(count - at, 9)) for name, n in kind.max])
+        for at, kind in zip(range(count), cycle(kinds))
+    ]
 
 
 def draw_limit(context: Context, name: str, *, host_scoped: bool) -> Limit:
@@ -48,14 +67,15 @@ def draw_limit(context: Context, name: str, *, host_scoped: bool) -> Limit:
 
 
 def draw_maximum(context: Context, resource: str, *, host_scoped: bool) -> int:
-    source = context.source
+    source, scale = context.source, context.scale
+    unit = scale.depth if host_scoped else scale.breadth
     if source.chance(0.015):
         return 0
     if resource == JOBS:
-        return source.pick((1, 1, 2) if host_scoped else (2, 1, 2, 3, 4))
+        return source.pick((1, 1, 2) if host_scoped else (2, 1, 2, 3, 4)) * unit
     totals = context.slots if resource == SLOTS else context.totals.get(resource)
     if totals is None:
-        return source.between(1, 3)
+        return source.between(1, 3) * unit
     total = (
         max(totals) if host_scoped or (resource != SLOTS and source.chance(0.5)) else sum(totals)
     )
@@ -66,9 +86,11 @@ def draw_list(context: Context, names: Sequence[str]) -> tuple[str, ...]:
     source = context.source
     if not names or not source.chance(0.5):
         return ("all",)
+    many = len(names) > 12 and source.chance(0.5)
     if len(names) > 1 and source.chance(0.45):
-        return "all", f"~{source.pick(names)}"
-    return tuple(source.some(names, source.between(1, 2)))
+        left_out = names[1::2] if many else [source.pick_far(names)]
+        return "all", *(f"~{name}" for name in left_out)
+    return tuple(names[source.below(3) :] if many else source.some(names, source.between(1, 2)))
 
 
 def tightened(context: Context, limit: Limit) -> Limit:

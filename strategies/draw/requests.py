@@ -3,11 +3,14 @@
 from strategies.draw.cluster import Context
 from strategies.draw.expressions import draw_select, only_host
 from strategies.features import Feature
+from xce.model.checks import MAX_NESTING
 from xce.model.resources import SLOTS, Host
 from xce.model.resreq import (
     Alternative,
     Compound,
+    Expr,
     Member,
+    Op,
     Per,
     Primary,
     Request,
@@ -22,7 +25,34 @@ def draw_tasks(context: Context) -> int:
     if not context.uses(Feature.PARALLEL, 0.65):
         return 1
     tasks = source.pick((2, 2, 2, 3, 3, 4, 5, 6, source.pick(context.slots), context.slots[0] + 1))
-    return tasks if source.chance(0.04) else max(1, min(tasks, context.most_tasks))
+    if context.scale.breadth > 1 and source.chance(0.7):
+        most, hosts = context.most_tasks, len(context.slots)
+        tasks = source.pick((most, most - 1, most // 2, most // 2 + 1, hosts, hosts + 1, 2 * hosts))
+    is_too_many = source.chance(0.25 if context.is_quiet else 0.04)
+    return max(1, tasks if is_too_many else min(tasks, context.most_tasks))
+
+
+def draw_long_request(context: Context) -> tuple[int, Request]:
+    """Tasks, and a request of many choices, members, resources or terms. The last one matters."""
+    source, features, count = context.source, context.features, context.scale.terms
+    host = source.pick_far(context.hosts or (Host("n1", ()),))
+    nowhere = [only_host(Host(f"none{number}", ())) for number in range(count)]
+    match source.below(5):
+        case 0 | 1 if {Feature.ALTERNATIVE, Feature.SELECT} <= features:
+            return 1, Alternative((*map(Primary, nowhere), draw_primary(context, 1)))
+        case 1 | 2 if {Feature.COMPOUND, Feature.PARALLEL} <= features:
+            last = Member(1, draw_primary(context, 1))
+            return count + 1, Compound((*[Member(1, Primary())] * count, last))
+        case 3 if context.shared[8:]:
+            return 1, Primary(None, tuple(Rusage(name, 1) for name, _ in context.shared))
+        case 3 if Feature.SELECT in features:
+            nested: Expr = only_host(host)
+            for _ in range(min(count, MAX_NESTING - 2) // 2):
+                nested = Op("!", (Op("!", (nested,)),))
+            return 1, Primary(nested)
+        case _ if Feature.SELECT in features:
+            return 1, Primary(Op("||", (*nowhere, only_host(host))))
+    return 1, Primary()
 
 
 def draw_request(context: Context, tasks: int) -> Request:
@@ -75,7 +105,7 @@ def rival_members(context: Context, counts: list[int]) -> tuple[Member, ...]:
 
 def draw_primary(context: Context, tasks: int, members: int = 1) -> Primary:
     """A request that is written with one host in mind, so that its parts seldom rule all out."""
-    host = context.source.pick(context.hosts or (Host("n1", ()),))
+    host = context.source.pick_far(context.hosts or (Host("n1", ()),))
     select = draw_select(context, host) if context.uses(Feature.SELECT, 0.3 / members) else None
     return Primary(select, draw_rusage(context, host, tasks, members), draw_span(context, tasks))
 
@@ -100,13 +130,13 @@ def draw_rusage(context: Context, host: Host, tasks: int, members: int) -> tuple
 
     rusage = {}
     if context.uses(Feature.RUSAGE, 0.012) and context.any_resource:
-        name = source.pick(("absent", "ssd", "load"))  # nowhere, or a fact
+        name = source.pick(("absent", context.flags[0], "load"))  # nowhere, or a fact
         rusage[name] = Rusage(name, source.pick((1, 0)))
     for name, total in consumables(context, host):
         if source.chance(0.7 if name in context.ceilings else 0.4) and total:
             rusage[name] = draw(name, total, (Per.TASK, Per.JOB, Per.TASK, Per.JOB, Per.HOST))
     if source.chance(0.45 / members):
-        for name, total in context.shared:
+        for name, total in context.shared[-3:]:
             if not source.chance(0.2):
                 rusage[name] = draw(name, total, (Per.TASK, Per.TASK, Per.JOB))
     return tuple(sorted(rusage.values()))
@@ -127,6 +157,8 @@ def draw_span(context: Context, tasks: int) -> Span | None:
             size = source.pick((narrowest, narrowest, min(narrowest + 1, widest), min(2, widest)))
             return Span(SpanKind.PTILE, max(size, 1))
         case 3 | 4 if Feature.SPAN_BLOCK in context.features:
-            sizes = [size for size in (2, 3) if tasks % size == 0 and size <= widest]
+            sizes = [
+                size for size in (2, 3, context.scale.depth) if tasks % size == 0 and size <= widest
+            ]
             return Span(SpanKind.BLOCK, source.pick((1, *sizes)))
     return None

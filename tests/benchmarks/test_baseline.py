@@ -3,7 +3,7 @@ from benchmarks.contestant import SEARCHING, SHRUNK, Go, ours, peer
 from benchmarks.state_machine import run_machine
 from harness.check.scores import checker_for
 from harness.faults.catalogue import fault_named
-from strategies.features import ALL_FEATURES, features_of
+from strategies.features import ALL_FEATURES, ONLY_DRAWN, features_of
 from xce.workload.validation import validate
 
 
@@ -12,7 +12,7 @@ def test_the_peer_draws_valid_workloads_with_every_feature():
     run_machine(drawn.append, 1, examples=200)
     for workload in drawn:
         validate(workload)
-    assert frozenset().union(*map(features_of, drawn)) == ALL_FEATURES
+    assert frozenset().union(*map(features_of, drawn)) == ALL_FEATURES - ONLY_DRAWN
 
 
 def test_both_sides_shrink_the_same_fault_and_the_peer_can_time_out():

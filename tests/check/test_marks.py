@@ -27,6 +27,7 @@ def marks(played, view=lambda seen: seen):
 
 def test_generated_workloads_hit_every_mark_and_are_contended():
     hits = Counter(mark for i in range(SAMPLE_SIZE) for mark in marks(seeded_workload(0, i)))
+    hits.update(mark for i in range(5) for mark in marks(seeded_workload(0, i, size=16)))
     assert [mark for mark in Mark if not hits[mark]] == []
     assert [mark for mark, share in SHARES.items() if hits[mark] < share * SAMPLE_SIZE] == []
 

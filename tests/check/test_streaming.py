@@ -22,6 +22,7 @@ from xce.core.core import Core
 from xce.model.fields import amended
 from xce.model.recordings import Snapshot
 from xce.wire import messages
+from xce.model.tuning import Tuning
 
 ROUNDS = 301
 # Each job has a round of its own but the last hundred.
@@ -242,7 +243,6 @@ def test_a_periodic_snapshot_is_checked_outside_the_windows(streamed, monkeypatc
             return amended(taken, jobs=taken.jobs[1:]) if self.round == number else taken
 
     monkeypatch.setattr(windows, "WINDOW_ROUNDS", 3)
-    monkeypatch.setattr("xce.normal.driver._ROUNDS_PER_SNAPSHOT", 137)
     checker = Checker(Subject(properties=("snapshot",)), build_with(LosesJobs, Side.LIVE))
-    finding = checker.check(LARGE).finding
+    finding = checker.check(amended(LARGE, tuning=Tuning(snapshot_rounds=137))).finding
     assert (finding.kind, finding.round) == ("snapshot: wrong", number)

@@ -3,14 +3,15 @@
 from random import Random
 
 import pytest
+from attrs import evolve
 
 from strategies import decoder
 from tests.running import workload
 from xce.controller.controller import Controller, play
-from xce.core import picker
 from xce.core.core import make_core
 from xce.core.placement import Placer
 from xce.model.decisions import Allocation
+from xce.model.tuning import Tuning
 from xce.normal.memory import MemoryScheduler, MemoryTransport
 
 REQUESTS = (
@@ -40,6 +41,10 @@ def own_memory(count, requests=REQUESTS, gap=0):
     """)
 
 
+def tuned(played, many):
+    return evolve(played, tuning=Tuning(many_classes=many))
+
+
 def history(played, reports_pends):
     controller = Controller(played)
     scheduler = MemoryScheduler(make_core, controller.initial, MemoryTransport())
@@ -49,24 +54,20 @@ def history(played, reports_pends):
         [each for each in core.decisions if isinstance(each[1], Allocation)]
         for _ in play(controller, scheduler)
     ]
-    return rounds, core.decisions_with_pends(), core.snapshot()
+    return rounds, core.decisions_with_pends(), core.snapshot().jobs
 
 
 @pytest.mark.parametrize("many", [0, 4, 128])
-def test_generated_workloads_get_the_same_dispatches_and_last_pends(monkeypatch, many):
-    monkeypatch.setattr(picker, "MANY_CLASSES", many)
+def test_generated_workloads_get_the_same_dispatches_and_last_pends(many):
     for index in range(40):
-        played = decoder.seeded_workload(many, index)
+        played = tuned(decoder.seeded_workload(many, index), many)
         assert history(played, False) == history(played, True), index
 
 
 @pytest.mark.parametrize("gap", [0, 2])
-def test_jobs_with_their_own_memory_get_the_same_dispatches(monkeypatch, gap):
-    monkeypatch.setattr(picker, "MANY_CLASSES", 8)
+def test_jobs_with_their_own_memory_get_the_same_dispatches(gap):
     played = own_memory(150, gap=gap)
-    short = history(played, False)
-    monkeypatch.setattr(picker, "MANY_CLASSES", 1000)
-    assert short == history(played, True)
+    assert history(tuned(played, 8), False) == history(tuned(played, 1000), True)
 
 
 def all_decisions(played):
@@ -75,22 +76,20 @@ def all_decisions(played):
     return [scheduler.driver.core.decisions for _ in play(controller, scheduler)]
 
 
-def test_the_index_changes_no_reason(monkeypatch):
+def test_the_index_changes_no_reason():
     workloads = [own_memory(100), own_memory(90, gap=2), own_memory(80, REQUESTS[:1], gap=1)]
     workloads += (decoder.seeded_workload(1, index) for index in range(40))
-    expected = list(map(all_decisions, workloads))
-    monkeypatch.setattr(picker, "MANY_CLASSES", 0)
-    assert list(map(all_decisions, workloads)) == expected
+    for played in workloads:
+        assert all_decisions(tuned(played, 0)) == all_decisions(tuned(played, 128))
 
 
 def test_searches_grow_with_the_jobs_and_not_with_their_square(monkeypatch):
     searches = []
     place = Placer.place
     monkeypatch.setattr(Placer, "place", lambda *given: searches.append(1) or place(*given))
-    monkeypatch.setattr(picker, "MANY_CLASSES", 8)
     counts = []
     for count in 200, 800:
         searches.clear()
-        history(own_memory(count, REQUESTS[:1]), False)
+        history(tuned(own_memory(count, REQUESTS[:1]), 8), False)
         counts.append(len(searches))
     assert counts[1] < 6 * counts[0]

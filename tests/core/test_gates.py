@@ -1,11 +1,14 @@
 """Run limits, exclusive jobs, throttles and dependencies, as docs/policy.md has them."""
 
 import pytest
+from attrs import evolve
 
 from tests.running import both, frames_of, live, recording_of, replayed, said
-from xce.core import picker
+from xce.core import core
+from xce.core.cluster import Cluster
 from xce.model.plain import plain
 from xce.model.recordings import Snapshot
+from xce.model.tuning import Tuning
 
 
 def story(text):
@@ -14,7 +17,8 @@ def story(text):
 
 @pytest.fixture(autouse=True, params=[0, 128])
 def _with_and_without_the_backlog(request, monkeypatch):
-    monkeypatch.setattr(picker, "MANY_CLASSES", request.param)
+    tuning = Tuning(many_classes=request.param)
+    monkeypatch.setattr(core, "Cluster", lambda start: Cluster(evolve(start, tuning=tuning)))
 
 
 def test_a_run_limit_ends_each_attempt_and_splits_no_class():

@@ -4,7 +4,6 @@ import pytest
 
 from tests.running import both, frames_of, live, recording_of, replayed, said, workload
 from xce.controller.controller import Controller, play
-from xce.core import picker
 from xce.core.core import Core, make_core, standard_plugins
 from xce.core.plugins import Plugin
 from xce.core.trace_builder import RoundTracer
@@ -125,9 +124,8 @@ def test_a_class_that_failed_is_tried_again_on_what_a_preemption_leaves():
 
 
 @pytest.mark.parametrize("many_classes", [0, 128])
-def test_the_shortcuts_of_a_run_without_pends_lose_no_preemption(monkeypatch, many_classes):
-    monkeypatch.setattr(picker, "MANY_CLASSES", many_classes)
-    controller = Controller(workload(SURPLUS))
+def test_the_shortcuts_of_a_run_without_pends_lose_no_preemption(many_classes):
+    controller = Controller(workload(f"tuning = {{ many_classes = {many_classes} }}\n{SURPLUS}"))
     scheduler = MemoryScheduler(make_core, controller.initial, MemoryTransport())
     scheduler.driver.core.reports_pends = False
     assert [said(plain(scheduler.driver.observe())) for _ in play(controller, scheduler)][1:] == [

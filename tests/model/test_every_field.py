@@ -34,6 +34,7 @@ from xce.model.fields import Kind
 from xce.model.jobs import JOB_FIELDS, JobSpec, JobState, job_id
 from xce.model.recordings import JobSnapshot, RecordedRound, Snapshot
 from xce.model.resources import Host, Limit, Queue
+from xce.model.tuning import Tuning
 from xce.repl.style import owner_text
 from xce.wire.messages import decode_events, encode_events
 from xce.wire.reader import RecordingReader
@@ -93,7 +94,10 @@ SAMPLE = workload("""
     restarts = [2]
     restart_way = 1
 """)  # noqa: E501
-SAMPLE = evolve(SAMPLE, jobs=(Job(SPEC, 9, Quirks(2, 3, 4, 5, True)), Job(JobSpec(6))))
+TUNING = Tuning(*range(2, 2 + len(Tuning.__match_args__)))
+SAMPLE = evolve(
+    SAMPLE, tuning=TUNING, jobs=(Job(SPEC, 9, Quirks(2, 3, 4, 5, True)), Job(JobSpec(6)))
+)
 
 HELD = Allocation((Share(4, (("secret_gpu", 2),), 1),), (("secret_lic", 1),))
 SNAPSHOT = Snapshot(
@@ -106,6 +110,7 @@ SNAPSHOT = Snapshot(
     round=2,
     time=3,
     removed=(1,),
+    tuning=TUNING,
 )
 EVENTS = [
     SPEC,
@@ -116,7 +121,7 @@ FRAMES = [SNAPSHOT, RecordedRound(3, 4, EVENTS, [])]
 FORCED = ForceStart(job_id(7), 1, HELD)
 
 IN_WORKLOADS = {*get_args(Action), JobSpec, Host, Queue, Limit}
-IN_WORKLOADS |= {Workload, Job, Quirks, Placement, Timed, Probes}
+IN_WORKLOADS |= {Workload, Job, Quirks, Placement, Timed, Probes, Tuning}
 VALUES = IN_WORKLOADS | {*get_args(Event), *AttemptEvent.__subclasses__(), Snapshot}
 VALUES -= {AttemptEvent}
 
@@ -182,7 +187,8 @@ def test_captures_keep_every_field(tmp_path):
         with path.open("wb") as out:
             export_capture(RecordingReader(io.BytesIO(recording_of(FRAMES)), "sample"), out)
         import_capture(path, again)
-        assert differing(frames_of(again.getvalue()), FRAMES) == set()
+        only_ours = {"Snapshot.tuning", *names_of([Tuning])}
+        assert differing(frames_of(again.getvalue()), FRAMES) == only_ours
 
 
 def test_the_shrinker_keeps_every_field_and_can_edit_it():

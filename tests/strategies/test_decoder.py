@@ -1,14 +1,17 @@
+import re
 import subprocess
 import sys
 from random import Random
 
 import pytest
 
+from harness.check.playing import job_count
 from strategies.decoder import BLOCK_SIZE, decode_workload, seeded_workload
 from strategies.draw.source import ByteSource
-from strategies.features import ALL_FEATURES, Feature, features_of
+from strategies.features import ALL_FEATURES, ONLY_DRAWN, Feature, features_of
 from tests.running import workload
 from xce.model.resreq import Op, choices_of, members_of
+from xce.model.tuning import Tuning
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
 from xce.workload.validation import validate
@@ -35,7 +38,7 @@ def test_a_seed_and_an_index_name_one_workload():
 
 
 def test_every_feature_is_reached():
-    assert frozenset().union(*map(features_of, SAMPLE[:100])) == ALL_FEATURES
+    assert frozenset().union(*map(features_of, SAMPLE[:200])) == ALL_FEATURES - ONLY_DRAWN
 
 
 def test_every_operator_is_reached():
@@ -66,6 +69,28 @@ def test_generation_keeps_to_the_features_given(feature):
             drawn = seeded_workload(random.randrange(1000), index, features)
             assert features_of(drawn) <= features
             validate(drawn)
+    large = seeded_workload(0, len(feature), ALL_FEATURES - {feature}, size=16)
+    assert feature not in features_of(large)
+
+
+@pytest.mark.parametrize(("size", "count"), [(16, 40), (64, 40), (256, 12), (1024, 4)])
+def test_large_workloads_are_valid_and_pass_their_size(size, count):
+    drawn = [seeded_workload(0, index, size=size) for index in range(count)]
+    for each in drawn:
+        validate(each)
+    assert parse_workload(workload_text(drawn[0]), "generated") == drawn[0]
+    assert any(len(each.hosts) > size < job_count(each) for each in drawn)
+
+
+def test_only_a_target_that_takes_odd_names_or_tuning_gets_them():
+    def names(each):
+        return {job.spec.user for job in each.jobs} | {host.name for host in each.hosts}
+
+    tame = [seeded_workload(0, index, ALL_FEATURES - ONLY_DRAWN) for index in range(100)]
+    assert all(re.fullmatch("ann|bob|cat|n[0-9]+", name) for each in tame for name in names(each))
+    assert {each.tuning for each in tame} == {Tuning()}
+    assert any({"ann", "Ann"} <= names(each) or {"ann", "ANN"} <= names(each) for each in SAMPLE)
+    assert not all(name.isascii() for each in SAMPLE for name in names(each))
 
 
 @pytest.mark.parametrize(
@@ -87,15 +112,11 @@ def test_features_of_a_job(fields, features):
     assert features_of(workload(f"jobs = [{{ id = 1, {fields} }}]")) == features
 
 
-def test_a_source_covers_its_range_and_gives_the_first_option_when_spent():
+def test_a_source_covers_its_range_and_is_never_spent():
     source = ByteSource(bytes(range(256)) * 2)
     assert [source.between(3, 6) for _ in range(256)] == sorted([3, 4, 5, 6] * 64)
     assert sum(source.chance(0.25) for _ in range(256)) == 64
-    assert (source.pick("ab"), source.some("abc", 5), source.chance(0.9)) == (
-        "a",
-        list("abc"),
-        False,
-    )
+    assert {source.below(300) for _ in range(5000)} == set(range(300))
 
 
 def test_the_decoder_loads_without_hypothesis():

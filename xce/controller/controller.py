@@ -81,7 +81,9 @@ def initial_snapshot(workload: Workload) -> Snapshot:
     queues = workload.queues
     if all(queue.name != DEFAULT_QUEUE for queue in queues):
         queues = (Queue(DEFAULT_QUEUE), *queues)
-    return Snapshot(workload.hosts, queues, workload.limits, workload.shared)
+    return Snapshot(
+        workload.hosts, queues, workload.limits, workload.shared, tuning=workload.tuning
+    )
 
 
 class Controller:
@@ -262,9 +264,12 @@ class Controller:
         self.hosts.remove(event.name)
         if self._tenants is None:
             self._tenants = Tenants(
-                (run, held.hosts)
-                for run in self.runs.values()
-                if (held := run.allocation or self._refusing.get(run.id))
+                (
+                    (run, held.hosts)
+                    for run in self.runs.values()
+                    if (held := run.allocation or self._refusing.get(run.id))
+                ),
+                self.initial.tuning.host_block,
             )
         for run in self._tenants.on(host):
             if run.ending is None:

@@ -18,11 +18,10 @@ from xce.model.recordings import Snapshot
 from xce.model.resources import SLOTS, Amounts, Host, Value
 from xce.model.resreq import Expr
 
-_MAX_SELECTIONS = 1024
-
 
 class Cluster:
     def __init__(self, snapshot: Snapshot) -> None:
+        self.tuning = snapshot.tuning
         self.hosts = list(snapshot.hosts)
         self.index = snapshot.host_order().present
         self.removed = host_set(snapshot.removed)  # their places in `hosts` stay
@@ -62,7 +61,7 @@ class Cluster:
             return self.every
         hosts = self._selections.get(expr)
         if hosts is None:
-            if len(self._selections) >= _MAX_SELECTIONS:
+            if len(self._selections) >= self.tuning.kept_selections:
                 self._selections.clear()
             if not self._selector:
                 self._reports += map(self._report, self.hosts[len(self._reports) :])

@@ -307,6 +307,7 @@ class Core:
             self.round,
             self.time,
             tuple(indexes_of(cluster.removed)),
+            cluster.tuning,
         )
 
     def _demand_of(self, job_class: JobClass) -> Demand | None:

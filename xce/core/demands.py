@@ -9,8 +9,6 @@ from xce.core.parts import Part
 from xce.core.plugins import Allocator, Hooks
 from xce.model.resreq import Alternative, Compound, Per, SpanKind, choices_of, members_of
 
-_MAX_DEMANDS = 8192
-
 
 class Demand:
     __slots__ = ("cache_key", "choices", "only_part")
@@ -35,7 +33,7 @@ class Demands:
         kind = job_class.request, matches, job_class.exclusive
         demand = self._demands.get((kind, job_class.tasks))
         if demand is None:
-            if len(self._demands) >= _MAX_DEMANDS:
+            if len(self._demands) >= self._cluster.tuning.kept_demands:
                 self.forget()
             choices = self._prepare(job_class, matches)
             cache_key = object()

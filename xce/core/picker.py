@@ -11,9 +11,6 @@ from xce.core.plugins import Picker
 
 _rank = attrgetter("rank")
 
-# With more pending classes than this, an index is quicker than looking at each.
-MANY_CLASSES = 128
-
 
 class FcfsPicker(Picker):
     def __init__(self) -> None:
@@ -22,9 +19,11 @@ class FcfsPicker(Picker):
         self._pass: list[Job] | None = []  # none while the backlog runs the pass
         self._backlog: Backlog | None = None
         self._lowest_preempting = 0  # of the queues' priorities
+        self._many = 0  # classes, past which the backlog indexes them
 
     def configure(self, cluster: Cluster) -> bool:
         self._backlog = None
+        self._many = cluster.tuning.many_classes
         preempting = (queue.priority for queue in cluster.queues.values() if queue.preempts)
         self._lowest_preempting = min(preempting, default=0)
         return False
@@ -106,7 +105,7 @@ class FcfsPicker(Picker):
         return iter(self._pass)
 
     def backlog(self, make: Callable[[], Backlog]) -> Backlog | None:
-        if len(self._firsts) <= (MANY_CLASSES // 2 if self._backlog else MANY_CLASSES):
+        if len(self._firsts) <= (self._many // 2 if self._backlog else self._many):
             self._backlog = None
             return None
         if not self._backlog:

@@ -17,9 +17,6 @@ from xce.model.recordings import JobSnapshot, Snapshot
 
 PEND, STARTING, RUN, GONE = JobState.PEND, JobState.STARTING, JobState.RUN, JobState.GONE
 
-# A class outlives its jobs, to save preparing it again, until there are this many more.
-_SPARE_CLASSES = 4096
-
 _rank = attrgetter("rank")
 
 
@@ -44,7 +41,7 @@ class JobTable:
         self._arrays: dict[JobId, dict[JobId, Job]] = {}
         self._cluster = cluster
         self._picker = picker
-        self._most_classes = _SPARE_CLASSES
+        self._most_classes = cluster.tuning.spare_classes
         for name, spec, *_ in snapshot.jobs:  # all first, since one may wait for a later one
             if index_of(name) is None:
                 self.jobs[name] = Job(name, spec)
@@ -142,8 +139,8 @@ class JobTable:
 
     def jobs_on(self, host: HostSet) -> list[Job]:
         if self.tenants is None:
-            jobs = self.jobs.values()
-            self.tenants = Tenants((j, j.allocation.hosts) for j in jobs if j.allocation)
+            held = ((j, j.allocation.hosts) for j in self.jobs.values() if j.allocation)
+            self.tenants = Tenants(held, self._cluster.tuning.host_block)
         return [job for job in self.tenants.on(host) if job.allocation]
 
     def preempt(self, job: Job) -> None:
@@ -238,7 +235,7 @@ class JobTable:
         if job_class is None:
             if len(self.classes) >= self._most_classes:
                 self.classes = {key: kept for key, kept in self.classes.items() if kept.pending}
-                self._most_classes = 2 * len(self.classes) + _SPARE_CLASSES
+                self._most_classes = 2 * len(self.classes) + self._cluster.tuning.spare_classes
             job_class = self.classes[key] = self.new_class(spec)
         job.job_class = job_class
         job.rank = -self._cluster.queues[spec.queue].priority, -spec.priority, spec.submit, job.id

@@ -45,16 +45,15 @@ class HostOrder:
 class Tenants(Generic[_T]):
     """Who holds which hosts, for asking about many hosts without looking at everyone each time."""
 
-    _BLOCK = 128  # hosts
-
-    def __init__(self, held: Iterable[tuple[_T, HostSet]]) -> None:
+    def __init__(self, held: Iterable[tuple[_T, HostSet]], block_hosts: int) -> None:
+        self._width = block_hosts
         self._held = list(held)
         self._blocks: dict[int, list[tuple[_T, HostSet]]] = {}
 
     def on(self, host: HostSet) -> list[_T]:
-        block = (host.bit_length() - 1) // self._BLOCK
+        block = (host.bit_length() - 1) // self._width
         if block not in self._blocks:
-            near = (1 << self._BLOCK) - 1 << block * self._BLOCK
+            near = (1 << self._width) - 1 << block * self._width
             self._blocks[block] = [each for each in self._held if each[1] & near]
         return [tenant for tenant, hosts in self._blocks[block] if hosts & host]
 

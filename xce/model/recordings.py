@@ -5,13 +5,14 @@ from typing import Annotated, NamedTuple
 
 from attrs import frozen
 
-from xce.model.checks import Count, check_count, check_list, each, instances
+from xce.model.checks import Count, check_count, check_list, each, instance, instances
 from xce.model.decisions import Allocation, Decision
 from xce.model.events import Event
 from xce.model.fields import checked
 from xce.model.hostsets import HostOrder
 from xce.model.jobs import JobId, JobSpec, JobState
 from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
+from xce.model.tuning import DEFAULT_TUNING, Tuning
 
 
 class Header(NamedTuple):
@@ -46,6 +47,7 @@ class Snapshot:
     time: Count = 0
     # The places in `hosts` of removed hosts, ascending. Each is there as closed and empty.
     removed: Annotated[tuple[int, ...], each(check_count)] = ()
+    tuning: Annotated[Tuning, instance(Tuning, "Tuning")] = DEFAULT_TUNING
 
     def host_order(self) -> HostOrder:
         return HostOrder((host.name for host in self.hosts), self.removed)

@@ -15,10 +15,6 @@ from xce.wire.digest import digest
 if TYPE_CHECKING:
     from xce.wire.recorder import Recorder
 
-# A snapshot costs in proportion to its jobs and hosts, so a large one comes less often.
-_ROUNDS_PER_SNAPSHOT = 1000
-_SNAPSHOT_ITEMS_PER_ROUND = 4
-
 
 class Transport(Protocol):
     def receive(self) -> Sequence[Event]:
@@ -79,7 +75,11 @@ class NormalDriver:
     def record_round(self, recorder: Recorder, arrived: Sequence[Event]) -> None:
         seen = self.observe()
         events = [Forced(e.job, e.attempt) if isinstance(e, ForceStart) else e for e in arrived]
-        summary = None if seen.usage is None else digest(seen.decisions, seen.usage)
+        summary = (
+            None
+            if seen.usage is None
+            else digest(seen.decisions, seen.usage, self.core.cluster.tuning)
+        )
         recorder.round(RecordedRound(seen.round, seen.time, events, seen.decisions, summary))
         if seen.round in self._snapshot_after or self._snapshot_is_due():
             self.record_snapshot(recorder)
@@ -89,7 +89,7 @@ class NormalDriver:
         self._last_snapshot = self.core.round
 
     def _snapshot_is_due(self) -> bool:
-        core = self.core
+        core, tuning = self.core, self.core.cluster.tuning
         rounds = core.round - self._last_snapshot
         items = len(core.table.jobs) + len(core.cluster.hosts)
-        return rounds >= _ROUNDS_PER_SNAPSHOT and rounds * _SNAPSHOT_ITEMS_PER_ROUND >= items
+        return rounds >= tuning.snapshot_rounds and rounds * tuning.snapshot_items >= items

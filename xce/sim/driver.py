@@ -46,7 +46,9 @@ class SimDriver:
         core.decide()
         core.end_round()
         seen = core.observe()
-        summary = None if seen.usage is None else digest(seen.decisions, seen.usage)
+        summary = (
+            None if seen.usage is None else digest(seen.decisions, seen.usage, core.cluster.tuning)
+        )
         mismatch = self.verify(recorded, expected, seen, summary)
         if mismatch:
             core.overrule(expected)

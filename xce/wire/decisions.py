@@ -8,15 +8,13 @@ from typing import TypeAlias
 from xce.model.decisions import Allocation, Decision, Outcome
 from xce.model.errors import InputError
 from xce.model.jobs import JobId
-from xce.wire.interning import PartTable
-from xce.wire.outcomes import check_hosts, decoded_outcomes, encoded_outcomes
-
-MAX_EDITS = 4096  # each one moves a part of the column
+from xce.model.tuning import MAX_EDITS
+from xce.wire.interning import Memo, PartTable
+from xce.wire.outcomes import Encoded, check_hosts, decoded_outcomes, encoded_outcomes
 
 _RUN = _CHANGE = struct.Struct("<III")  # a count or a position, then the parts of an outcome
 _EDIT = struct.Struct("<qI")
 _REMOVE = -1
-_FEW_RUNS = 16
 
 _Parts: TypeAlias = tuple[int, int]
 Split: TypeAlias = tuple[Sequence[JobId], bytes]
@@ -34,7 +32,9 @@ def decode_jobs(column: bytes) -> Sequence[JobId]:
     return jobs
 
 
-def split_decisions(decisions: list[Decision], parts: PartTable) -> tuple[list[JobId], bytes]:
+def split_decisions(
+    decisions: list[Decision], parts: PartTable, encoded: Memo[Outcome, Encoded] = encoded_outcomes
+) -> tuple[list[JobId], bytes]:
     """The jobs, and the encoded runs of their outcomes."""
     jobs: list[JobId] = []
     runs = []
@@ -43,17 +43,17 @@ def split_decisions(decisions: list[Decision], parts: PartTable) -> tuple[list[J
     for job, outcome in decisions:
         if outcome is not current and outcome != current:
             if current is not None:
-                runs.append(_encode_run(len(jobs) - start, current, parts))
+                runs.append(_encode_run(len(jobs) - start, encoded[current], parts))
                 start = len(jobs)
             current = outcome
         jobs.append(job)
     if current is not None:
-        runs.append(_encode_run(len(jobs) - start, current, parts))
+        runs.append(_encode_run(len(jobs) - start, encoded[current], parts))
     return jobs, b"".join(runs)
 
 
-def _encode_run(count: int, outcome: Outcome, parts: PartTable) -> bytes:
-    shape, host_sets = encoded_outcomes[outcome]
+def _encode_run(count: int, outcome: Encoded, parts: PartTable) -> bytes:
+    shape, host_sets = outcome
     return _RUN.pack(count, parts[shape], parts[host_sets])
 
 
@@ -75,16 +75,16 @@ def join_decisions(
     return list(zip(jobs, outcomes))  # noqa: B905
 
 
-def job_edits(old: Sequence[JobId], new: list[JobId]) -> bytes | None:
+def job_edits(old: Sequence[JobId], new: list[JobId], most: int) -> bytes | None:
     """Edits that turn one column into the other, or `None` where the new one is as short."""
     changed = set(old).symmetric_difference(new)
-    if len(changed) > MAX_EDITS or len(changed) * _EDIT.size >= len(new) * 8:
+    if len(changed) > most or len(changed) * _EDIT.size >= len(new) * 8:
         return None
     removed = [(_REMOVE, at) for at, job in enumerate(old) if job in changed]
     added = [(job, at) for at, job in enumerate(new) if job in changed]
     edits = b"".join([_EDIT.pack(*edit) for edit in removed[::-1] + added])
     # A job can have moved, or be listed twice.
-    fits = len(edits) <= MAX_EDITS * _EDIT.size and len(old) - len(removed) == len(new) - len(added)
+    fits = len(edits) <= most * _EDIT.size and len(old) - len(removed) == len(new) - len(added)
     return edits if fits and edited(old, edits) == new else None
 
 
@@ -102,12 +102,12 @@ def edited(old: Sequence[JobId], edits: bytes) -> list[JobId]:
     return jobs
 
 
-def outcome_changes(old: Split, jobs: Sequence[JobId], runs: bytes) -> bytes | None:
+def outcome_changes(old: Split, jobs: Sequence[JobId], runs: bytes, few: int) -> bytes | None:
     """The outcomes as changes to the old round's, or `None` where the runs are short enough.
 
     Jobs that shared an outcome mostly go on sharing one, so a change speaks for all of them.
     """
-    if len(runs) <= _FEW_RUNS * _RUN.size:
+    if len(runs) <= few * _RUN.size:
         return None
     became: dict[_Parts | None, _Parts] = {}
     rows = []

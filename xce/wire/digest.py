@@ -5,11 +5,10 @@ from zlib import crc32
 from xce.model.decisions import Allocation, Decision
 from xce.model.hostsets import Planes
 from xce.model.observations import Usage
+from xce.model.tuning import DEFAULT_TUNING, Tuning
 
-_ENTRIES_HELD = 256  # each dispatch adds a bitmap of the hosts, so a wide round goes in pieces
 
-
-def digest(decisions: list[Decision], usage: Usage) -> int:
+def digest(decisions: list[Decision], usage: Usage, tuning: Tuning = DEFAULT_TUNING) -> int:
     """Stored in recordings, so it may never change. docs/recordings.md spells it out."""
     res_in_use, shared_in_use, limits, host_limits = usage
     entries = []
@@ -28,7 +27,7 @@ def digest(decisions: list[Decision], usage: Usage) -> int:
     checksum = 0
     for job, outcome in decisions:
         if type(outcome) is Allocation:
-            if len(entries) > _ENTRIES_HELD:
+            if len(entries) > tuning.digest_entries:
                 checksum = crc32(b"\n".join(entries), checksum)
                 entries = [b""]
             entries.append(f"d\0{job}".encode())

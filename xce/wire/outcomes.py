@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from xce.model.checks import MAX_HOSTS
@@ -18,6 +19,7 @@ from xce.model.decisions import (
 from xce.model.errors import InputError
 from xce.model.hostsets import HostSet
 from xce.model.resources import SLOTS, Amounts
+from xce.model.tuning import DEFAULT_TUNING
 from xce.wire.basics import amounts_fields, at_least, read_amounts
 from xce.wire.interning import Memo, decodings, encodings
 from xce.wire.schema import Reader, Struct
@@ -32,7 +34,6 @@ _SHAPE = Struct("Shape")
 _SHARE = Struct("Share")
 _CAUSE = Struct("Cause")
 _AS_RANGES = 1 << 31  # in the length of a host set
-_SHORT_BITMAP_BYTES = 128
 _KINDS = tuple(CauseKind)
 _PEND, _DISPATCH, _PREEMPT = range(3)  # the schema's DecisionKind
 
@@ -50,7 +51,12 @@ def check_hosts(allocation: Allocation, host_count: int) -> None:
             raise InputError(f"an allocation uses host number {hosts.bit_length()} of {host_count}")
 
 
-def _encode_outcome(outcome: Outcome) -> Encoded:
+@lru_cache(maxsize=4)
+def outcome_encodings(bitmap_bytes: int) -> Memo[Outcome, Encoded]:
+    return Memo(partial(_encode_outcome, bitmap_bytes), _weight)
+
+
+def _encode_outcome(bitmap_bytes: int, outcome: Outcome) -> Encoded:
     if isinstance(outcome, Preemption):
         job = outcome.for_job
         return _SHAPE.encode(kind=_PREEMPT, forJob=-1 if job is None else job), b""
@@ -59,7 +65,7 @@ def _encode_outcome(outcome: Outcome) -> Encoded:
     shared = outcome.shared if isinstance(outcome, Allocation) else None
     for item in outcome[0]:  # shares and causes both have their hosts third
         items.append(item[:2] + item[3:])
-        host_sets.append(_encode_hosts(item[2]))
+        host_sets.append(_encode_hosts(item[2], bitmap_bytes))
     return _encoded_shapes[shared, tuple(items)], b"".join(host_sets)
 
 
@@ -90,10 +96,10 @@ def _decode_outcome(encoded: Encoded) -> Outcome:
     return Allocation.of(filled, dict(shared))
 
 
-def _encode_hosts(hosts: HostSet) -> bytes:
+def _encode_hosts(hosts: HostSet, bitmap_bytes: int) -> bytes:
     """As a bitmap or, where that is long and they are shorter, as ranges."""
     size = (hosts.bit_length() + 7) >> 3
-    if _SHORT_BITMAP_BYTES < size <= MAX_HOSTS >> 3:
+    if bitmap_bytes < size <= MAX_HOSTS >> 3:
         edges = hosts ^ hosts << 1
         count = edges.bit_count()
         if 4 * count < size:
@@ -169,5 +175,5 @@ def _read_held(readers: Reader) -> Amounts:
 
 _encoded_shapes = encodings(_encode_shape)
 _decoded_shapes = decodings(_SHAPE, _read_shape)
-encoded_outcomes = Memo(_encode_outcome, _weight)
+encoded_outcomes = outcome_encodings(DEFAULT_TUNING.bitmap_bytes)
 decoded_outcomes = Memo(_decode_outcome, lambda encoded, outcome: _weight(outcome, encoded))

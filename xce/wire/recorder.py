@@ -36,7 +36,7 @@ class Recorder:
 
     def snapshot(self, snapshot: Snapshot) -> None:
         self._write(Tag.SNAPSHOT, snapshot.round, encode_snapshot(snapshot))
-        self._rounds = RoundEncoder()
+        self._rounds = RoundEncoder(snapshot.tuning)
         self._last_round = snapshot.round
 
     def round(self, recorded: RecordedRound) -> None:

@@ -3,6 +3,7 @@
 from xce.model.errors import InputError
 from xce.model.events import AddHost, ForceStart
 from xce.model.recordings import RecordedRound
+from xce.model.tuning import DEFAULT_TUNING, MAX_KEPT_PART_BYTES, Tuning
 from xce.wire.basics import at_least
 from xce.wire.decisions import (
     Split,
@@ -17,10 +18,8 @@ from xce.wire.decisions import (
 )
 from xce.wire.events import decode_rows, encode_rows
 from xce.wire.interning import PartTable, split_parts
+from xce.wire.outcomes import outcome_encodings
 from xce.wire.schema import Reader, Struct
-
-MAX_KEPT_PART_BYTES = 1 << 20
-"""A round may continue only a table up to this size, which bounds a reader's memory."""
 
 _ROUND = Struct("Round")
 _NOTHING: Split = (), b""
@@ -29,7 +28,9 @@ _NOTHING: Split = (), b""
 class RoundEncoder:
     """Encodes the rounds between two snapshots."""
 
-    def __init__(self) -> None:
+    def __init__(self, tuning: Tuning = DEFAULT_TUNING) -> None:
+        self._tuning = tuning
+        self._outcomes = outcome_encodings(tuning.bitmap_bytes)
         self._parts: PartTable | None = None
         self._part_bytes = 0
         self._last = _NOTHING
@@ -38,14 +39,14 @@ class RoundEncoder:
         _, time, events, decisions, digest = recorded
         # Put back only on success: a round that fails to encode must not be built upon.
         parts, self._parts = self._parts, None
-        continues = True
-        if parts is None or self._part_bytes > MAX_KEPT_PART_BYTES:
+        continues, tuning = True, self._tuning
+        if parts is None or self._part_bytes > tuning.kept_part_bytes:
             parts, self._part_bytes, self._last, continues = PartTable(), 0, _NOTHING, False
         rows = encode_rows(events, parts)
-        jobs, runs = split_decisions(decisions, parts)
-        edits = b"" if jobs == self._last[0] else job_edits(self._last[0], jobs)
+        jobs, runs = split_decisions(decisions, parts, self._outcomes)
+        edits = b"" if jobs == self._last[0] else job_edits(self._last[0], jobs, tuning.most_edits)
         column = encode_jobs(jobs) if edits is None else b""
-        changes = outcome_changes(self._last, jobs, runs)
+        changes = outcome_changes(self._last, jobs, runs, tuning.few_runs)
         outcomes = (runs,) if changes is None else (b"", True, changes)
         new = parts.take_unsent()
         payload = _ROUND.pack(

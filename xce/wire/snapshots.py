@@ -1,16 +1,19 @@
 """Snapshots, for recordings and for a controller's hello."""
 
 import struct
-from itertools import chain, pairwise, starmap
+from itertools import chain, islice, pairwise, starmap
+
+from attrs import astuple
 
 from xce.model.errors import InputError
 from xce.model.fields import unchecked
 from xce.model.jobs import JobSpec, JobState, job_label, number_of
 from xce.model.recordings import JobSnapshot, Snapshot
+from xce.model.tuning import DEFAULT_TUNING, Tuning
 from xce.wire.basics import at_least
 from xce.wire.cluster import decoded_clusters, encode_cluster
 from xce.wire.interning import PartTable, split_parts
-from xce.wire.outcomes import check_hosts, decode_allocation, encoded_outcomes
+from xce.wire.outcomes import check_hosts, decode_allocation, outcome_encodings
 from xce.wire.requests import decoded_descriptions, encode_description
 from xce.wire.schema import Reader, Struct, unfit
 
@@ -23,7 +26,8 @@ _STATES = (JobState.PEND, JobState.STARTING, JobState.RUN)
 
 
 def encode_snapshot(snapshot: Snapshot) -> bytes:
-    parts = PartTable()
+    parts, tuning = PartTable(), snapshot.tuning
+    encoded = outcome_encodings(tuning.bitmap_bytes)
     try:
         rows = [
             _JOB.pack(
@@ -31,7 +35,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
                 spec.submit,
                 attempt,
                 parts[encode_description(spec)],
-                *(map(parts.__getitem__, encoded_outcomes[held]) if held else _NO_ALLOCATION),
+                *(map(parts.__getitem__, encoded[held]) if held else _NO_ALLOCATION),
                 _STATES.index(state),
             )
             for job, spec, state, attempt, held in snapshot.jobs
@@ -45,6 +49,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
         cluster=encode_cluster(snapshot),
         jobs=b"".join(rows),
         submitted=b"".join(starmap(_RANGE.pack, snapshot.submitted)),
+        **({} if tuning == DEFAULT_TUNING else {"tuning": [*astuple(tuning)]}),
     )
 
 
@@ -58,7 +63,7 @@ def decode_host_count(payload: bytes) -> int:
 
 
 def _read_snapshot(reader: Reader, last_round: int) -> Snapshot:
-    time, host_count, parts, cluster, rows, ranges = _SNAPSHOT.values(reader)
+    time, host_count, parts, cluster, rows, ranges, settings = _SNAPSHOT.values(reader)
     hosts, queues, limits, shared, removed = decoded_clusters[cluster]
     if host_count != len(hosts):
         raise InputError(f"a snapshot counts {host_count} hosts and lists {len(hosts)}")
@@ -67,7 +72,10 @@ def _read_snapshot(reader: Reader, last_round: int) -> Snapshot:
     if any(a > b for a, b in pairwise(chain([0], *submitted))):
         raise InputError("the ranges of submitted job numbers must ascend")
     at_least(0, time, "a time")
-    return Snapshot(hosts, queues, limits, shared, jobs, submitted, last_round, time, removed)
+    tuning = Tuning(*islice(settings, len(Tuning.__match_args__))) if settings else DEFAULT_TUNING
+    return Snapshot(
+        hosts, queues, limits, shared, jobs, submitted, last_round, time, removed, tuning
+    )
 
 
 def _read_jobs(

@@ -36,6 +36,9 @@ struct Snapshot {
   # `state` is a JobState and the other three are parts. `shape` is 0xffffffff if there is no
   # allocation.
   submitted @5 :Data;  # rows { int64 from, to; }: ascending [from, to) ranges of job numbers seen
+  # From version 2: the settings under "Tuning" in docs/workloads.md, in that order. They change no
+  # decision. Those that are missing at the end have their defaults.
+  tuning @6 :List(Int64);
 }
 
 struct Hello {
@@ -133,7 +136,7 @@ struct Shape {
   # An allocation or a pend reason without its hosts. Its `hostSets` hold one host set for each
   # share or cause, in order, as { uint32 length; uint8 bitmap[length]; }. From version 2,
   # if bit 31 of the length is set, the other bits give it, and the bytes are ascending rows
-  # { uint32 from, to; } of [from, to) ranges. Only a set that reaches past host 1,024 is written so.
+  # { uint32 from, to; } of [from, to) ranges. By default, only sets past host 1,024 are.
   kind @0 :DecisionKind;
   shares @1 :List(Share);   # of a dispatch
   shared @2 :List(Amount);  # of a dispatch

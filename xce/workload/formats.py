@@ -83,7 +83,7 @@ class FormatNeeds:
 
 def format_of(workload: Workload) -> int:
     needs = FormatNeeds()
-    needs.is_new = not given(workload.probes).keys() <= _OLD_PROBES
+    needs.is_new = not given(workload.probes).keys() <= _OLD_PROBES or bool(given(workload.tuning))
     needs.shared.update(dict(workload.shared))
     needs.take(workload.queues)
     needs.take(job.spec for job in workload.jobs)

@@ -43,6 +43,7 @@ from xce.model.jobs import (
 )
 from xce.model.resources import MEM, SLOTS, Host, Limit, Queue, check_amounts, check_attributes
 from xce.model.resreq import Request, counted_tasks
+from xce.model.tuning import Tuning
 from xce.workload.formats import FORMAT
 from xce.workload.notation import expand_hosts, expand_indexes, megabytes, parse_job, split_throttle
 from xce.workload.request_text import parse_request
@@ -205,6 +206,10 @@ class _Reader:
             _check_keys(table, Probes.__match_args__)
             packed = type(table.get("alter_how")) is int
             probes = Probes.unpacking(**table) if packed else Probes(**table)
+        table = _table("tuning", document.get("tuning", {}))
+        with placed("tuning"):
+            _check_keys(table, Tuning.__match_args__)
+            tuning = Tuning(**table)
         return Workload(
             hosts=self._entries(document, "hosts", self._hosts),
             queues=self._entries(document, "queues", self._queue),
@@ -213,6 +218,7 @@ class _Reader:
             events=self._entries(document, "events", self._events),
             shared=_amounts(document, "shared"),
             probes=probes,
+            tuning=tuning,
         )
 
     def _entries(

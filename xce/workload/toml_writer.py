@@ -53,8 +53,9 @@ def workload_text(workload: Workload) -> str:
     }
     for name, entries in tables.items():
         blocks += (f"[[{name}]]\n{lines}" for lines in entries)
-    if probes := given(workload.probes):
-        blocks.append(f"[probes]\n{_lines(probes)}")
+    for name in "tuning", "probes":
+        if settings := given(getattr(workload, name)):
+            blocks.append(f"[{name}]\n{_lines(settings)}")
     return "\n".join(blocks)
 
 

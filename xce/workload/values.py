@@ -23,6 +23,7 @@ from xce.model.events import AnyJob, ClusterEvent, Finish, Kill, Modify, Requeue
 from xce.model.fields import About, Kind, checked
 from xce.model.jobs import JobSpec
 from xce.model.resources import Amounts, Host, Limit, Queue, check_amounts
+from xce.model.tuning import DEFAULT_TUNING, Tuning
 
 _Delay: TypeAlias = Annotated[int | None, optional(check_time)]
 _Repeat: TypeAlias = Annotated[_Delay, About(Kind.DURATION, feature="repeats")]
@@ -136,6 +137,7 @@ class Workload:
     shared: _Amounts = ()
     events: Annotated[tuple[Timed, ...], instances(Timed)] = ()
     probes: Annotated[Probes, instance(Probes, "Probes")] = Probes()
+    tuning: Annotated[Tuning, instance(Tuning, "Tuning")] = DEFAULT_TUNING
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """Hypothesis shows a failing example as its TOML."""

@@ -1,0 +1,93 @@
+"""The many jobs of a large workload. They are alike, so they cost little to draw and to check."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from attrs import evolve
+
+from strategies.draw.cluster import Context
+from strategies.features import Feature
+from xce.model.fields import amended
+from xce.model.jobs import JobSpec
+from xce.model.resources import MEM
+from xce.model.resreq import NO_REQUEST, Primary, Rusage
+from xce.workload.values import Job, Quirks
+
+_LONGEST_BACKLOG = 140  # of jobs that start one by one, which costs its square
+
+
+def draw_crowd(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[Job]:
+    """Jobs that come at once: one array, one class, or a class each."""
+    source, step = context.source, context.step
+    if source.chance(0.6):
+        kind = _modest(context, kind)
+    kind = evolve(kind, submit=context.time(source.pick((0, 0, 0, 1))))
+    runtimes = source.pick(((2,), (1,), (3,), (1, 2), (2, 3, 2, 1)))
+    quirks = Quirks(ack_delay=step) if context.uses(Feature.LATE_ACKS, 0.1) else Quirks()
+    if context.uses(Feature.ARRAYS, 0.4):
+        count = len(numbers)
+        throttles = count - 1, count - 1, count // 2, count // 3 + 1
+        throttle = source.pick(throttles) if context.uses(Feature.THROTTLE, 0.4) else None
+        first, gap = source.pick((1, 1, 0)), source.pick((1, 1, 1, 2))
+        array = tuple(range(first, first + gap * count, gap))
+        spec = evolve(kind, number=numbers[0], array=array, throttle=throttle or None)
+        return [Job(spec, step * runtimes[0], quirks)]
+    own = _differences(context, kind)
+    return [
+        Job(amended(kind, number=number, **own(at)), step * runtimes[at % len(runtimes)], quirks)
+        for at, number in enumerate(numbers)
+    ]
+
+
+def draw_procession(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[Job]:
+    """Jobs that take at least a round for each number, with few pending at a time."""
+    source, step, count = context.source, context.step, len(numbers)
+    kind = evolve(_modest(context, kind), number=numbers[0], submit=context.time(0))
+    lead = 1 if count > _LONGEST_BACKLOG else source.pick((1, 1, count))  # of submissions
+
+    def one_by_one(chained: bool) -> Iterator[Job]:
+        own = _differences(context, kind)
+        for at, number in enumerate(numbers):
+            submit = context.time(max(0, at - lead) if chained else at)
+            after = (numbers[at - 1],) if chained and at else ()
+            yield Job(amended(kind, number=number, submit=submit, after=after, **own(at)), step)
+
+    match source.below(6):
+        case 0 if Feature.REFUSALS in context.features:
+            return [Job(kind, step, Quirks(refusals=count))]
+        case 1 if Feature.TICKS in context.features:
+            return [Job(kind, step * count, Quirks(tick=step))]
+        case 2 if {Feature.ARRAYS, Feature.THROTTLE} <= context.features and lead > 1:
+            return [Job(evolve(kind, array=tuple(range(1, count + 1)), throttle=1), step)]
+        case 2 | 3 if Feature.DEPENDENCIES in context.features:
+            return list(one_by_one(chained=True))
+    return list(one_by_one(chained=False))
+
+
+def _modest(context: Context, kind: JobSpec) -> JobSpec:
+    """So small that many run at once."""
+    names = [*context.resources, *(name for name, _ in context.shared)]
+    wanted = context.source.some(names, context.source.pick((0, 0, 1, 2)))
+    request = Primary(None, tuple(Rusage(name, 1) for name in sorted(wanted)))
+    return evolve(kind, tasks=1, min_tasks=None, request=request if wanted else NO_REQUEST)
+
+
+def _differences(context: Context, kind: JobSpec) -> Callable[[int], dict[str, Any]]:
+    """What the job at each position has of its own."""
+    source, queues = context.source, context.queue_names
+    period = source.pick((1 << 30, 1 << 30, 1 << 30, 2, 7))
+    ways: dict[str, Callable[[int], Any]] = {
+        "user": lambda at: f"{kind.user}{at % period}",
+        "project": lambda at: f"{kind.project}{at % period}",
+    }
+    if Feature.PRIORITIES in context.features:
+        ways["priority"] = lambda at: at % period
+    if context.scale.rules:
+        ways["queue"] = lambda at: queues[at % len(queues)]
+    if MEM in context.resources and isinstance(request := kind.request, Primary):
+        others = [use for use in request.rusage if use.name != MEM]
+        ways["request"] = lambda at: Primary(
+            request.select, tuple(sorted([*others, Rusage(MEM, 1 + at % period)])), request.span
+        )
+    names = source.some(list(ways), source.pick((0, 0, 1, 1, 1, 2)))
+    return lambda at: {name: ways[name](at) for name in names}
