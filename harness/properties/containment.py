@@ -18,6 +18,7 @@ from xce.model.recordings import RecordedRound
 
 # `charge` is called from the most places.
 _HOOKS = "charge", "elect", "prepare", "commit", "charge", "begin round", "end round", "configure"
+_OF_A_SEARCH = "prepare", "charge"
 _CALLS = 6  # it fails on one of the hook's first calls, so that little need be replayed
 _CHARGES_OF_PREEMPTION = 16  # each candidate is released and put back, and more than once
 _SIDES = "honest replay", "after a plugin's error"
@@ -93,7 +94,10 @@ def _verdicts(trial: Trial, baseline: list[Observation]) -> Iterator[Verdict]:
             # The sim has gone back to the recording, which shows in the states.
             yield compare_round(honest, seen, _SIDES, ALL_FIELDS - {Field.STATES})
             return
-        yield None if plugin.failed is None else _miscontained(plugin, honest, seen)
+        # An index of many classes looks ahead. An error there rules nothing out, and costs nothing.
+        may_look_ahead = len(honest.decisions) > first.tuning.many_classes // 2
+        is_harmless = may_look_ahead and hook in _OF_A_SEARCH and seen == honest
+        yield None if plugin.failed is None or is_harmless else _miscontained(plugin, honest, seen)
 
 
 def _preempts(decision: Decision) -> bool:

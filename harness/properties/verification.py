@@ -99,7 +99,7 @@ def _alter(
     """The round with one decision altered, and the mismatch that must be reported."""
     adopted = at < seen.reconstructed
     alter = _with_other_outcomes if adopted else _altered_lists
-    ways = list(alter(recorded.decisions, at, len(seen.hosts)))
+    ways = list(alter(recorded.decisions, at, len(seen.hosts), _stranger(seen)))
     ways = [way for way in ways if way[0] is probes.alter_how] or ways
     _, decisions = ways[probes.alter_way % len(ways)]
     own = [each for each in seen.decisions if has_pends or not isinstance(each[1], Reason)]
@@ -201,11 +201,11 @@ def _dispatches(decisions: list[Decision]) -> dict[int, Allocation]:
 
 
 def _altered_lists(
-    decisions: list[Decision], at: int, host_count: int
+    decisions: list[Decision], at: int, host_count: int, stranger: JobId
 ) -> Iterator[tuple[Alteration, list[Decision]]]:
     """Each differs from `decisions` first at `at`, or for an added decision just after it."""
     before, (job, outcome), after = decisions[:at], decisions[at], decisions[at + 1 :]
-    yield from _with_other_outcomes(decisions, at, host_count)
+    yield from _with_other_outcomes(decisions, at, host_count, stranger)
     match outcome:
         case Allocation():
             yield Alteration.KIND, [*before, (job, _CLOSED), *after]
@@ -216,7 +216,6 @@ def _altered_lists(
             yield Alteration.KIND, [*before, (job, _CLOSED), *after]
         case _:
             assert_never(outcome)
-    stranger = _stranger(decisions)
     yield Alteration.JOB, [*before, (stranger, outcome), *after]
     yield Alteration.ADDED, [*before, (job, outcome), (stranger, outcome), *after]
     yield Alteration.DROPPED, before + after
@@ -225,7 +224,7 @@ def _altered_lists(
 
 
 def _with_other_outcomes(
-    decisions: list[Decision], at: int, host_count: int
+    decisions: list[Decision], at: int, host_count: int, stranger: JobId
 ) -> Iterator[tuple[Alteration, list[Decision]]]:
     """The decision stays of its kind."""
     job, outcome = decisions[at]
@@ -236,7 +235,7 @@ def _with_other_outcomes(
         case Reason():
             others = _other_reasons(outcome, host_count)
         case Preemption():
-            others = iter([Preemption(_stranger(decisions))])
+            others = iter([Preemption(stranger)])
         case _:
             assert_never(outcome)
     for other in others:
@@ -267,7 +266,7 @@ def _other_reasons(reason: Reason, host_count: int) -> Iterator[Reason]:
         yield Reason((*others, last._replace(hosts=hosts)))
 
 
-def _stranger(decisions: list[Decision]) -> JobId:
-    """A job that has no decision in this round."""
-    numbers = {number_of(job) for job, _ in decisions}
+def _stranger(seen: Observation) -> JobId:
+    """A job that this round left alone. A decision for one that an event moved may be adopted."""
+    numbers = set(map(number_of, (*dict(seen.decisions), *seen.states)))
     return job_id(min(set(range(1, len(numbers) + 2)) - numbers))

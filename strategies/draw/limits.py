@@ -37,7 +37,11 @@ def draw_loose_limits(context: Context) -> list[Limit]:
         for _ in range(2)
     ]
     return [
-        evolve(kind, name=f"cap{at}", max=[(name, n * min(count - at, 9)) for name, n in kind.max])
+        evolve(
+            kind,
+            name=f"cap{at}",
+            max=amounts((name, n * min(count - at, 9)) for name, n in kind.max),
+        )
         for at, kind in zip(range(count), cycle(kinds))
     ]
 

@@ -38,7 +38,7 @@ def draw_scale(source: ByteSource, size: int) -> Scale:
     count = size + 3 + source.below(min(size, 72))
     is_long = source.chance(0.2)
     is_wide, is_crowded = (source.chance(0.2 if is_long else 0.7) for _ in range(2))
-    has_rules, has_terms = source.chance(0.2), source.chance(0.2)
+    has_rules, has_terms = (source.chance(0.25) and not is_long for _ in range(2))
     if not (is_long or is_wide or has_rules or has_terms):
         is_crowded = True
     fewer = min(count, _MOST_RULES)
