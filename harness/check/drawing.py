@@ -17,11 +17,13 @@ from hypothesis.errors import Unsatisfiable
 
 from harness.check.coverage import Checked
 from harness.check.plan import CHUNK, Drawn, SearchPlan, size_at
+from harness.check.playing import job_count
 from harness.check.side_by_side import is_small
 from strategies.decoder import decode_workload
 from strategies.features import Features, resources_of
 from strategies.parts import BLOCKS
 from xce.model.errors import InputError
+from xce.model.events import AddHost
 from xce.workload.validation import validate
 from xce.workload.values import Workload
 
@@ -48,6 +50,7 @@ class Drawer:
     strategy: st.SearchStrategy[Workload] | None = None
     resources: frozenset[str] | None = None  # that hosts may have, where a target lists them
     keeps_small: bool = False  # for a slow target
+    max_size: int | None = None  # in hosts and in jobs
     _seen: set[int] = Factory(set)  # hashes of what the strategy gave
 
     def run(self, chunk: range, visit: Callable[[Drawn], object]) -> None:
@@ -121,17 +124,25 @@ class Drawer:
         """A workload that is too large gives way to a whole new one, since cutting it down would
         leave its events and limits without the jobs that they were drawn for.
         """
-        drawn = self._decoded(block, number)
-        while self.keeps_small and not is_small(drawn.workload):
-            block = shake_128(block).digest(len(block))
-            drawn = self._decoded(block, number, may_vary=False)
+        size = 0 if self.keeps_small else size_at(number, self.max_size)
+        drawn = self._decoded(block, number, size, may_vary=not size)
+        while not self._fits(drawn.workload):
+            block, size = shake_128(block).digest(len(block)), size // 2
+            drawn = self._decoded(block, number, size, may_vary=False)
         return drawn
 
-    def _decoded(self, block: bytes, number: int, may_vary: bool = True) -> Drawn:
+    def _fits(self, workload: Workload) -> bool:
+        if self.keeps_small:
+            return is_small(workload)
+        if self.max_size is None:
+            return True
+        added = sum(isinstance(event.action, AddHost) for event in workload.events)
+        return max(len(workload.hosts) + added, job_count(workload)) <= self.max_size
+
+    def _decoded(self, block: bytes, number: int, size: int, may_vary: bool) -> Drawn:
         plan = self.plan
         origin = f"workload {number + 1} of seed {plan.seed}"
-        size = 0 if self.keeps_small else size_at(number)
-        if may_vary and not size and plan.variations and (number + 1) % _PER_VARIATION == 0:
+        if may_vary and plan.variations and (number + 1) % _PER_VARIATION == 0:
             varied = plan.variations(block, plan.seed, number, self.features)
             if varied and (self.resources is None or resources_of(varied[1]) <= self.resources):
                 return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True, number)

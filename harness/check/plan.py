@@ -27,9 +27,10 @@ Variations: TypeAlias = Callable[[bytes, int, int, Features], tuple[str, Workloa
 """From a block, the seed and a workload's number: a corpus entry's name and a variation of it."""
 
 
-def size_at(number: int) -> int:
+def size_at(number: int, below: int | None = None) -> int:
     """What this workload is to have more than, of hosts, jobs or the like. For most it is 0."""
-    return next((size for size, first, period in _SIZES if number % period == first), 0)
+    sizes = (size for size, first, period in _SIZES if number % period == first)
+    return next((size for size in sizes if below is None or size < below), 0)
 
 
 @frozen

@@ -117,6 +117,7 @@ class _Search:
             strategy,
             checker.targets.resources,
             bool(checker.side_by_side),
+            checker.targets.max_size,
         )
         self.result = SearchResult()
         self.began = perf_counter()

@@ -112,7 +112,10 @@ def _work(
     with suppress(BrokenPipeError, KeyboardInterrupt, Fails):
         try:
             with Checker(subject, build) as checker:
-                drawer = Drawer(plan, checker.targets.features, resources=checker.targets.resources)
+                targets = checker.targets
+                drawer = Drawer(
+                    plan, targets.features, resources=targets.resources, max_size=targets.max_size
+                )
                 for chunk in islice(plan.chunks(), first_chunk, None, plan.workers):
                     drawer.run(chunk, check)
         except (InputError, OSError) as error:

@@ -14,6 +14,7 @@ from xce_entry.names import ROOT, give_way
 _DECLARATIONS = (
     *("features", "observations", "policy", "recording"),
     *("waives", "placement", "resources", "requests", "restarts", "replay_properties", "slow"),
+    "max_size",
 )
 
 

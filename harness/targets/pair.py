@@ -54,6 +54,7 @@ class Targets:
             self.features &= self.other.features | {Feature.RESTART, Feature.SNAPSHOTS}
         listed = [target.resources for target in self.all if target.resources is not None]
         self.resources = frozenset.intersection(*listed) if listed else None
+        self.max_size = min(filter(None, (target.max_size for target in self.all)), default=None)
 
     @property
     def all(self) -> list[Target]:

@@ -104,6 +104,7 @@ class Target(ABC):  # noqa: B024 (its two kinds have the abstract methods)
     work_conserving: bool = False  # it claims to end no round with a pending job that fits
     places_freely: bool = False  # two live runs may choose other hosts
     restart_ways: tuple[str, ...] = ()  # its own words, if it has several ways to restart
+    max_size: int | None = None  # no generated workload has more hosts, or more jobs
     is_slow: bool = False  # a run takes seconds, which are mostly spent waiting
     native: bool = True  # its recordings are in our format, and not opaque
     streams: bool = False  # it writes, or reads, its recording exactly a round at a time

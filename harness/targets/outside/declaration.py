@@ -11,6 +11,7 @@ from harness.jsonl.fields import Convert, Fields, list_of, one_of, parse_line
 from harness.targets.replay_options import REPLAY_PROPERTIES
 from harness.targets.seam import ALL_FIELDS, Field
 from strategies.features import Feature, Features
+from xce.model.checks import whole
 from xce.model.errors import InputError
 from xce.model.resources import SLOTS
 
@@ -20,6 +21,8 @@ OBSERVATIONS = (PENDS, CAUSES, *OPTIONAL_FIELDS)
 OUR_OBSERVATIONS = (PENDS, CAUSES, *(key for key, f in OPTIONAL_FIELDS.items() if f in ALL_FIELDS))
 WORK_CONSERVING = "work-conserving"  # listed as a feature, though no workload asks for it
 DRIVERS = ("live", "replay")
+
+_LEAST_SIZE, _USUAL_SIZE = 16, 400
 
 _names = list_of(fields.name)
 
@@ -46,6 +49,7 @@ class Declaration:
     restart_ways: tuple[str, ...]
     replay_properties: frozenset[str]
     is_slow: bool
+    max_size: int
 
 
 @lru_cache(maxsize=2)  # every run may have a new process
@@ -70,6 +74,7 @@ def read_declaration(text: bytes) -> Declaration:
         replay_properties=line.get("replay_properties", _some_of(REPLAY_PROPERTIES), frozenset()),
         restart_ways=line.get("restarts", _names, ()),
         is_slow=line.get("slow", fields.flag, False),
+        max_size=line.get("max_size", fields.checked_by(whole(_LEAST_SIZE)), _USUAL_SIZE),
     )
     line.refuse_unread()
     if CAUSES in declaration.observations and PENDS not in declaration.observations:

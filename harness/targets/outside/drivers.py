@@ -54,6 +54,7 @@ class _Outside(Target):
         self.waives, self.work_conserving = declared.waives, declared.work_conserving
         self.places_freely, self.restart_ways = declared.places_freely, declared.restart_ways
         self.is_slow, self.has_our_policy = declared.is_slow, declared.has_our_policy
+        self.max_size = declared.max_size
         self.observed = frozenset(
             [
                 Field.DECISIONS,
