@@ -18,11 +18,14 @@ from harness.properties.verdicts import Finding, Verdict
 from xce.model.decisions import Allocation
 from xce.model.errors import InputError
 from xce.model.events import Modify
+from xce.model.fields import amended
 from xce.model.formatting import hosts_text, jobs_text
 from xce.model.hostsets import names_of
 from xce.model.jobs import JobSpec, job_label
 from xce.model.observations import Observation
+from xce.model.recordings import Snapshot
 from xce.model.resreq import Request
+from xce.model.tuning import DEFAULT_TUNING
 from xce.wire.errors import RecordingCutShort, RecordingDamaged
 from xce.wire.frames import HEAD_BYTES, MAGIC
 from xce.wire.reader import RecordingReader
@@ -153,6 +156,8 @@ def _of_capture(trial: Trial) -> Finding | None:
     if imported.getvalue() == trial.recording:
         return None
     for before, after in zip_longest(decoded(trial.recording), decoded(imported.getvalue())):
+        if isinstance(before, Snapshot):  # a capture is of any scheduler, so it has no tuning
+            before = amended(before, tuning=DEFAULT_TUNING)
         if not is_same(before, after):
             finding, frame = lost("a capture", before, after, SIDES), before or after
             return finding._replace(round=frame.round or None, time=frame.time)

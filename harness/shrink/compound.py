@@ -5,6 +5,7 @@ from itertools import combinations, islice, permutations
 
 from attrs import evolve
 
+from harness.shrink.details import steps_below
 from harness.shrink.editable import (
     HOST,
     JOB,
@@ -269,7 +270,7 @@ def _least_demand_and_no_capacity(workload: Workload) -> Iterator[Workload]:
 
 
 def _lower_pairs(workload: Workload) -> Iterator[Workload]:
-    """Two numbers of one topic go down by one together, such as a capacity and a demand."""
+    """Two numbers of one topic go down together, such as a capacity and a demand."""
     numbers = [
         (at, field)
         for at, field in enumerate(editable_fields(workload))
@@ -277,4 +278,5 @@ def _lower_pairs(workload: Workload) -> Iterator[Workload]:
     ]
     for (one, first), (other, second) in combinations(numbers, 2):
         if first.topic == second.topic:
-            yield edited(workload, {one: first.value - 1, other: second.value - 1})
+            for step in steps_below(min(first.value, second.value)):
+                yield edited(workload, {one: first.value - step, other: second.value - step})

@@ -72,7 +72,17 @@ def _scales(values: list[int], topic: str) -> Iterator[Callable[[int], int]]:
         yield partial(_divided_up, unit)
         if topic != TIME:
             yield partial(_divided_down, unit)
-    yield lambda value: value - (value > 1)
+    for step in steps_below(values[-1]):
+        yield partial(_lowered, step)
+
+
+def steps_below(value: int) -> list[int]:
+    """What to take from it, so that a bound far from any small number is reached in few steps."""
+    return [1 << bits for bits in reversed(range(3, value.bit_length() - 1, 3))] + [1]
+
+
+def _lowered(step: int, value: int) -> int:
+    return value - step * (value > step)
 
 
 def _divided_up(unit: int, value: int) -> int:

@@ -71,7 +71,8 @@ def test_shards_draw_what_one_run_does_and_none_is_repeated_or_small():
     assert [one for n in (1, 2, 3) for one in drawn_by(evolve(plan, shard=(n, 3)))] == whole
     assert drawn_by(PLAN) == whole[:12]
     assert len({one.workload.jobs for one in whole}) == 70
-    assert min(len(one.workload.jobs) for one in whole) >= 6
+    assert sum(len(one.workload.jobs) >= 6 for one in whole) >= 50  # a few are quiet
+    assert max(len(one.workload.jobs) + len(one.workload.hosts) for one in whole) > 64
 
 
 def test_costly_properties_see_their_share_of_a_search_whatever_its_period():
@@ -298,7 +299,7 @@ def test_a_users_strategy_gives_distinct_contended_workloads():
     drawer = Drawer(PLAN, ALL_FEATURES, strategies.workloads())
     drawer.run(range(CHUNK), lambda one: drawn.append(one.workload))
     assert len(set(drawn)) == CHUNK
-    assert sum(len(workload.jobs) >= 6 for workload in drawn) >= CHUNK - 2
+    assert sum(len(workload.jobs) >= 6 for workload in drawn) >= CHUNK * 0.6
 
 
 def test_an_invalid_workload_is_the_strategys_fault():

@@ -21,8 +21,8 @@ from xce.controller.controller import initial_snapshot
 from xce.core.core import Core
 from xce.model.fields import amended
 from xce.model.recordings import Snapshot
-from xce.wire import messages
 from xce.model.tuning import Tuning
+from xce.wire import messages
 
 ROUNDS = 301
 # Each job has a round of its own but the last hundred.

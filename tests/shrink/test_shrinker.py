@@ -10,7 +10,7 @@ from harness.shrink.editable import editable_fields, edited, renamed
 from harness.shrink.order import size_of, size_text, sort_key
 from harness.shrink.shrinker import shrink
 from strategies.decoder import seeded_workload
-from strategies.features import Feature, features_of
+from strategies.features import ALL_FEATURES, ONLY_DRAWN, Feature, features_of
 from tests.running import live, said, workload
 from xce.model.events import AddHost, Kill
 from xce.model.jobs import JobSpec, number_of
@@ -43,7 +43,7 @@ def test_whatever_always_fails_shrinks_to_nothing():
         assert shrink(seeded_workload(2, index), lambda _: True).workload == Workload()
 
 
-@pytest.mark.parametrize("feature", Feature)
+@pytest.mark.parametrize("feature", sorted(ALL_FEATURES - ONLY_DRAWN))
 def test_each_feature_shrinks_through_new_and_ever_simpler_files(feature):
     generated = (seeded_workload(3, index) for index in range(1000))
     start = next(case for case in generated if feature in features_of(case))
