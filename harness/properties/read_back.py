@@ -38,6 +38,7 @@ from xce.workload.values import Workload
 SIDES = "written", "read back"
 
 _ROUNDS_WITH_LISTS = _DECISIONS_WITH_LISTS = 8
+_ONE_CAPTURE_IN = 4  # workloads, as it costs twice as much as all the rest
 
 
 def check(trial: Trial) -> Verdict:
@@ -53,7 +54,8 @@ def _findings(trial: Trial) -> Iterator[Finding | None]:
             return
     yield (finding := _of_workload(trial.workload) if trial.workload else None)
     yield (finding := finding or _of_lists(trial))
-    yield (finding := finding or _of_capture(trial))
+    if trial.probes.alter_decision % _ONE_CAPTURE_IN == 0:
+        yield (finding := finding or _of_capture(trial))
     yield finding or _of_harm(trial)
 
 

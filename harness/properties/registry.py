@@ -47,12 +47,11 @@ PROPERTIES = {
 }
 
 SEARCH_SHARES = {
-    **dict.fromkeys(["progress", "snapshot"], 1 / 3),
+    **dict.fromkeys(["progress", "snapshot", "read-back"], 1 / 3),
     **dict.fromkeys(["reconciliation", "degradation", "verification", "containment"], 1 / 10),
     **dict.fromkeys(["fixed-point", "non-interference", "trace", "restart"], 1 / 10),
     "run": 1 / 5,
     "daemon": 1 / 10,
-    "read-back": 1 / 10,
     "sim-command": 1 / 30,
 }
 """How many of a search's workloads the costly ones see, where our own scheduler is under test."""
