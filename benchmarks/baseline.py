@@ -22,6 +22,7 @@ from benchmarks.contestant import SEARCHING, SHRINKING, SHRUNK, Go
 from benchmarks.processes import XCE, cost_of
 from harness.faults.catalogue import all_faults, fault_named
 from harness.faults.planting import Fault
+from harness.targets.subject import Subject
 
 FIND, SHRINK, BOTH = "find", "shrink", "find and shrink"
 OUR_SHRINKER, PROCESS = "both, the peer with our shrinker", "whole process"
@@ -72,7 +73,7 @@ def play(fault: Fault, seed: int, timeout: float) -> Match:
     if ours.stage != SHRUNK:
         raise SystemExit(f"we missed {fault.name} on seed {seed}")
     with tempfile.TemporaryDirectory() as out:
-        subject = "--fault", fault.name, "--property", fault.caught_by
+        subject = Subject(fault.name, properties=fault.properties).words()
         search = "--seed", seed, "--no-variations", "--workers", 1, "--out", out
         command = cost_of(*XCE, "check", *subject, *search, expect=(1,))
     return Match(fault.name, seed, ours, peer, command.cpu_s, costs[1].cpu_s - peer.our_shrink_s)

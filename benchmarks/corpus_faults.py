@@ -61,7 +61,7 @@ def _variations_needed(fault: Fault, folder: Path, seed: int, most: int) -> int 
     with checker_with(fault) as checker:
         for index in range(most):
             varied = varied_workload(seeded_block(seed, index), seed, index, folder=folder)
-            if varied and is_catch(checker.check(varied[1], [fault.caught_by]).finding):
+            if varied and is_catch(checker.check(varied[1], fault.properties).finding):
                 return index + 1
     return None
 

@@ -28,6 +28,7 @@ from xce.wire.messages import Hello, encode_events, encode_hello
 SIDES = "live", "daemon"
 
 _LARGEST_EXACT_TIME = 1 << 48  # the daemon's clock is a float
+_LEAST_ROUNDS = 16  # a shorter run is delivered again in other ways
 _IDLE_JOB = job_id(MAX_NUMBER)
 
 
@@ -35,8 +36,11 @@ def check(trial: Trial) -> Verdict:
     live = trial.live.whole()
     if not live or live[-1].seen.time > _LARGEST_EXACT_TIME:
         return None
-    found = trial.watchdog.run("daemon", _Delivery(trial).rounds(live)).whole()
-    return found[-1]
+    for turn in range(1 if trial.is_large else max(1, _LEAST_ROUNDS // len(live))):
+        delivery = _Delivery(trial, trial.probes.alter_other + turn)
+        if verdict := trial.watchdog.run("daemon", delivery.rounds(live)).whole()[-1]:
+            return verdict
+    return None
 
 
 def _idle_start(hosts: int) -> ForceStart:
@@ -54,9 +58,9 @@ class _Delivery:
     So a round is delivered in the same way while others are shrunk away.
     """
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, seed: int) -> None:
         self.trial = trial
-        self.initial, self.seed = trial.initial, trial.probes.alter_other
+        self.initial, self.seed = trial.initial, seed
         self.speed = (1.0, 0.5, 4.0)[self.seed % 3]
         self.loopback = Loopback(trial.targets.build)
         self.client = self.loopback.connect()
