@@ -12,10 +12,9 @@ import os
 from harness.check.checker import Checker
 from harness.check.drawing import use_cache_folder
 from harness.check.search import search
-from harness.commands.process import set_up_process
 from harness.options import add_search_options, plan_from
 from harness.targets.subject import Subject
-from xce.command import Exit
+from xce.command import Exit, set_up_process
 
 
 def main() -> None:

@@ -1,9 +1,12 @@
 """Small workloads through either driver, with the results spelt out."""
 
 import io
+from pathlib import Path
 
+from harness.check.audit import audit
 from xce.controller.controller import Controller, play
 from xce.core.core import make_core
+from xce.model.decisions import Allocation
 from xce.model.formatting import outcome_text
 from xce.model.jobs import job_label
 from xce.model.plain import plain
@@ -61,3 +64,11 @@ def recording_of(frames, has_pends=True):
         (recorder.round if isinstance(frame, RecordedRound) else recorder.snapshot)(frame)
     recorder.close()
     return stream.getvalue()
+
+
+def audited(path="out.replay"):
+    """The audit's finding on a recording, and how many dispatches there were to audit."""
+    with open(path, "rb") as stream:
+        rounds = [each for each in RecordingReader(stream, path) if isinstance(each, RecordedRound)]
+    outcomes = (outcome for each in rounds for _, outcome in each.decisions)
+    return audit(Path(path)), sum(isinstance(outcome, Allocation) for outcome in outcomes)

@@ -1,13 +1,19 @@
-"""What all our commands share: exit statuses, and errors as one message."""
+"""What all our commands share: exit statuses, errors as one message, and process settings."""
 
 import errno
+import faulthandler
+import gc
 import os
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 from xce.model.errors import InputError
 from xce.model.formatting import printable
+
+_STDERR = 2
 
 
 class Exit(IntEnum):
@@ -62,3 +68,18 @@ def run_command(program: str, command: Callable[[], int]) -> int:
 
 def print_error(program: str, message: str) -> None:
     print(f"{program}:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+@contextmanager
+def set_up_process() -> Iterator[None]:
+    """For a search: a CI time-out keeps what Ctrl-C would, and the collector seldom runs."""
+    if not faulthandler.is_enabled():
+        faulthandler.enable(_STDERR)  # so that a fault in a C library says where it struck
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(20_000)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+        gc.set_threshold(*thresholds)

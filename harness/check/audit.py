@@ -4,8 +4,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import frozen
-
 from harness.ledger.ledger import Ledger
 from harness.ledger.rules import ACCOUNTING_RULES, ALL_RULES, Rules, Violation
 from harness.properties.accounting import accounting_finding
@@ -20,20 +18,11 @@ AUDITED = ACCOUNTING, LEGALITY
 """The properties that need no run."""
 
 
-@frozen
-class Audit:
-    finding: Finding | None = None  # the first
-    rounds: int = 0  # up to the finding, a cut or damage
-    dispatches: int = 0  # that were checked, which forced starts are not
-    unknown_rounds: int = 0  # a job ran on an unknown allocation, so an overcommit could hide
-
-
-def audit(path: Path, properties: Collection[str] = AUDITED) -> Audit:
-    """Reconstructed dispatches count as the scheduler's own. The caller reports any damage."""
+def audit(path: Path, properties: Collection[str] = AUDITED) -> Finding | None:
+    """The first finding. Reconstructed dispatches count too. The caller reports any damage."""
     if not {*AUDITED} & {*properties}:
-        return Audit()
+        return None
     finding, ledger = None, None
-    rounds = dispatches = unknown_rounds = 0
     with path.open("rb") as stream, suppress(RecordingError):
         for frame in (reader := RecordingReader(stream, str(path))):
             if not isinstance(frame, RecordedRound):
@@ -43,16 +32,12 @@ def audit(path: Path, properties: Collection[str] = AUDITED) -> Audit:
                     rules = Rules(ledger, chosen - {*reader.header.waives}, is_sketched=True)
                 continue
             assert ledger
-            rounds += 1
             for dispatch in ledger.follow(frame.events, frame.decisions):
-                dispatches += not dispatch.forced
                 finding = finding or _finding(rules.of_dispatch(dispatch), ledger, properties)
             finding = finding or _finding(rules.of_round(frame.events), ledger, properties)
-            unknown_rounds += bool(ledger.unaccounted)
             if finding:
-                finding = finding._replace(round=frame.round, time=frame.time)
-                break
-    return Audit(finding, rounds, dispatches, unknown_rounds)
+                return finding._replace(round=frame.round, time=frame.time)
+    return None
 
 
 def _finding(

@@ -67,7 +67,7 @@ class Checker:
         self.side_by_side: SideBySide | None = None
         if in_threads and any(target.is_slow for target in self.targets.all):
             # Many start at once, so even their first hello lines may be late.
-            patient = subject._replace(timeout=subject.timeout or SLOW_ROUND_SECONDS)
+            patient = evolve(subject, timeout=subject.timeout or SLOW_ROUND_SECONDS)
             self.side_by_side = SideBySide(lambda: Checker(patient, build, in_threads=False))
 
     def __enter__(self) -> Self:
@@ -331,7 +331,8 @@ def properties_for(subject: Subject, targets: Targets) -> tuple[str, ...]:
         Needs.OURS: (subject.live or subject.replay) and "can be checked only of our own drivers",
     }
     chosen = []
-    for name, (_, needs, _) in PROPERTIES.items():
+    for name in PROPERTIES:
+        needs = PROPERTIES[name].needs
         lack = lacks.get(needs)
         if lack and name in REPLAY_PROPERTIES:
             is_declared = targets.replay and name in targets.replay.replay_properties

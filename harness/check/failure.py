@@ -33,7 +33,6 @@ class Failure:
     examples: int = 0  # the workloads that a search had checked by then
     search_seconds: float = 0
     shrink_seconds: float = 0
-    checks: int = 0  # that shrinking took
     alone: bool = False  # it shows only if no other property is checked first
     source: str = ""  # the file that was given, for a `RECORDED` failure
 

@@ -18,7 +18,7 @@ from harness.check.failure import Failure, Standing
 from harness.check.idle import explain_idle_run
 from harness.check.investigation import investigate
 from harness.check.known import KnownFailures
-from harness.check.recordings import Judge, Watcher, check_recording
+from harness.check.recordings import Judge, OnRound, check_recording
 from harness.check.reproduction import Reproduction, may_be_reproduced
 from harness.check.result import OUT_OF_MEMORY, Result
 from harness.importers.loading import RECORDED_KINDS, Source
@@ -45,7 +45,7 @@ class FileCheck:
     shrinks: bool = True  # or else only the verdict is wanted
     judge: Judge | None = None  # of a recording's rounds, where they are known to differ from ours
     fit: Callable[[Workload], Workload] | None = None  # cuts a workload down for the targets
-    watch: Watcher | None = None  # is shown each round of a recording's replay
+    watch: OnRound | None = None  # is shown each round of a recording's replay
     known: KnownFailures = Factory(KnownFailures)
 
     def file(self, source: Source) -> Result:

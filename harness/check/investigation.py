@@ -48,7 +48,6 @@ def investigate(
         standing,
         original=workload,
         shrink_seconds=perf_counter() - began,
-        checks=case.checks,
         alone=case.alone,
     )
 
@@ -114,7 +113,6 @@ class _Case:
         self.signature = signature_of(result.finding, workload)
         self.best = workload, result
         self.deadline = deadline
-        self.checks = 0
         self.alone = False
         # A hang costs its whole time-out, and shrinking meets it a hundred times.
         self.short_timeout = self.like.is_hang
@@ -166,7 +164,6 @@ class _Case:
     def _fails(self, candidate: Workload) -> bool:
         if perf_counter() >= self.deadline:
             raise _OutOfTime
-        self.checks += 1
         result = self._alike(candidate, self.short_timeout)
         if result:
             self.best = candidate, result

@@ -38,14 +38,14 @@ _BYTES_PER_ITEM = 50  # for the time that a round may take: a file holds only so
 Judge = Callable[[Replayed], Finding | None]
 """What finds fault with a replayed round."""
 
-Watcher = Callable[[Replayed], None]
+OnRound = Callable[[Replayed], None]
 
 # These hold a recording to the decisions of our own policy. The others suit any scheduler's.
 _OF_DECISIONS = {"equivalence", "policy", "verification"}
 
 
 def check_recording(
-    checker: Checker, path: Path, judge: Judge | None = None, watch: Watcher | None = None
+    checker: Checker, path: Path, judge: Judge | None = None, watch: OnRound | None = None
 ) -> Result:
     """By the checker's properties. Another kind of file is an `InputError`."""
     outside = bool(checker.subject.replay)
@@ -63,7 +63,7 @@ def check_recording(
         why = "since its policy is its own" if is_foreign else why
         result.notes.append(f"{why}, recorded decisions are not compared with ours")
     # What is wrong under any policy says more than a difference from ours.
-    result.finding = audit(path, checker.properties).finding or result.finding
+    result.finding = audit(path, checker.properties) or result.finding
     return result
 
 
@@ -82,7 +82,7 @@ def failing_window(checker: Checker, path: Path, finding: Finding) -> Window:
 
 
 def verify(
-    checker: Checker, path: Path, judge: Judge | None = None, watch: Watcher | None = None
+    checker: Checker, path: Path, judge: Judge | None = None, watch: OnRound | None = None
 ) -> Result:
     """Replay it through our sim driver, with any planted fault, and compare its snapshots.
 

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from attrs import evolve
+
 from harness.check.checker import Checker
-from harness.check.recordings import Watcher, starts_a_job
+from harness.check.recordings import OnRound, starts_a_job
 from harness.check.result import Result
 from harness.targets.builtin import BuiltinReplay
 from xce.core.core import Core, CoreFactory
@@ -39,7 +41,7 @@ def may_be_reproduced(checker: Checker, path: Path) -> bool:
 class Reproduction:
     """Holds a checker's next replay to a recording, up to the first thing that is amiss."""
 
-    def __init__(self, watch: Watcher | None) -> None:
+    def __init__(self, watch: OnRound | None) -> None:
         self.result: Result | None = None  # as `check_recording` would give it, if all was the same
         self._watch = watch
         self._tally, self._started = Tally(), False
@@ -72,7 +74,7 @@ class Reproduction:
 
         with path.open("rb") as stream:
             self._frames = RecordingReader(stream, str(path))
-            targets.replay = BuiltinReplay(targets.build._replace(sim_driver=Followed))
+            targets.replay = BuiltinReplay(evolve(targets.build, sim_driver=Followed))
             try:
                 yield
             finally:

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
 from time import process_time
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import frozen
 
 from harness.check.checker import Checker
 from harness.check.failure import Failure
@@ -16,7 +18,8 @@ from harness.targets.subject import Subject
 from xce.workload.loading import load_workload
 
 
-class Score(NamedTuple):
+@frozen
+class Score:
     fault: Fault
     seeds: int
     caught: list[Failure]  # one for each seed that found it

@@ -15,7 +15,6 @@ from harness.check.files import FileCheck
 from harness.check.known import KnownFailures, known_lines
 from harness.check.result import VERDICTS, worst
 from harness.check.side_by_side import SLOW_EXAMPLES, cpu_count
-from harness.commands.process import set_up_process
 from harness.commands.progress import ProgressLine
 from harness.corpus.folders import files_in
 from harness.options import (
@@ -32,7 +31,7 @@ from harness.options import (
 )
 from harness.report.report import Report
 from harness.report.saving import publish
-from xce.command import Exit, print_error
+from xce.command import Exit, print_error, set_up_process
 from xce.model.errors import InputError
 from xce.model.formatting import count_text, printable
 
@@ -85,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
     out = Path(args.out)
     if out.exists() and not out.is_dir():
         raise InputError("--out needs a folder, and this is a file", str(out))
-    subject = subject_from(args)._replace(record=args.record)
+    subject = evolve(subject_from(args), record=args.record)
     with set_up_process(), Checker(subject) as checker:
         if args.record:
             _make_record_folder(Path(args.record))

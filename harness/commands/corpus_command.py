@@ -10,7 +10,6 @@ from attrs import evolve
 from harness.check.checker import Checker
 from harness.check.known import KnownFailures, known_lines
 from harness.check.result import worst
-from harness.commands.process import set_up_process
 from harness.corpus.accepting import accept
 from harness.corpus.adding import add
 from harness.corpus.checking import UNINDEXED, EntryCheck
@@ -19,7 +18,7 @@ from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_f
 from harness.corpus.minimizing import minimize
 from harness.faults.catalogue import fault_named
 from harness.options import add_known_option, add_subject_options, marked_failures, subject_from
-from xce.command import Exit
+from xce.command import Exit, set_up_process
 from xce.model.errors import placed
 from xce.model.formatting import printable
 
@@ -106,7 +105,7 @@ def _add(args: argparse.Namespace) -> Exit:
     regression = args.regression or args.known or bool(fault)
     entry = Entry(name, "", args.origin or "", args.why, regression=regression, fault=fault)
     # The case of a planted fault must pass without it.
-    subject = subject_from(args)._replace(fault=fault if args.known and fault else None)
+    subject = evolve(subject_from(args), fault=fault if args.known and fault else None)
     lines = add(args.corpus, args.file, evolve(entry, known=args.known), args.anonymize, subject)
     print(*map(printable, lines), sep="\n")
     return Exit.AGREE

@@ -80,8 +80,8 @@ def run(args: argparse.Namespace) -> int:
 def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None, force: bool) -> Exit:
     from harness.check.drawing import use_cache_folder
     from harness.check.scores import middle, score_of
-    from harness.commands.process import set_up_process
     from harness.commands.progress import ProgressLine
+    from xce.command import set_up_process
 
     if out:
         out.mkdir(parents=True, exist_ok=True)
@@ -126,8 +126,8 @@ def _measure_batch(faults: list[Fault], batch: Path, seeds: int, as_json: bool) 
     from harness.check.drawing import use_cache_folder
     from harness.check.plan import SearchPlan
     from harness.check.scores import default_run
-    from harness.commands.process import set_up_process
     from harness.corpus.variations import varied_workload
+    from xce.command import set_up_process
 
     for fault in faults:
         fault.build()  # so that a stale one shows at once

@@ -12,13 +12,12 @@ from harness.check.checker import Checker
 from harness.check.failure import Standing
 from harness.check.files import FileCheck
 from harness.check.result import VERDICTS, Result
-from harness.commands.process import set_up_process
 from harness.importers.loading import KINDS_BY_SUFFIX, RECORDED_KINDS, InputKind, Source
 from harness.options import add_source_arguments, add_subject_options, source_from, subject_from
 from harness.report.html.page import Caption, RecordingPage, workload_page
 from harness.report.text import debug_command, headline, path_word
 from harness.targets.subject import Subject
-from xce.command import Exit
+from xce.command import Exit, set_up_process
 from xce.files import Content, add_force_option, check_outputs, check_writable, replacing
 from xce.model.errors import InputError
 from xce.model.formatting import printable

@@ -14,7 +14,6 @@ from harness.check.failure import Failure, Standing
 from harness.check.files import FileCheck
 from harness.check.known import KnownFailures, known_lines
 from harness.check.recordings import failing_window
-from harness.commands.process import set_up_process
 from harness.commands.progress import ProgressLine
 from harness.importers.capture_export import export_capture
 from harness.importers.from_recording import workload_from
@@ -32,6 +31,7 @@ from harness.report import saving
 from harness.report.report import Report
 from harness.report.text import debug_command, finding_lines, headline, path_word, step_line
 from harness.shrink.window import Window
+from xce.command import set_up_process
 from xce.files import Content, add_force_option, check_outputs, check_writable, replacing
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -143,7 +143,7 @@ class _Output:
 def _failures_in_full(check: FileCheck, window: Window, name: str) -> list[Failure]:
     """Of the window's rounds as a workload, which the sample of a large input may have missed."""
     subject = check.checker.subject
-    check.checker.subject = subject._replace(thorough=True)
+    check.checker.subject = evolve(subject, thorough=True)
     failures = []
     with suppress(KeyboardInterrupt):
         workload = workload_from(BytesIO(window.recording), name).workload

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from xce.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def batch_faults(path: Path) -> list[Fault]:
     """Those of a batch that is not in the catalogue. Each is named `FILE:NAME`."""
     from harness.faults.edits import read_batch
 
-    return [fault._replace(name=f"{path}:{fault.name}") for fault in read_batch(path)]
+    return [evolve(fault, name=f"{path}:{fault.name}") for fault in read_batch(path)]
 
 
 def fault_named(name: str) -> Fault:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import Flag, auto
 from inspect import isfunction, signature
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from attrs import Factory, frozen
 
 from xce.core import core as core_module
 from xce.core.core import Core, CoreFactory, make_core
@@ -21,17 +23,19 @@ _Class = TypeVar("_Class", bound=type)
 ANY_PROPERTY = "any"
 
 
-class Build(NamedTuple):
+@frozen
+class Build:
     """`Build()` is the honest scheduler."""
 
     live_core: CoreFactory = make_core
     sim_core: CoreFactory = make_core
     normal_driver: type[NormalDriver] = NormalDriver
     sim_driver: type[SimDriver] = SimDriver
-    planted: AbstractContextManager[None] = nullcontext()  # inside it, a source edit is in force
+    planted: AbstractContextManager[None] = Factory(nullcontext)  # a source edit holds inside it
 
 
-class Fault(NamedTuple):
+@frozen
+class Fault:
     name: str
     summary: str
     caught_by: str  # the property that must catch it, or `ANY_PROPERTY`

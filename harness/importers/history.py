@@ -14,7 +14,7 @@ from math import inf
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from attrs import define, evolve
+from attrs import define, evolve, frozen
 
 from harness.importers.constraints import Constraints, Family, Numbered, last_time
 from harness.importers.omissions import Omissions
@@ -99,7 +99,8 @@ class JobHistory(NamedTuple):
         return job_label(job_id(self.number, self.array_index))
 
 
-class Outage(NamedTuple):
+@frozen
+class Outage:
     """A host failed. It was back by the time that a job next started there, if one did."""
 
     start: int
@@ -135,8 +136,8 @@ class Log:
         if outages := self.outages():
             # Our schedule may still need a host that the log never uses again.
             last = last_time(self.jobs) + 1
-            events += (Timed((end or last) - zero, AddHost(host)) for _, end, host in outages)
-            events += (Timed(start - zero, RemoveHost(host.name)) for start, _, host in outages)
+            events += (Timed((each.end or last) - zero, AddHost(each.host)) for each in outages)
+            events += (Timed(each.start - zero, RemoveHost(each.host.name)) for each in outages)
         events.sort(key=attrgetter("at"))
         return Loaded(evolve(self.cluster, jobs=tuple(jobs), events=tuple(events)), self.notes())
 

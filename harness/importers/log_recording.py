@@ -137,7 +137,8 @@ class _Ledger:
         self._preempting = {queue.name for queue in log.cluster.queues if queue.preempts}
         # Each is at the time of a job's end or start, and so of a round.
         self._host_events: dict[int, list[AddHost | RemoveHost]] = {}
-        for start, end, host in log.outages():
+        for outage in log.outages():
+            start, end, host = outage.start, outage.end, outage.host
             self._host_events.setdefault(start - self._zero, []).append(RemoveHost(host.name))
             if end is not None:
                 self._host_events.setdefault(end - self._zero, []).append(AddHost(host))

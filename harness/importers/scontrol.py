@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from math import prod
 from pathlib import Path
-from typing import NamedTuple
+
+from attrs import evolve, frozen
 
 from harness.importers.sacct_rows import GRES, LICENCE, tres_amounts, whole_count
 from xce.model.errors import InputError, placed, quoted
@@ -75,7 +76,8 @@ _CONF_LINE = re.compile(
 _TAKES_NO_JOBS = re.compile("DOWN|DRAIN|FAIL|FUTURE|INVAL|MAINT|NOT_RESPONDING")
 
 
-class Node(NamedTuple):
+@frozen
+class Node:
     amounts: dict[str, int]  # slots, mem and gres/NAME
     features: frozenset[str] = frozenset()
     partitions: frozenset[str] = frozenset()
@@ -83,7 +85,8 @@ class Node(NamedTuple):
     closed: bool = False
 
 
-class Partition(NamedTuple):
+@frozen
+class Partition:
     tier: int
     nodes: frozenset[str] | None  # none for all
     closed: bool = False
@@ -150,7 +153,7 @@ class Site:
         elif kind == "DownNodes":
             if _TAKES_NO_JOBS.match(record.get("State", "DOWN").upper()):
                 for node in filter(self.nodes.__contains__, expand_hosts(name)):
-                    self.nodes[node] = self.nodes[node]._replace(closed=True)
+                    self.nodes[node] = evolve(self.nodes[node], closed=True)
         elif kind == "NodeSet":
             having = (n for n, node in self.nodes.items() if record.get("Feature") in node.features)
             self._sets[name] = frozenset(having) | (

@@ -1,7 +1,8 @@
 """The properties, in the order in which they are checked."""
 
 from enum import Enum, auto
-from typing import NamedTuple
+
+from attrs import frozen
 
 
 class Needs(Enum):
@@ -14,7 +15,8 @@ class Needs(Enum):
     OURS = auto()  # both of our drivers, since it is about the code around them
 
 
-class Property(NamedTuple):
+@frozen
+class Property:
     module: str  # in this package
     needs: Needs
     claim: str

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, TypeAlias
 
+from attrs import frozen
+
 from harness.targets.seam import INCONCLUSIVE, TargetFailure
 from xce.workload.values import Workload
 
@@ -39,7 +41,8 @@ class Finding(NamedTuple):
         return f"{self.property_name}: {self.what}"
 
 
-class Inconclusive(NamedTuple):
+@frozen
+class Inconclusive:
     reason: str
 
 

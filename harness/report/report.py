@@ -11,6 +11,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
 from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
 from harness.report.text import debug_command, finding_lines, path_word, step_line
@@ -100,11 +102,11 @@ class Report:
         """The one that reproduces it."""
         failure, subject = self.failure, self.checker.subject
         if failure.alone:
-            subject = subject._replace(properties=(failure.finding.property_name,))
+            subject = evolve(subject, properties=(failure.finding.property_name,))
         if failure.standing in (Standing.INTERMITTENT, Standing.NON_DETERMINISTIC):
-            subject = subject._replace(repeat=max(subject.repeat, _REPEATS_TO_EXPOSE))
+            subject = evolve(subject, repeat=max(subject.repeat, _REPEATS_TO_EXPOSE))
         elif failure.finding.kind == _OTHER_HASH_SEED:
-            subject = subject._replace(repeat=max(subject.repeat, HASH_SEEDS))
+            subject = evolve(subject, repeat=max(subject.repeat, HASH_SEEDS))
         path = path_word(failure.source or f"{self.stem}.toml")
         return shlex.join(["xce", "check", path, *subject.words()])
 

@@ -25,7 +25,6 @@ class Reduction:
     ) -> None:
         self.best = workload
         self.size = size_of(workload)
-        self.checks = 0
         self._still_fails = still_fails
         self._on_progress = on_progress
         self._rejected: set[Workload] = set()
@@ -48,7 +47,7 @@ class Reduction:
             simpler = described[1] < self._description()[1]
         else:
             simpler = size < self.size
-        if not (simpler and self._can_run(candidate) and self._check(candidate)):
+        if not (simpler and self._can_run(candidate) and self._still_fails(candidate)):
             self._rejected.add(candidate)
             return False
         self.best, self.size, self._described = candidate, size, described
@@ -83,10 +82,6 @@ class Reduction:
         except InputError:
             return False
         return _tick_bound(candidate) <= self._most_ticks
-
-    def _check(self, candidate: Workload) -> bool:
-        self.checks += 1
-        return self._still_fails(candidate)
 
 
 def _describe(workload: Workload) -> tuple[list[Editable], Key]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import frozen
 
 from harness.shrink.editable import GONE, HOST, Role, editable_fields, edited, renamed
 from harness.shrink.reduction import MOST_IN_DETAIL, Reduction
@@ -17,7 +19,8 @@ _LARGE = 48  # items of one kind
 _FINEST = 8  # pieces
 
 
-class Removable(NamedTuple):
+@frozen
+class Removable:
     items: Callable[[Workload], Sequence[Any]]
     without: Callable[[Workload, Collection[Any]], Workload]
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import cycle
-from typing import NamedTuple
+
+from attrs import frozen
 
 from harness.shrink import compound, details, removal, tidying
 from harness.shrink.reduction import Reduction
@@ -18,9 +19,9 @@ _PASSES = (
 )
 
 
-class Shrunk(NamedTuple):
+@frozen
+class Shrunk:
     workload: Workload
-    checks: int
     interrupted: bool  # by Ctrl-C: the workload fails, but may not be minimal
 
 
@@ -50,8 +51,8 @@ def shrink(
             if not (_changes(reduction, tidying.tidy) and _changes(reduction, removal.remove_each)):
                 break
     except KeyboardInterrupt:
-        return Shrunk(reduction.best, reduction.checks, True)
-    return Shrunk(reduction.best, reduction.checks, False)
+        return Shrunk(reduction.best, interrupted=True)
+    return Shrunk(reduction.best, interrupted=False)
 
 
 def upcoming(

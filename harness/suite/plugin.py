@@ -24,8 +24,8 @@ from harness.options import (
 from xce_entry.names import own_packages
 
 if TYPE_CHECKING:
+    from harness.suite.fixture import Fixture
     from harness.suite.gathering import Gathered
-    from harness.suite.session import Session
 
 PREFIX = "xce-"
 LONG_EXAMPLES = 50_000
@@ -54,17 +54,17 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture(scope="session")
-def xce(pytestconfig: pytest.Config) -> Iterator[Session]:
+def xce(pytestconfig: pytest.Config) -> Iterator[Fixture]:
     """Checks workloads, files and Hypothesis strategies, as the --xce-* options say."""
     with own_packages():
-        from harness.suite.session import open_session
+        from harness.suite.fixture import open_fixture
 
         held = ExitStack()
-        session = held.enter_context(open_session(pytestconfig))
-    for name, method in vars(type(session)).items():
+        fixture = held.enter_context(open_fixture(pytestconfig))
+    for name, method in vars(type(fixture)).items():
         if callable(method) and not name.startswith("_"):
-            setattr(session, name, own_packages()(getattr(session, name)))
-    yield session
+            setattr(fixture, name, own_packages()(getattr(fixture, name)))
+    yield fixture
     with own_packages():
         held.close()
 

@@ -8,8 +8,8 @@ from attrs import evolve
 from harness.corpus.checking import UNINDEXED, EntryCheck
 from harness.corpus.folders import unindexed_files
 from harness.corpus.index import Corpus, Entry, read_corpus
-from harness.suite.session import Session
-from harness.suite.session import input_errors_as_failures as input_errors_as_failures
+from harness.suite.fixture import Fixture
+from harness.suite.fixture import input_errors_as_failures as input_errors_as_failures
 from xce.command import Exit
 from xce.model.formatting import printable
 
@@ -24,7 +24,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize(("corpus", "entry"), cases or [pytest.param(corpus, None, id="none")])
 
 
-def test_entry(xce: Session, corpus: Corpus, entry: Entry | Path | None) -> None:
+def test_entry(xce: Fixture, corpus: Corpus, entry: Entry | Path | None) -> None:
     if not isinstance(entry, Entry):
         why = f"{entry}: {UNINDEXED}" if entry else f"{corpus.folder} has no entries"
         pytest.fail(printable(f"inconclusive: {why}"), pytrace=False)

@@ -4,7 +4,7 @@ import pytest
 from attrs import evolve
 
 from harness.check.plan import SearchPlan
-from harness.suite.session import Session, plan_of
+from harness.suite.fixture import Fixture, plan_of
 from xce.model.errors import InputError
 
 _PARTS_PER_WORKER = 4
@@ -26,7 +26,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize("part", plans, ids=[f"{number}of{parts}" for number in numbers])
 
 
-def test_generated_workloads(xce: Session, part: SearchPlan) -> None:
+def test_generated_workloads(xce: Fixture, part: SearchPlan) -> None:
     """Together these check what `xce check` does with the same seed."""
     part = evolve(part, examples=xce.plan.examples)  # fewer, if the target has said that it is slow
     if part.size == 0:

@@ -1,12 +1,13 @@
 """What is under test, as a value that can be sent to a worker and printed as options."""
 
-from typing import NamedTuple
+from attrs import frozen
 
 OUR_NAME = "xce"
 """Our own scheduler, to `--against` and in reports."""
 
 
-class Subject(NamedTuple):
+@frozen
+class Subject:
     fault: str | None = None
     live: str | None = None  # an outside target in place of the normal driver
     replay: str | None = None  # and in place of the sim driver

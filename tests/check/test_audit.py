@@ -28,26 +28,24 @@ def audited(tmp_path):
 
 @pytest.mark.parametrize("early", [[], [Acknowledge(ONE, 1), Acknowledge(TWO, 1)]])
 def test_an_overcommit_is_named_even_if_reconstructed(audited, early):
-    finding = audited((SUBMIT + early, [(ONE, N1), (TWO, N1)])).finding
+    finding = audited((SUBMIT + early, [(ONE, N1), (TWO, N1)]))
     assert (finding.summary, finding.round) == ("job 2 takes more than is left", 1)
     assert finding.rows == (("n1 slots", "2", "1"),)
 
 
 def test_any_order_and_any_host_pass(audited):
-    result = audited((SUBMIT, [(TWO, N2)]), ([Finish(TWO, 1)], [(ONE, N2)]))
-    assert (result.finding, result.rounds, result.dispatches) == (None, 2, 2)
+    assert not audited((SUBMIT, [(TWO, N2)]), ([Finish(TWO, 1)], [(ONE, N2)]))
+    assert audited((SUBMIT, [(TWO, N2)]), ([], [(ONE, N2)])).round == 2
 
 
 def test_a_forced_start_is_charged_but_not_checked(audited):
-    result = audited((SUBMIT, [(ONE, N1)]), ([Forced(TWO, 1)], [(TWO, N1)]))
-    assert (result.finding, result.dispatches) == (None, 1)
-    assert audited(([*SUBMIT, Forced(TWO, 1)], [(TWO, N1), (ONE, N1)])).finding
+    assert not audited((SUBMIT, [(ONE, N1)]), ([Forced(TWO, 1)], [(TWO, N1)]))
+    assert audited(([*SUBMIT, Forced(TWO, 1)], [(TWO, N1), (ONE, N1)]))
 
 
 def test_a_job_that_is_gone_is_not_dispatched(audited):
-    assert audited(([*SUBMIT, Kill(ONE)], [(ONE, N1)])).finding.what == "not pending"
+    assert audited(([*SUBMIT, Kill(ONE)], [(ONE, N1)])).what == "not pending"
 
 
-def test_an_unknown_allocation_is_counted_while_it_lasts(audited):
-    result = audited(([*SUBMIT, Forced(ONE, 1)], []), ([], []), ([Finish(ONE, 1)], []))
-    assert (result.finding, result.unknown_rounds) == (None, 2)
+def test_an_unknown_allocation_is_no_finding(audited):
+    assert not audited(([*SUBMIT, Forced(ONE, 1)], []), ([], []), ([Finish(ONE, 1)], []))

@@ -132,7 +132,7 @@ def test_saved_failures_come_first_and_a_damaged_one_is_named():
 def test_time_bounds_shrinking_and_the_search_says_why_it_stopped():
     result = search(checker_with(late), evolve(PLAN, seconds=1e-9, keep_going=True))
     (failure,) = result.failures
-    assert (failure.standing, failure.checks) == (Standing.OUT_OF_TIME, 0)
+    assert (failure.standing, failure.workload) == (Standing.OUT_OF_TIME, failure.original)
     assert result.lines() == ["Stopped early: the time was up."]
 
 
@@ -161,7 +161,7 @@ def test_workers_and_shards_find_the_failure_that_one_process_does(workers_at_on
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Checker, "check", check)
-        patch.setattr("harness.shrink.shrinker.shrink", lambda one, *_, **__: Shrunk(one, 0, False))
+        patch.setattr("harness.shrink.shrinker.shrink", lambda one, *_, **__: Shrunk(one, False))
         for changes in {}, {"workers": 3}, {"shard": (2, 3)}:
             (failure,) = search(honest(), evolve(plan, **changes)).failures
             assert (failure.origin, failure.original) == (wanted.origin, wanted.workload)

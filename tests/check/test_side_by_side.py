@@ -41,11 +41,13 @@ def test_runs_overlap(slow):
 def test_shrinking_side_by_side_ends_where_one_at_a_time_does(slow):
     jobs = "jobs = [{ id = 1 }, { id = 2 }, { id = 3 }]"
     given = workload('hosts = [{ name = "n1", slots = 2 }]\n' + jobs)
+    steps, expected = [], []
     with slow("Miscounts", 6) as checker:
-        failure = investigate(checker, given, checker.check(given), "a test")
+        failure = investigate(checker, given, checker.check(given), "a test", steps.append)
         with Checker(checker.subject, in_threads=False) as plain:
-            expected = investigate(plain, given, plain.check(given), "a test")
-    assert (failure.workload, failure.checks) == (expected.workload, expected.checks)
+            investigate(plain, given, plain.check(given), "a test", expected.append)
+    assert steps == expected
+    assert steps[-1] == failure.workload
     assert job_count(failure.workload) == 2
 
 

@@ -7,7 +7,7 @@ import pytest
 from harness.cli import main
 from harness.corpus.index import shipped_folder
 from harness.report.html.chart import Chart
-from harness.report.html.gauges import Gauges
+from harness.report.html.plots import Plots
 from harness.report.html.usage import Capacity, UsageHistory
 from harness.targets.seam import ALL_FIELDS
 from tests.repl.test_features import PREEMPTING
@@ -37,7 +37,7 @@ def bars(data, side):
 
 
 def charts(data):
-    return {f"{gauge['name']} {gauge['scope']}".strip(): gauge for gauge in data["gauges"]}
+    return {f"{plot['name']} {plot['scope']}".strip(): plot for plot in data["plots"]}
 
 
 def test_timelines_usage_and_limits():
@@ -66,7 +66,7 @@ def test_hosts_that_differ_are_charted_although_their_sum_agrees():
     for side, host in zip(sides, ("n1", "n2"), strict=True):
         side.round(0, PlainObservation(1, 0, [], 0, {host: {"slots": 1}}, {}, {}, {}), 0)
     capacity = Capacity(initial_snapshot(parse_workload(SITE, "site")))
-    drawn, _ = Gauges(capacity, sides, 0).drawn(ALL_FIELDS, "")
+    drawn, _ = Plots(capacity, sides, 0).drawn(ALL_FIELDS, "")
     differing = [(each["scope"], each["used"]) for each in drawn if each["differsAt"] == 0]
     assert differing == [("on n1", [[[0], [1]], [[0], [0]]]), ("on n2", [[[0], [0]], [[0], [1]]])]
 
@@ -112,7 +112,7 @@ def test_a_failure_is_marked_and_can_be_reproduced():
     assert "[[jobs]]" in page
     assert ("2", "n1(slots=1) shared(lic=1)", 1, 2) in bars(data, 0)
     assert [bar[2:] for bar in bars(data, 1) if bar[0] == "2"] == [(2, 2, True)]
-    assert data["gauges"][0]["differsAt"] == 1
+    assert data["plots"][0]["differsAt"] == 1
 
 
 def test_a_recording_is_drawn_as_the_run_that_made_it():

@@ -1,6 +1,7 @@
 """The shrinker against plain predicates, with no scheduler."""
 
 from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 from attrs import evolve
@@ -54,7 +55,7 @@ def test_each_feature_shrinks_through_new_and_ever_simpler_files(feature):
         return feature in features_of(case)
 
     result = shrink(start, has_it, on_progress=kept.append)
-    assert len(set(tried)) == len(tried) == result.checks
+    assert len(set(tried)) == len(tried)
     assert all(parse_workload(workload_text(case), "tried") == case for case in tried[-8:])
     keys = list(map(sort_key, kept))
     assert keys == sorted(set(keys), reverse=True)
@@ -125,11 +126,10 @@ def test_two_needles_among_thousands_take_few_checks():
     start = workload("hosts = [{ name = 'n[1-1000]', slots = 8 }]\njobs = [{ id = 1 }]")
     plain = start.jobs[0]
     jobs = (evolve(plain, spec=evolve(plain.spec, number=n, tasks=n)) for n in range(1, 4001))
-    result = shrink(
-        evolve(start, jobs=tuple(jobs)), lambda w: {1234, 3210} <= {j.spec.tasks for j in w.jobs}
-    )
+    has_both = Mock(side_effect=lambda w: {1234, 3210} <= {j.spec.tasks for j in w.jobs})
+    result = shrink(evolve(start, jobs=tuple(jobs)), has_both)
     assert size_text(result.workload) == "2 jobs, 0 hosts"
-    assert result.checks < 200
+    assert has_both.call_count < 200
 
 
 def test_nothing_after_the_failing_round_is_tried():

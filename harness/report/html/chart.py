@@ -6,8 +6,8 @@ from copy import copy
 from itertools import accumulate
 from typing import Any, assert_never
 
-from harness.report.html.gauges import Gauges, series_row
-from harness.report.html.table import TableRow, abridged
+from harness.report.html.nearby_rounds import TableRow, abridged
+from harness.report.html.plots import Plots, series_row
 from harness.report.html.track import RECORDING, AnyReason, Bar, Decided, OneJob, Track
 from harness.report.html.usage import Capacity, UsageHistory
 from harness.targets.seam import Field, LiveRound, ReplayRound, Seen
@@ -134,8 +134,8 @@ class Chart:
 
         one = history(self.tracks[0])
         other = one if self.tracks[0].bars is self.tracks[1].bars else history(self.tracks[1])
-        gauges = Gauges(self.capacity, [track.usage for track in self.tracks], self.marked)
-        drawn, others = gauges.drawn(observed, finding_text)
+        plots = Plots(self.capacity, [track.usage for track in self.tracks], self.marked)
+        drawn, others = plots.drawn(observed, finding_text)
         return {
             "first": self.rounds.start,
             "times": list(accumulate(self.times, max)),
@@ -149,9 +149,9 @@ class Chart:
             "outcomes": outcomes.rows,
             "names": list(dict.fromkeys(track.name for track in self.tracks)),
             "sides": [one] if one == other else [one, other],
-            "unavailable": list(map(series_row, gauges.unavailable)),
-            "gauges": drawn,
-            "otherGauges": others,
+            "unavailable": list(map(series_row, plots.unavailable)),
+            "plots": drawn,
+            "otherPlots": others,
         }
 
 

@@ -1,4 +1,4 @@
-// The view, and the canvases that draw it: a timeline for each side, and a chart for each gauge.
+// The view, and the canvases that draw it: a timeline for each side, and a chart for each plot.
 
 const RIGHT = 8, AXIS = 22, WAIT_LANE = 22, MOST_LANES = 8, FONT = "11px system-ui, sans-serif";
 const JOB_COLOURS = [
@@ -271,22 +271,22 @@ class Timeline extends Panel {
 }
 
 class Usage extends Panel {
-  constructor(gauge, isLast) {
-    const readout = element(byId("gauges"), "p", "", "readout");
-    super(byId("gauges"), 4, 58, isLast, `${gauge.name} ${gauge.scope}`);
-    const differs = gauge.differsAt !== null;
-    element(readout, "b", gauge.name, differs ? "differs" : "");
-    element(readout, "span", gauge.scope + (differs ? " (differs)" : ""), "muted");
+  constructor(plot, isLast) {
+    const readout = element(byId("plots"), "p", "", "readout");
+    super(byId("plots"), 4, 58, isLast, `${plot.name} ${plot.scope}`);
+    const differs = plot.differsAt !== null;
+    element(readout, "b", plot.name, differs ? "differs" : "");
+    element(readout, "span", plot.scope + (differs ? " (differs)" : ""), "muted");
     // Where the sides agree, or only one knows, a single line stands for both.
-    const knowing = [0, 1].filter((side) => gauge.alwaysKnown || data.unavailable[side][1].includes(0));
-    Object.assign(this, { gauge, differs, drawn: differs ? knowing : knowing.slice(0, 1) });
+    const knowing = [0, 1].filter((side) => plot.alwaysKnown || data.unavailable[side][1].includes(0));
+    Object.assign(this, { plot, differs, drawn: differs ? knowing : knowing.slice(0, 1) });
     this.lines = this.drawn.map((side) => {
       const changes = [0, ...this.series(side)[0], ...data.unavailable[side][0]];
       const when = [...new Set(changes)].sort((a, b) => a - b);
       return [when, when.map((step) => (this.known(side, step) ? this.level(side, step) ?? (differs ? null : 0) : null))];
     });
     const levels = this.lines.flatMap((line) => line[1]);
-    this.maximum = gauge.maximum[1].length ? most(gauge.maximum[1], 0) : null;
+    this.maximum = plot.maximum[1].length ? most(plot.maximum[1], 0) : null;
     this.peak = most(levels, 0);
     this.ceiling = Math.max(this.peak, this.maximum) || 1;
     this.floor = -most(levels.map((level) => -level), 0);
@@ -294,7 +294,7 @@ class Usage extends Panel {
   }
 
   series(side) {
-    return this.gauge.used[side] ?? this.gauge.used[0];
+    return this.plot.used[side] ?? this.plot.used[0];
   }
 
   level(side, step) {
@@ -302,7 +302,7 @@ class Usage extends Panel {
   }
 
   known(side, step) {
-    return this.gauge.alwaysKnown || !levelAt(data.unavailable[side], step);
+    return this.plot.alwaysKnown || !levelAt(data.unavailable[side], step);
   }
 
   y(level) {
@@ -352,21 +352,21 @@ class Usage extends Panel {
         const width = !sparse ? 1.2 : this.differs && !order ? 5 : 2;
         this.line(this.lines[order], colours[this.differs ? `side${side}` : "both"], width, { wash: !order });
       });
-      this.line(this.gauge.maximum, colours.ink, 1, { dash: [5, 4] });
+      this.line(this.plot.maximum, colours.ink, 1, { dash: [5, 4] });
     });
-    const overall = [`peak ${number(this.peak)}`, this.maximum !== null && `${this.gauge.bound} ${number(this.maximum)}`];
+    const overall = [`peak ${number(this.peak)}`, this.maximum !== null && `${this.plot.bound} ${number(this.maximum)}`];
     const texts = view.cursor === null ? overall : this.reading(view.cursor);
     this.values.textContent = texts.filter(Boolean).join(" · ");
   }
 
   reading(step) {
-    const maximum = levelAt(this.gauge.maximum, step);
+    const maximum = levelAt(this.plot.maximum, step);
     const used = this.drawn.map((side) => {
       const level = this.level(side, step), name = this.differs ? data.names[side] : "";
       if (!this.known(side, step)) return `${name} unavailable`;
       return level === null && this.differs ? `${name} has no such instance` : `${name} ${number(level ?? 0)}`;
     });
-    return [...used.map((text) => text.trim()), maximum !== null && `${this.gauge.bound} ${number(maximum)}`];
+    return [...used.map((text) => text.trim()), maximum !== null && `${this.plot.bound} ${number(maximum)}`];
   }
 
   describe(x) {

@@ -186,10 +186,10 @@ function offerLongestWaits() {
 }
 
 function start() {
-  const gauges = data.gauges.filter((gauge) =>
-    !gauge.alwaysKnown || gauge.differsAt !== null || waitLanes[0] > MOST_LANES || data.gauges.length === 1);
+  const plots = data.plots.filter((plot) =>
+    !plot.alwaysKnown || plot.differsAt !== null || waitLanes[0] > MOST_LANES || data.plots.length === 1);
   panels.push(...sides.map((side, index) => new Timeline(side, index)));
-  const charts = gauges.map((gauge, index) => new Usage(gauge, index === gauges.length - 1));
+  const charts = plots.map((plot, index) => new Usage(plot, index === plots.length - 1));
   panels.push(...charts);
   panels.forEach(listen);
   writeLegends(charts);

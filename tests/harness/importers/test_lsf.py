@@ -7,10 +7,9 @@ from random import Random
 import pytest
 
 from benchmarks.lsf_import import job_finish, record, synthetic_log
-from harness.check.audit import audit
 from harness.cli import main
 from harness.importers.loading import Source
-from tests.running import frames_of
+from tests.running import audited, frames_of
 from xce.model.checks import MAX_LINE
 from xce.model.decisions import Preemption
 from xce.model.errors import InputError
@@ -102,8 +101,7 @@ def test_the_real_logs_give_what_an_independent_reading_does(shared_dir, name, c
     # The events go on for five jobs after the accounting ends.
     assert (len(expected), len(found)) == (82, count)
     assert {job: found[job] for job in expected} == expected
-    audited = audit(Path("out.replay"))
-    assert (audited.finding, audited.dispatches) == (None, count)
+    assert audited() == (None, count)
     jobs = {job.spec.number: job for job in Source(folder / name).load().workload.jobs}
     assert all(jobs[job].runtime == each[4] - each[2] for job, each in expected.items())
 
@@ -114,8 +112,7 @@ def test_a_recording_on_the_peak_use_passes_the_audits():
     Path("log").write_text("".join(lines))
     for more in [], ["--rusage-per-task"]:
         assert main(["import", "log", "-o", "out.replay", *more]) == 0
-        audited = audit(Path("out.replay"))
-        assert (audited.finding, audited.dispatches) == (None, 201)
+        assert audited() == (None, 201)
     assert recorded_jobs(Path("out.replay"))[999] == [0, 5, 0, {"a": 3, "b": 2}, 0]
 
 
@@ -248,9 +245,9 @@ def test_a_bad_description_is_refused_with_its_place(site, message):
         load(one_job(), site)
 
 
-def audited(*options):
+def imported_and_audited(*options):
     assert main(["import", "log", "-o", "out.replay", *options]) == 0
-    return audit(Path("out.replay"))
+    return audited()
 
 
 def test_limits_exclusivity_and_dependencies_become_fields():
@@ -280,17 +277,17 @@ def test_limits_exclusivity_and_dependencies_become_fields():
         "left out the hold, dependency or begin time of 1 job (6)",
         "raised the run limit of 1 job to the length of its run (3)",
     } <= {*notes}
-    assert (audited().finding, audited().dispatches) == (None, 8)
+    assert imported_and_audited() == (None, 8)
 
 
 def test_a_start_beside_suspended_victims_is_no_overcommit():
     load(job_finish(1, T, T, T + 50, ["8*a"]) + job_finish(2, T, T + 5, T + 9, queue="high"))
     Path("hosts").write_text(BHOSTS)
-    assert audited("--lsf", "hosts").finding
+    assert imported_and_audited("--lsf", "hosts")[0]
     queues = ("normal", ""), ("high", "PRIORITY=9\nPREEMPTION=PREEMPTIVE\n")
     text = "".join(f"Begin Queue\nQUEUE_NAME={name}\n{keys}End Queue\n" for name, keys in queues)
     Path("hosts").write_text(BHOSTS + text)
-    assert not audited("--lsf", "hosts").finding
+    assert not imported_and_audited("--lsf", "hosts")[0]
 
 
 @pytest.mark.parametrize(
@@ -304,14 +301,14 @@ def test_a_start_beside_suspended_victims_is_no_overcommit():
 )
 def test_an_alternative_holds_the_choice_that_its_hosts_bear_out(request_, hosts, site):
     load(one_job(hosts, request_, slots=2), *filter(None, [site]))
-    assert not audited(*["--lsf", "site0"] * bool(site)).finding
+    assert not imported_and_audited(*["--lsf", "site0"] * bool(site))[0]
     ((_, allocation),) = frames_of(Path("out.replay").read_bytes())[2].decisions
     assert (allocation.shares[0].resources, allocation.shared) == ((("mem", 5),), (("k", 1),))
 
 
 def test_a_job_that_preemption_ended_is_recorded_as_a_victim():
     load(one_job(reason=1))
-    assert not audited().finding
+    assert not imported_and_audited()[0]
     assert frames_of(Path("out.replay").read_bytes())[-1].decisions == [
         (job_id(1), Preemption(None))
     ]

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.check.audit import audit
 from harness.cli import main
 from harness.importers.loading import load_any
-from tests.running import replayed
+from tests.running import audited, replayed
 from xce.model.decisions import Preemption
 from xce.model.jobs import job_id
 from xce.model.resources import Queue
@@ -28,7 +27,7 @@ def test_a_span_that_we_made_up_gives_way_to_the_log(capsys):
     Path("j.psv").write_text(f"{HEADER}1|p|{times}|COMPLETED|cpu=10,node=4|c[1-4]\n")
     assert main(["import", "j.psv", "-o", "out.replay"]) == 0
     assert "modified the span of 1 job" in capsys.readouterr().err
-    assert (audit(Path("out.replay")).finding, audit(Path("out.replay")).dispatches) == (None, 1)
+    assert audited() == (None, 1)
 
 
 def source(case):
@@ -64,9 +63,8 @@ def test_the_schedule_is_what_slurm_would_make(capsys, case, expected, note):
 )
 def test_the_recording_overfills_nothing(case):
     assert main(["import", *source(case), "-o", "out.replay"]) == 0
-    audited = audit(Path("out.replay"))
-    assert audited.dispatches
-    assert not audited.finding
+    finding, dispatches = audited()
+    assert (finding, bool(dispatches)) == (None, True)
 
 
 def test_a_throttled_array_runs_one_element_at_a_time():
@@ -88,8 +86,8 @@ def slurm(rows, site="NodeName=c[1-2] CPUTot=4"):
     Path("a.psv").write_text(HEADER.replace("\n", "|Timelimit\n") + "\n".join(rows))
     Path("site").write_text(site)
     assert main(["import", "a.psv", "--scontrol", "site", "-o", "out.replay"]) == 0
-    audited = audit(Path("out.replay"))
-    assert (audited.finding, bool(audited.dispatches)) == (None, True)
+    finding, dispatches = audited()
+    assert (finding, bool(dispatches)) == (None, True)
     assert main(["import", "a.psv", "--scontrol", "site", "-o", "out.toml"]) == 0
     assert main(["run", "out.toml", "--jobs-csv", "j.csv"]) == 0
     return schedule(), replayed(Path("out.replay").read_bytes())
@@ -213,8 +211,8 @@ PartitionName=high Nodes=fast PriorityTier=5
 def test_the_recordings_of_a_real_slurm_pass_the_audits(path):
     site = [word for each in RUN.glob("scontrol_*") for word in ("--scontrol", str(each))]
     assert main(["import", str(path), *site, "-o", "out.replay"]) == 0
-    audited = audit(Path("out.replay"))
-    assert (audited.finding, audited.dispatches > 40) == (None, True)
+    finding, dispatches = audited()
+    assert (finding, dispatches > 40) == (None, True)
 
 
 def test_an_array_that_sacct_cut_costs_only_its_row(capsys):

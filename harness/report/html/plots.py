@@ -14,15 +14,15 @@ from xce.model.hostsets import Planes, amount_on
 from xce.model.plain import by_host
 from xce.model.resources import SLOTS
 
-MAX_GAUGES = 12
-_MAX_DIFFERING = 60  # of those that differ in the marked round, which may go beyond `MAX_GAUGES`
+MAX_PLOTS = 12
+_MAX_DIFFERING = 60  # of those that differ in the marked round, which may go beyond `MAX_PLOTS`
 _PENDING = "pending jobs"
 
 _OnHosts: TypeAlias = Planes | Mapping[str, float] | None
 
 
 @define
-class Gauge:
+class Plot:
     name: str
     scope: str
     maximum: Series
@@ -38,7 +38,7 @@ class Gauge:
         return float(peak / max(filter(None, self.maximum.values()), default=1))
 
 
-class Gauges:
+class Plots:
     def __init__(
         self, capacity: Capacity, sides: Sequence[UsageHistory], marked: int | None
     ) -> None:
@@ -52,47 +52,47 @@ class Gauges:
     def drawn(self, observed: Collection[Field], named: str) -> tuple[list[dict[str, Any]], int]:
         """The charts, and how many others there are. `named` is the text of the finding."""
         pending = [side.counts.series.get("pending", {}) for side in self.sides]
-        found = [Gauge(_PENDING, "", {}, pending, self._difference(pending, always_known=True))]
+        found = [Plot(_PENDING, "", {}, pending, self._difference(pending, always_known=True))]
         kinds = {
             Field.RES_IN_USE: self._resources,
             Field.SHARED_IN_USE: self._shared,
             Field.LIMITS: self._limits,
         }
-        found += (gauge for field, kind in kinds.items() if field in observed for gauge in kind())
+        found += (plot for field, kind in kinds.items() if field in observed for plot in kind())
 
-        def is_evidence(gauge: Gauge) -> bool:
-            in_finding = gauge.is_limit and gauge.name.split()[0] in named
-            return in_finding or (self.marked is not None and gauge.differs_at == self.marked)
+        def is_evidence(plot: Plot) -> bool:
+            in_finding = plot.is_limit and plot.name.split()[0] in named
+            return in_finding or (self.marked is not None and plot.differs_at == self.marked)
 
-        def rank(gauge: Gauge) -> tuple[object, ...]:
-            fullness = gauge.fullness() if gauge.maximum else 0
-            agrees = gauge.differs_at is None
-            group = not is_evidence(gauge), agrees, gauge.is_limit
-            return *group, -fullness * agrees, gauge.name == _PENDING, gauge.name, gauge.scope
+        def rank(plot: Plot) -> tuple[object, ...]:
+            fullness = plot.fullness() if plot.maximum else 0
+            agrees = plot.differs_at is None
+            group = not is_evidence(plot), agrees, plot.is_limit
+            return *group, -fullness * agrees, plot.name == _PENDING, plot.name, plot.scope
 
         found.sort(key=rank)
-        count = max(MAX_GAUGES, min(_MAX_DIFFERING, sum(map(is_evidence, found))))
+        count = max(MAX_PLOTS, min(_MAX_DIFFERING, sum(map(is_evidence, found))))
         return list(map(_row, found[:count])), len(found[count:])
 
-    def _resources(self) -> Iterator[Gauge]:
+    def _resources(self) -> Iterator[Plot]:
         levels = [side.on_hosts.series for side in self.sides]
         for name in {*chain(*levels), *[SLOTS] * bool(self.names)}:
             raw = [side.get(name, {}) for side in levels]
             scope = "on all hosts" if len(self.names) != 1 else f"on {self.names[0]}"
-            yield self._gauge(name, scope, self.capacity.totals.series.get(name, {}), raw, _total)
+            yield self._plot(name, scope, self.capacity.totals.series.get(name, {}), raw, _total)
             for host in self._differing_hosts(raw) if len(self.names) > 1 else ():
                 at = self.capacity.index.get(host)
                 maximum = {} if at is None else self.capacity.hosts[at].get(name, {})
-                yield self._gauge(name, f"on {host}", maximum, raw, partial(self._on, host))
+                yield self._plot(name, f"on {host}", maximum, raw, partial(self._on, host))
 
-    def _shared(self) -> Iterator[Gauge]:
+    def _shared(self) -> Iterator[Plot]:
         levels = [side.shared.series for side in self.sides]
         totals = self.capacity.shared.series
         for name in {*chain(*levels), *totals}:
             raw = [side.get(name, {}) for side in levels]
-            yield self._gauge(name, "shared", totals.get(name, {}), raw, lambda amount: amount or 0)
+            yield self._plot(name, "shared", totals.get(name, {}), raw, lambda amount: amount or 0)
 
-    def _limits(self) -> Iterator[Gauge]:
+    def _limits(self) -> Iterator[Plot]:
         maxima, unused = self.capacity.limits.series, set(self.capacity.limits.series)
         for per_host in False, True:
             levels = [(s.host_limits if per_host else s.limits).series for s in self.sides]
@@ -104,25 +104,25 @@ class Gauges:
                 for resource in capped | held or {"jobs"}:
                     unused.discard((limit, resource))
                     maximum = maxima.get((limit, resource), {})
-                    gauges = self._host_limit if per_host else self._limit
-                    for gauge in gauges(instance, resource, maximum, raw):
-                        if maximum or gauge.differs_at is not None:
-                            yield gauge
+                    plots = self._host_limit if per_host else self._limit
+                    for plot in plots(instance, resource, maximum, raw):
+                        if maximum or plot.differs_at is not None:
+                            yield plot
         for key in unused:
-            yield Gauge(" ".join(key), "never in use", maxima[key], [{0: 0}, {0: 0}])
+            yield Plot(" ".join(key), "never in use", maxima[key], [{0: 0}, {0: 0}])
 
     def _limit(
         self, instance: str, resource: str, maximum: Series, raw: list[Series]
-    ) -> Iterator[Gauge]:
+    ) -> Iterator[Plot]:
         """An instance that is idle differs from one that is not there."""
         name = f"{instance} {resource}"
-        yield self._gauge(
+        yield self._plot(
             name, "cluster-wide", maximum, raw, lambda h: None if h is None else h.get(resource, 0)
         )
 
     def _host_limit(
         self, instance: str, resource: str, maximum: Series, raw: list[Series]
-    ) -> Iterator[Gauge]:
+    ) -> Iterator[Plot]:
         """On the hosts where it differs, or else on the one where it gets fullest."""
         raw = _each(raw, lambda held: held and held.get(resource))
         differing = self._differing_hosts(raw)
@@ -131,13 +131,13 @@ class Gauges:
         for host in differing or sorted(amounts, key=amounts.__getitem__, reverse=True)[:1]:
             scope = f"on {host}" if differing else f"on {host}, where it gets fullest"
             name = f"{instance}/h={host} {resource}"
-            yield self._gauge(name, scope, maximum, raw, partial(self._on, host))
+            yield self._plot(name, scope, maximum, raw, partial(self._on, host))
 
-    def _gauge(
+    def _plot(
         self, name: str, scope: str, maximum: Series, raw: list[Series], read: Callable[[Any], Any]
-    ) -> Gauge:
+    ) -> Plot:
         used = _each(raw, read)
-        return Gauge(name, scope, maximum, used, self._difference(used))
+        return Plot(name, scope, maximum, used, self._difference(used))
 
     def _differing_hosts(self, raw: list[Series]) -> list[str]:
         """One host for each way in which they differ."""
@@ -183,15 +183,15 @@ def series_row(series: Series) -> list[list[Any]]:
     return [list(series), list(series.values())]
 
 
-def _row(gauge: Gauge) -> dict[str, Any]:
-    one, other = gauge.used
+def _row(plot: Plot) -> dict[str, Any]:
+    one, other = plot.used
     return {
-        "name": printable(gauge.name),
-        "scope": printable(gauge.scope),
-        "differsAt": gauge.differs_at,
-        "alwaysKnown": gauge.name == _PENDING,
-        "bound": "limit" if gauge.is_limit else "capacity",
-        "maximum": series_row(gauge.maximum),
+        "name": printable(plot.name),
+        "scope": printable(plot.scope),
+        "differsAt": plot.differs_at,
+        "alwaysKnown": plot.name == _PENDING,
+        "bound": "limit" if plot.is_limit else "capacity",
+        "maximum": series_row(plot.maximum),
         "used": [series_row(one)] if one == other else [series_row(one), series_row(other)],
     }
 

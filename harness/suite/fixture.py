@@ -46,7 +46,7 @@ def plan_of(config: pytest.Config, is_slow: bool = False) -> SearchPlan:
 
 
 @contextmanager
-def open_session(config: pytest.Config) -> Iterator[Session]:
+def open_fixture(config: pytest.Config) -> Iterator[Fixture]:
     with input_errors_as_failures():
         plan, checker = plan_of(config), Checker(subject_from(config.option, PREFIX))
     with checker:
@@ -55,10 +55,10 @@ def open_session(config: pytest.Config) -> Iterator[Session]:
             plan = plan_of(config, is_slow=True)
         with input_errors_as_failures():
             known = KnownFailures.learn(checker, marked_for(config))
-        yield Session(checker, evolve(plan, known=known), config)
+        yield Fixture(checker, evolve(plan, known=known), config)
 
 
-class Session:
+class Fixture:
     """Each check returns if it passed, and fails the test if not, or if it could not tell."""
 
     def __init__(self, checker: Checker, plan: SearchPlan, config: pytest.Config) -> None:
