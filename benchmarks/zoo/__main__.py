@@ -18,6 +18,7 @@ from typing import Any
 from unittest.mock import patch
 
 from attrs import frozen
+from harness.commands.process import set_up_process
 
 from benchmarks.zoo import forgetful, illegal, stuck
 from benchmarks.zoo.correct import CORRECT
@@ -26,7 +27,6 @@ from harness.check import search
 from harness.check.checker import Checker
 from harness.check.drawing import use_cache_folder
 from harness.check.failure import Failure, Standing
-from harness.commands.process import set_up_process
 from harness.options import add_search_options, plan_from
 from harness.targets.subject import Subject
 
