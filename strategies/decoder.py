@@ -1,6 +1,6 @@
 """A workload from a block of bytes. Every block gives a valid one.
 
-Nothing here imports Hypothesis: `parts` has it draw the bytes.
+Nothing here imports Hypothesis: `public` has it draw the bytes.
 """
 
 from collections.abc import Callable, Iterable, Sequence

@@ -18,7 +18,7 @@ from xce.model.fields import amended
 from xce.model.jobs import JOB_FIELDS, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Limit, Queue, Value
 from xce.model.resreq import Primary, SpanKind
-from xce.workload.validation import without_unknown_names
+from xce.workload.pruning import without_unknown_names
 from xce.workload.values import PROMPT, Job, Probes, Timed, Workload
 
 if TYPE_CHECKING:

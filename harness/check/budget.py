@@ -11,7 +11,7 @@ from harness.properties.registry import SEARCH_SHARES
 from harness.targets.seam import LiveRound
 from harness.targets.subject import Subject
 from xce.model.fields import amended
-from xce.workload.validation import without_unknown_names
+from xce.workload.pruning import without_unknown_names
 from xce.workload.values import Workload
 
 # The properties of our sim driver, which replay their rounds several times.

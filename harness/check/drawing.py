@@ -21,7 +21,7 @@ from harness.check.playing import job_count
 from harness.check.side_by_side import is_small
 from strategies.decoder import decode_workload
 from strategies.features import Features, resources_of
-from strategies.parts import BLOCKS
+from strategies.public import BLOCKS
 from xce.model.errors import InputError
 from xce.model.events import AddHost
 from xce.workload.validation import validate

@@ -21,7 +21,8 @@ from harness.properties.verdicts import Finding
 from strategies.features import features_of
 from xce.model.errors import InputError
 from xce.model.formatting import count_text
-from xce.workload.validation import validate, without_unknown_names
+from xce.workload.pruning import without_unknown_names
+from xce.workload.validation import validate
 from xce.workload.values import Workload
 
 Marked: TypeAlias = Mapping[str, tuple[bytes, str]]

@@ -18,7 +18,7 @@ from harness.report.text import finding_lines
 from strategies.variations import within
 from xce.model.errors import InputError
 from xce.model.formatting import printable
-from xce.workload.validation import without_unknown_names
+from xce.workload.pruning import without_unknown_names
 from xce.workload.values import Workload
 
 UNINDEXED = "it is not in the index, so it was not checked; `xce corpus add` it, or move it away"

@@ -33,8 +33,9 @@ from xce.model.checks import MAX_INTEGER, MAX_LINE
 from xce.model.errors import InputError
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Per, Request, choices_of
+from xce.workload.pruning import without_unknown_names
 from xce.workload.textfiles import collector_paused, open_text
-from xce.workload.validation import validate, without_unknown_names
+from xce.workload.validation import validate
 from xce.workload.values import Workload
 
 _Use = tuple[int | None, int | None, Amounts]

@@ -23,7 +23,7 @@ from xce.model.jobs import JobId, JobSpec, JobState, index_of, job_id, number_of
 from xce.model.recordings import RecordedRound, Snapshot
 from xce.model.resources import DEFAULT_QUEUE, Queue
 from xce.model.resreq import check_tasks
-from xce.workload.validation import without_unknown_names
+from xce.workload.pruning import without_unknown_names
 from xce.workload.values import Action, Force, Placement, Timed, Workload
 
 _UNKNOWN_ALLOCATION = "{} ran on an unknown allocation, and will be scheduled like any other"

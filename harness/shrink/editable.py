@@ -12,7 +12,7 @@ from attrs import evolve
 
 from xce.model import events, resreq
 from xce.model.decisions import quickly
-from xce.model.fields import Field, Kind, amended, fields_of, given, unchecked
+from xce.model.fields import FieldSpec, Kind, amended, fields_of, given, unchecked
 from xce.model.jobs import JOB_FIELDS, JobId, index_of, job_id, number_of
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.model.resreq import Compound, Expr, Member, Per, Primary, Request, Rusage, Span
@@ -120,7 +120,7 @@ class _Walk:
                     done[field.name] = self.by_kind(field, value)
         return unchecked(cls)(**done) if self._rebuilds else old
 
-    def by_kind(self, field: Field, value: Any) -> Any:
+    def by_kind(self, field: FieldSpec, value: Any) -> Any:
         match field.kind:
             case Kind.NAME:
                 return self.name(field.name, value)

@@ -11,7 +11,7 @@ from harness.shrink.reduction import MOST_IN_DETAIL, Reduction
 from xce.model.fields import amended
 from xce.model.jobs import JobId, job_id, number_of
 from xce.model.resources import SLOTS
-from xce.workload.validation import waiting_for_known, without_second_hosts
+from xce.workload.pruning import waiting_for_known, without_second_hosts
 from xce.workload.values import Job, Workload
 
 _RECENT_JOBS = 16, 128, 1024, 8192

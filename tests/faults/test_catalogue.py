@@ -16,9 +16,9 @@ from xce.core.placement import Placer
 from xce.model.errors import InputError
 from xce.model.events import Reconfigure
 from xce.model.recordings import Snapshot
+from xce.workload.pruning import without_unknown_names
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
-from xce.workload.validation import without_unknown_names
 
 FAULTS = all_faults()
 WITH_A_PROPERTY = [fault for fault in FAULTS if fault.properties]

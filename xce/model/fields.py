@@ -42,7 +42,7 @@ class About(NamedTuple):
     feature: str = ""  # what a scheduler needs for any value but the default
 
 
-class Field(NamedTuple):
+class FieldSpec(NamedTuple):
     name: str
     default: Any  # `attrs.NOTHING` if it must be given
     check: Check[Any]
@@ -69,10 +69,10 @@ def _notes(field: Any) -> Any:
 
 
 @cache
-def fields_of(cls: Any) -> tuple[Field, ...]:
+def fields_of(cls: Any) -> tuple[FieldSpec, ...]:
     """The fields that have an `About`, in the order of their declaration."""
     return tuple(
-        Field(each.name, each.default, check, kind, key or each.name, feature)
+        FieldSpec(each.name, each.default, check, kind, key or each.name, feature)
         for each in attrs.fields(cls)
         for check, *about in [_notes(each)]
         for kind, key, feature in about

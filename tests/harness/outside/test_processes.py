@@ -16,7 +16,7 @@ import pytest
 from harness.cli import main
 from harness.targets.outside import process, program
 from harness.targets.outside.drivers import OutsideLive, OutsideReplay
-from harness.targets.outside.stderr import Stderr
+from harness.targets.outside.process import Stderr
 from harness.targets.seam import TargetFailure, Timeout
 from tests.running import workload
 from xce.model.errors import InputError
