@@ -18,7 +18,6 @@ from typing import Any
 from unittest.mock import patch
 
 from attrs import frozen
-from harness.commands.process import set_up_process
 
 from benchmarks.zoo import forgetful, illegal, stuck
 from benchmarks.zoo.correct import CORRECT
@@ -29,6 +28,7 @@ from harness.check.drawing import use_cache_folder
 from harness.check.failure import Failure, Standing
 from harness.options import add_search_options, plan_from
 from harness.targets.subject import Subject
+from xce.command import set_up_process
 
 FAULTS = tuple(
     target

@@ -7,7 +7,7 @@ from harness.corpus.pseudonyms import Named, Pseudonyms
 from xce.core.selection import HNAME
 from xce.model import events, resreq
 from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Outcome, Preemption, Reason
-from xce.model.fields import Field, Kind, amended
+from xce.model.fields import FieldSpec, Kind, amended
 from xce.model.jobs import JOB_FIELDS, JobSpec
 from xce.model.recordings import RecordedRound, Snapshot
 from xce.model.resources import Amounts, Host, Limit, Queue, Value
@@ -125,7 +125,7 @@ class Renaming:
         new = {field.name: self._private(field, getattr(old, field.name)) for field in _PRIVATE}
         return amended(old, **new)
 
-    def _private(self, field: Field, value: Any) -> Any:
+    def _private(self, field: FieldSpec, value: Any) -> Any:
         if field.kind is Kind.REQUEST:
             return self._request(value)
         return self._name(Named[field.name.upper()], value)
