@@ -1,6 +1,7 @@
 """The `xce` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -21,7 +22,14 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return run_command("xce", lambda: _run(sys.argv[1:] if argv is None else argv))
+    """Without `argv` it has the process to itself."""
+    if argv is not None:
+        return run_command("xce", lambda: _run(argv))
+    # Imports make no garbage, and none matters at exit. Looking for it slows a short run.
+    gc.set_threshold(50_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    return status
 
 
 def _run(words: Sequence[str]) -> int:

@@ -4,18 +4,13 @@
 way in imports ours until `names` has made sure which is which.
 """
 
-import gc
 from contextlib import nullcontext
 
 from xce_entry.names import is_shadowed, own_packages
 
 
 def main() -> int:
-    # Imports make no garbage, and none matters at exit. Looking for it slows a short run.
-    gc.set_threshold(50_000)
     with own_packages() if is_shadowed() else nullcontext():
         from harness.cli import main as command
 
-        status = command()
-    gc.freeze()
-    return status
+        return command()

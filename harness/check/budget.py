@@ -18,6 +18,10 @@ from xce.workload.values import Workload
 WHOLE_STEPS = 50_000
 SAMPLE_STEPS = 4000
 
+# Those of them that write out each decision's hosts, whose step is one host in one decision.
+NAMING_HOSTS = "sim-command", "read-back"
+SAMPLE_NAMING_STEPS = 100_000
+
 # The reference model, whose step is a look at one job or one host.
 WHOLE_MODEL_STEPS = 1_000_000
 SAMPLE_MODEL_STEPS = 100_000
@@ -56,6 +60,10 @@ def state_steps(hosts: int, jobs: int) -> int:
 
 def round_steps(played: LiveRound) -> int:
     return _ROUND_STEPS + len(played.events) + len(played.seen.decisions or ())
+
+
+def naming_steps(played: LiveRound, hosts: int) -> int:
+    return hosts * (1 + len(played.seen.decisions or ()))
 
 
 def least_rounds(workload: Workload) -> int:

@@ -76,6 +76,7 @@ class StreamedCheck:
         self.workload, self.thorough = workload, thorough
         self.result = Result()
         self._scanned = 0  # no snapshot that is still wanted lies before this byte
+        self._naming_steps = budget.SAMPLE_NAMING_STEPS  # that are left
         self._wrong_snapshots: list[WrongSnapshot] = []
         self.of_sim = [name for name in names if PROPERTIES[name].needs in _IN_WINDOWS]
         self._controller: Follower | None = None
@@ -311,8 +312,25 @@ class StreamedCheck:
                 # The whole replay agreed, so a difference is in how the sim takes up a snapshot.
                 blamed = "snapshot" if "snapshot" in self.names else self.of_sim[0]
                 self.result.take(blamed, equivalence.check, trial)
-            self.result.judge(trial, self.of_sim)
-            self.seen_by.update(dict.fromkeys(self.of_sim, count))
+            self._judge_by(trial, [name for name in self.of_sim if name not in budget.NAMING_HOSTS])
+            self._judge_naming(window, trial)
+
+    def _judge_naming(self, window: Excerpt, trial: Trial) -> None:
+        """On a large cluster they see fewer of a window's rounds, but always the very first one."""
+        names = [name for name in self.of_sim if name in budget.NAMING_HOSTS]
+        hosts, left = len(window.start.hosts), self._naming_steps
+        steps = list(accumulate(budget.naming_steps(one, hosts) for one in trial.live.done))
+        share = inf if self.thorough else min(left, budget.SAMPLE_NAMING_STEPS / _SHARES)
+        count = max(sum(spent <= share for spent in steps), int(left == budget.SAMPLE_NAMING_STEPS))
+        if names and count:
+            self._naming_steps -= steps[count - 1]
+            if count < len(steps):
+                trial = self._trial(window, count, self._recording(window, count))
+            self._judge_by(trial, names)
+
+    def _judge_by(self, trial: Trial, names: Sequence[str]) -> None:
+        self.result.judge(trial, names)
+        self.seen_by.update(dict.fromkeys(names, len(trial.live.done)))
 
     def _trial(self, window: Excerpt, count: int, recording: bytes) -> Trial:
         live: Rounds[LiveRound] = Rounds()

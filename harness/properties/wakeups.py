@@ -61,7 +61,8 @@ def wakeups(ledger: Ledger, features: Features, new_job: Callable[[], JobSpec]) 
         for end in (*ends(holder, attempt), *[Requeue(holder, attempt)] * has(Feature.REQUEUE)):
             yield Wakeup([one], end, needs_full=True)
     if has(Feature.ADD_HOST):
-        name = next(f"n{number}" for number in count(1) if f"n{number}" not in cluster.names)
+        taken = set(cluster.names)
+        name = next(f"n{number}" for number in count(1) if f"n{number}" not in taken)
         yield Wakeup([one], AddHost(Host(name, ((SLOTS, 1),))), needs_full=True)
     if has(Feature.UPDATE_HOST) and kinds[-1][0] + 1 < LARGE:
         yield Wakeup([one], UpdateHost(hosts[0], ((SLOTS, kinds[-1][0] + 1),)), needs_full=True)
