@@ -5,8 +5,10 @@
 
 import argparse
 import gzip
+import shutil
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 from benchmarks.processes import SCHEDULER, XCE, Cost, cost_of, logs_folder, median_cost
@@ -17,6 +19,7 @@ SLICES = (
     ("RICC-10k", "1024x8", 10_000, 30, 6),
     ("Curie-5k", "5040x16", 5_000, 65, 12),
 )
+RELEASE = "7689f1b"  # the first, whose default run sets the budget of ours
 RICC_JOBS = 447_794
 SCALES = {"hosts": 10_000, "pending jobs": 10_000, "limits": 100, "array elements": 10_000}
 CLASS_SCALES = {"classes": 2_000, "varied classes": 2_000, "selects": 1_000}
@@ -114,6 +117,19 @@ def recordings(scratch: Path, repeats: int) -> None:
         )
 
 
+def default_run(scratch: Path, repeats: int) -> None:
+    archive = scratch / "release.tar"
+    cost_of("git", "-C", Path(__file__).parents[1], "archive", "-o", archive, RELEASE)
+    shutil.unpack_archive(archive, scratch / RELEASE)
+    print(f"| Seed | `xce check` at {RELEASE} | now | ratio (target: 1) |")
+    for seed in range(1, repeats + 1):
+        arguments = "--seed", seed, "--workers", 1
+        with chdir(scratch / RELEASE):  # where `python -m` finds the release's packages first
+            then = _check(scratch, *arguments).cpu_s
+        now = _check(scratch, *arguments).cpu_s
+        print(f"| {seed} | {then:.1f} s | {now:.1f} s | {now / then:.2f} |")
+
+
 def workers(scratch: Path, repeats: int) -> None:
     examples = 4_000
     one, two = (
@@ -177,7 +193,7 @@ def _without_memory(log: Path, scratch: Path) -> Path:
 
 SECTIONS = {
     f.__name__: f
-    for f in (peer, whole_log, scaling, classes, policy, recordings, workers, commands)
+    for f in (peer, whole_log, scaling, classes, policy, recordings, default_run, workers, commands)
 }
 
 if __name__ == "__main__":

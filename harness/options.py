@@ -104,7 +104,7 @@ def add_subject_options(add: Callable[..., object], prefix: str = "") -> None:
         metavar="TIME",
         help="call it a hang when one round takes this long",
     )
-    add(f"--{prefix}thorough", action="store_true", help="sample nothing, however large the input")
+    add(f"--{prefix}thorough", action="store_true", help="sample no workloads and no rounds")
 
 
 def subject_from(options: argparse.Namespace, prefix: str = "") -> Subject:

@@ -26,9 +26,11 @@ SAMPLE_NAMING_STEPS = 100_000
 WHOLE_MODEL_STEPS = 1_000_000
 SAMPLE_MODEL_STEPS = 100_000
 
-WHOLLY_CHECKED = 40
+WHOLLY_CHECKED = 30
 """A search's first workloads get every property, since most bugs show in them."""
 
+# Large workloads are few, so the costly properties see this many times their share of them.
+_LARGE_SIZE, _TIMES_IF_LARGE = 64, 5
 _GOLDEN_RATIO = 40_503  # of 2 ** 16: its multiples spread evenly, in step with no period
 _ROUND_STEPS = 10
 _SETUP_STEPS = 200  # for the replays and the debugger session of one window
@@ -36,7 +38,7 @@ _HOSTS_PER_STEP = 8
 _STEPS_OF_JOB_THAT_RUNS = 4  # its submission, dispatch, acknowledgement and end
 
 
-def left_out(subject: Subject, number: int | None) -> list[str]:
+def left_out(subject: Subject, number: int | None, size: int = 0) -> list[str]:
     """The properties that a search spares its generated workload of this number.
 
     A smaller share lies within a larger one, so that properties still share their replays.
@@ -45,6 +47,7 @@ def left_out(subject: Subject, number: int | None) -> list[str]:
     if is_outside or subject.properties or subject.thorough or (number or 0) < WHOLLY_CHECKED:
         return []
     place = (number or 0) * _GOLDEN_RATIO % 2**16 / 2**16
+    place /= _TIMES_IF_LARGE if size >= _LARGE_SIZE else 1
     return [name for name, share in SEARCH_SHARES.items() if place >= share]
 
 

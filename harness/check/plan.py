@@ -73,7 +73,7 @@ class SearchPlan:
         self, checker: Checker, drawn: Drawn, hurry: float, *, may_wait: bool = True
     ) -> Result:
         """By the properties whose turn it is. The others count as having seen none of it."""
-        spared = left_out(checker.subject, drawn.number)
+        spared = left_out(checker.subject, drawn.number, size_at(drawn.number or 0))
         names = [name for name in checker.properties if name not in spared] if spared else ()
         result = self.known.check(checker, drawn.workload, names, may_wait=may_wait, hurry=hurry)
         result.sampled |= dict.fromkeys(spared, 0)

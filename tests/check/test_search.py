@@ -83,6 +83,7 @@ def test_costly_properties_see_their_share_of_a_search_whatever_its_period():
             SEARCH_SHARES, abs=0.02
         )
     assert not any(left_out(Subject(), number) for number in (None, *range(WHOLLY_CHECKED)))
+    assert sum("trace" in left_out(Subject(), n, 64) for n in range(100, 200)) in range(48, 53)
     asked = {"live": "a"}, {"against": "a"}, {"properties": ("trace",)}, {"thorough": True}
     assert not any(left_out(Subject(**how), number) for how in asked for number in range(100))
 
