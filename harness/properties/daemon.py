@@ -110,6 +110,8 @@ class _Delivery:
         cuts = sorted(chance.randint(0, len(events)) for _ in range(chance.choice((0, 1, 1, 3))))
         *parts, last = (events[low:high] for low, high in pairwise([0, *cuts, len(events)]))
         together = chance.random() < 0.4  # so messages that are not held share the round
+        if self.seed % 4 == 1:  # a controller that holds every event
+            parts, last, together = [*parts, last], [], False
         for part in parts if not together else ():
             self.how.append(f"held {len(part)}")
             self.client.end.send(encode_events(self._followed(part), held=True))

@@ -60,7 +60,8 @@ def test_its_property_catches_it_and_the_case_is_minimal(fault):
 
 
 def test_every_property_has_a_fault_and_some_faults_are_deep():
-    assert {fault.caught_by for fault in WITH_A_PROPERTY} == set(PROPERTIES)
+    alone = set(PROPERTIES) - {"against"}  # which needs a second scheduler
+    assert {fault.caught_by for fault in WITH_A_PROPERTY} == alone
     assert len({fault.name for fault in FAULTS}) == len(FAULTS) >= 30
     assert sum(fault.deep for fault in FAULTS) >= 5
 
