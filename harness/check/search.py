@@ -74,7 +74,8 @@ class SearchResult(Result):
         elif not coverage.workloads and not self.failures:
             reasons.append("no workload was checked")
         elif not coverage.started and not self.failures:
-            reasons.append("no job ever started, so there was nothing to compare")
+            if sum(coverage.inconclusive.values()) < coverage.workloads:  # or each has said why
+                reasons.append("no job ever started, so there was nothing to compare")
         elif coverage.hidden_jobs > (1 - _LEAST_CHECKED) * coverage.jobs:
             reasons.append(
                 f"known failures left too little checked: {coverage.repeating:,} of"

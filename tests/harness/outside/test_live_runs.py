@@ -253,11 +253,14 @@ def test_a_run_that_the_target_disowns_is_tried_again_and_is_no_finding(doubts, 
     assert result.why_inconclusive == [why] * reasons
 
 
-def test_a_disowned_run_is_not_said_to_have_started_no_job():
+def test_a_disowned_run_is_not_said_to_have_started_no_job(capsys):
     Path("doubts").write_text("3")
     with Checker(subject("Unsure")) as checker:
         result = FileCheck(checker).workload(workload(QUEUED), "queued")
     assert result.why_inconclusive == ["the target: the daemon could not be stepped"]
+    Path("doubts").write_text("99")
+    assert search("Unsure", "--examples=2") == 3
+    assert "started" not in capsys.readouterr().out
 
 
 def test_only_a_pending_job_gets_a_reservation():
