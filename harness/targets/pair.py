@@ -1,6 +1,6 @@
 """A subject turned into targets, in the process that will use them."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from copy import copy
 from importlib import import_module
 from typing import Any
@@ -32,7 +32,7 @@ class Targets:
         if subject.fault and subject.live and subject.replay:
             raise InputError("it is planted in our own drivers, and neither would run", "--fault")
         self.build = build or build_of(subject.fault)
-        if subject.against == OUR_NAME and self.build.planted is not Build().planted:
+        if subject.against == OUR_NAME and not isinstance(self.build.planted, nullcontext):
             raise InputError("a source edit would be in both schedulers", "--against")
         self.live: LiveTarget = BuiltinLive(self.build)
         self.replay: ReplayTarget | None = BuiltinReplay(self.build)  # none: it has no such mode
