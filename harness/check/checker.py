@@ -34,9 +34,6 @@ from xce.model.errors import InputError
 from xce.model.fields import amended
 from xce.workload.values import Workload
 
-__all__ = ["Checker", "Result", "properties_for"]
-
-
 _TRIES = 3
 _HANG_SECONDS = 2
 _HANG_SECONDS_PER_ITEM = 0.0005  # one round may submit, or snapshot, everything

@@ -5,9 +5,10 @@ from time import perf_counter
 
 from attrs import evolve
 
-from harness.check.checker import Checker, Result
+from harness.check.checker import Checker
 from harness.check.failure import Failure, Standing
 from harness.check.identity import Signature, signature_of
+from harness.check.result import Result
 from harness.check.side_by_side import Check
 from harness.properties.verdicts import Finding
 from harness.targets.pair import RESTART

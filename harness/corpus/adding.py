@@ -19,7 +19,7 @@ from harness.corpus.checking import excuse_regression
 from harness.corpus.editing import is_free, locked, save
 from harness.corpus.folders import label_in
 from harness.corpus.index import INDEX, Corpus, Entry, Expect, check_entry_name
-from harness.importers.loading import RECORDED_KINDS, InputKind, Source, input_kind, load_any
+from harness.importers.loading import RECORDED_KINDS, InputKind, Source, input_kind
 from harness.report.text import headline
 from harness.targets.subject import Subject
 from xce.command import Exit
@@ -132,7 +132,7 @@ def _write_renamed(source: Path, draft: Corpus, entry: Entry) -> tuple[Entry, st
         if entry.is_recording:
             pseudonyms = anonymous.write_recording(source, stream).pseudonyms
         else:
-            pseudonyms = anonymous.write_workload(load_any(source).workload, stream).pseudonyms
+            pseudonyms = anonymous.write_workload(Source(source).load().workload, stream).pseudonyms
     name = pseudonyms.scrub(entry.name)
     with placed("--name"):
         check_entry_name(name)

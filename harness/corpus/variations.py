@@ -53,7 +53,7 @@ def _entries(folder: Path | None) -> tuple[Path, list[Entry], list[Entry]]:
 def _original(path: Path, window: int | None) -> Original:
     # Most failures are found sooner than the importers load.
     from harness.importers.from_recording import window_of
-    from harness.importers.loading import load_any
+    from harness.importers.loading import Source
 
-    loaded = load_any(path) if window is None else window_of(path, window, _WINDOW_FRAMES)
+    loaded = Source(path).load() if window is None else window_of(path, window, _WINDOW_FRAMES)
     return Original(loaded.workload)

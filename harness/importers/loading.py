@@ -179,9 +179,3 @@ class Source:
             workload, more = workload_from(stream, str(self.path))
         # A capture's own notes say where it breaks off. A byte of our copy would not.
         return Loaded(workload, more if recording == self.path else (*notes, *without_cuts(more)))
-
-
-def load_any(
-    path: Path, hosts: str | None = None, scontrol: Sequence[Path] = (), columns: str | None = None
-) -> Loaded:
-    return Source(path, hosts, scontrol, columns).load()

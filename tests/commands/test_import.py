@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.cli import main
-from harness.importers.loading import load_any
+from harness.importers.loading import Source
 from tests.running import replayed
 from xce.model.decisions import Allocation
 
@@ -27,7 +27,9 @@ def test_a_log_becomes_the_workload_that_run_would_read(capsys):
     out, err = capsys.readouterr()
     assert out == "wrote out.toml: 148 jobs on 6 hosts\n"
     assert "skipped 148 job steps\n" in err
-    assert load_any(Path("out.toml")).workload == load_any(source, scontrol=[nodes]).workload
+    assert (
+        Source(Path("out.toml")).load().workload == Source(source, scontrol=[nodes]).load().workload
+    )
 
 
 def test_an_swf_recording_starts_jobs_when_the_log_did(capsys):
@@ -68,7 +70,7 @@ def test_a_capture_holds_what_the_recording_does():
         assert main(["import", source, "-o", output]) == 0
     assert Path("direct.jsonl").read_bytes() == Path("exported.jsonl").read_bytes()
     assert Path("direct.replay").read_bytes() == Path("again.replay").read_bytes()
-    assert [job.runtime for job in load_any(Path("again.toml")).workload.jobs] == [10, 0]
+    assert [job.runtime for job in Source(Path("again.toml")).load().workload.jobs] == [10, 0]
 
 
 @pytest.mark.parametrize(

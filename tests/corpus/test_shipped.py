@@ -55,7 +55,7 @@ def test_variations_are_valid_repeatable_and_raise_no_alarm():
 def test_a_long_recording_is_read_a_stretch_at_a_time(monkeypatch):
     monkeypatch.setattr(variations, "_READ_WHOLE_BYTES", 0)
     monkeypatch.setattr(variations, "_WINDOW_FRAMES", 5)
-    monkeypatch.setattr("harness.importers.loading.load_any", None)
+    monkeypatch.setattr("harness.importers.loading.Source", None)
     monkeypatch.setattr(variations, "_original", cache(variations._original.__wrapped__))
     for index in range(30):
         validate(varied(index % 3, index)[1])

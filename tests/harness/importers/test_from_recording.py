@@ -4,7 +4,7 @@ import pytest
 from attrs import evolve
 
 from harness.importers.from_recording import workload_from
-from harness.importers.loading import load_any
+from harness.importers.loading import Source
 from strategies.decoder import seeded_workload
 from strategies.features import ALL_FEATURES, Feature
 from tests.running import frames_of, live, recording_of, said, workload
@@ -135,7 +135,7 @@ def test_every_cut_of_a_file_gives_a_workload_that_says_so(tmp_path):
     counts = set()
     for size in range(recording.index(b"ROUN"), len(recording), 61):
         path.write_bytes(recording[:size])
-        loaded = load_any(path)
+        loaded = Source(path).load()
         assert "cut short" in loaded.notes[0]
         counts.add((len(loaded.workload.jobs), len(loaded.workload.limits)))
     assert counts == {(0, 0), (1, 0), (2, 0), (3, 0), (3, 1)}

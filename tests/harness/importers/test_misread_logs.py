@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.cli import main
-from harness.importers.loading import load_any
+from harness.importers.loading import Source
 from tests.running import audited, replayed
 from xce.model.decisions import Preemption
 from xce.model.jobs import job_id
@@ -197,7 +197,7 @@ NodeSet=fast Feature=ssd
 PartitionName=low Nodes=ALL
 PartitionName=high Nodes=fast PriorityTier=5
 """)
-    workload, notes = load_any(Path("a.psv"), scontrol=[Path("site")])
+    workload, notes = Source(Path("a.psv"), scontrol=[Path("site")]).load()
     assert [(host.name, dict(host.attributes), host.closed) for host in workload.hosts][1:] == [
         ("c2", {"has_ssd": True, "in_high": True, "mem": 900, "slots": 6}, True),
         ("c3", {"mem": 900, "slots": 4}, False),
@@ -237,7 +237,7 @@ def test_many_unreadable_rows_are_inconclusive(words, bad, status):
 def test_jobs_of_no_length_count_in_the_peak_use():
     rows = [f"{n}|p|1|5|{end}|COMPLETED|cpu=2|c1\n" for n, end in enumerate([5, 5, 9])]
     Path("a.psv").write_text(HEADER + "".join(rows) + "4|p|1|1|5|COMPLETED|cpu=1|c1")
-    assert load_any(Path("a.psv")).workload.hosts[0].attributes == (("slots", 6),)
+    assert Source(Path("a.psv")).load().workload.hosts[0].attributes == (("slots", 6),)
 
 
 def test_scontrol_keys_that_change_a_schedule_are_kept_or_named():
@@ -250,7 +250,7 @@ PartitionName=low PriorityTier=1 State=INACTIVE MaxNodes=2 PreemptMode=REQUEUE
 ReservationName=r Nodes=c1 State=INACTIVE
 PriorityType            = priority/multifactor
 """)
-    workload, notes = load_any(Path("a.psv"), scontrol=[Path("site")])
+    workload, notes = Source(Path("a.psv"), scontrol=[Path("site")]).load()
     assert [host.closed for host in workload.hosts] == [False, True, False]
     assert dict(workload.hosts[0].attributes)["mem"] == 8000
     assert workload.hosts[2].attributes == (("slots", 2),)

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from attrs import evolve
 
-from harness.importers.loading import load_any
+from harness.importers.loading import Source
 from harness.importers.log_recording import record_log
 from harness.importers.sacct import parse_sacct, read_sacct
 from harness.importers.scontrol import Site
@@ -37,7 +37,7 @@ NODES = "NodeName=n[1-2] CPUTot=4 RealMemory=8000 Gres=gpu:a:1(S:0),gpu:b:1 Avai
 
 
 def real(name):
-    return load_any(RUN / name, scontrol=SCONTROL)
+    return Source(RUN / name, scontrol=SCONTROL).load()
 
 
 def log(text, shown=NODES, **options):
@@ -202,7 +202,7 @@ SAVED = {
 def test_how_it_was_saved_does_not_matter(tmp_path, how):
     clean = RUN / "sacct_rich_X_dups.psv"
     (tmp_path / "log.txt").write_bytes(SAVED[how](clean.read_text().splitlines()).encode())
-    assert load_any(tmp_path / "log.txt").workload == load_any(clean).workload
+    assert Source(tmp_path / "log.txt").load().workload == Source(clean).load().workload
 
 
 def test_fixed_width_saved_on_windows_with_tabs(tmp_path):
@@ -210,19 +210,19 @@ def test_fixed_width_saved_on_windows_with_tabs(tmp_path):
     tabbed = re.sub(r"(?m)^(.{1,6}?) +(?<=^.{8})", "\\1\t", text).replace(" \n", "\r\n")
     assert "\t" in tabbed
     (tmp_path / "log.txt").write_bytes(tabbed.encode("utf-8-sig"))
-    assert load_any(tmp_path / "log.txt") == load_any(RUN / "sacct_rich_fixed.txt")
+    assert Source(tmp_path / "log.txt").load() == Source(RUN / "sacct_rich_fixed.txt").load()
 
 
 def test_other_sites_files(shared_dir):
-    workload, notes = load_any(shared_dir / "logs/ubhpc-dump2101.sacct")
+    workload, notes = Source(shared_dir / "logs/ubhpc-dump2101.sacct").load()
     assert len(workload.jobs) == 12
     assert asked(workload.jobs[0]) == (12, "rusage[mem=33600] span[hosts=1]")
     assert "skipped 1 line whose cells do not match the 107 columns (line 16)" in notes
 
     headerless = shared_dir / "logs/xdmod-arrays.sacct"
     with pytest.raises(InputError, match="--columns"):
-        load_any(headerless)
-    workload, _ = load_any(headerless, columns=XDMOD_COLUMNS)
+        Source(headerless).load()
+    workload, _ = Source(headerless, columns=XDMOD_COLUMNS).load()
     [job] = workload.jobs
     assert job.spec.array == (1, 2, 3, 5, 9, 10, 11, 13, 16, 17, 18, 19, 20, 91, 100, 101, 102)
     assert asked(job) == (256, "rusage[mem=24000] span[ptile=8]")

@@ -6,7 +6,7 @@ import pytest
 from attrs import evolve
 
 from harness.commands.run_command import schedule_of
-from harness.importers.loading import load_any
+from harness.importers.loading import Source
 from xce.model.errors import InputError
 from xce.model.jobs import JobSpec
 from xce.model.resources import Queue
@@ -31,7 +31,7 @@ LOG = """\
 def load(tmp_path):
     def load(data, name="log.swf", hosts=None):
         (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        return load_any(tmp_path / name, hosts)
+        return Source(tmp_path / name, hosts).load()
 
     return load
 
@@ -106,7 +106,7 @@ def test_a_bad_log_is_refused_with_its_place(load, data, message):
     ],
 )
 def test_real_logs_load_whole_and_their_first_jobs_run(shared_dir, name, hosts, jobs):
-    workload, _ = load_any(shared_dir / "logs" / f"{name}.swf.gz", hosts)
+    workload, _ = Source(shared_dir / "logs" / f"{name}.swf.gz", hosts).load()
     assert len(workload.jobs) == jobs
     schedule = schedule_of(evolve(workload, jobs=workload.jobs[:2000]), None, keep_jobs=False)
     assert schedule.summary()[0].endswith(": 2,000 finished")
