@@ -40,7 +40,7 @@ class Fault:
     summary: str
     caught_by: str  # the property that must catch it, or `ANY_PROPERTY`
     build: Callable[[], Build]
-    deep: bool = False  # it needs three features to meet, or a backlog of 20 jobs
+    deep: bool = False  # it needs three features to meet, or a backlog of 64 jobs
 
     @property
     def properties(self) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from xce.model.recordings import Snapshot
 
 FAULTS = Faults()
 
-BACKLOG = 20
+BACKLOG = 64
 
 
 @FAULTS.add(

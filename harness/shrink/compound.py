@@ -17,7 +17,7 @@ from harness.shrink.editable import (
     renamed,
 )
 from harness.shrink.order import ARRAY_ENTRIES
-from harness.shrink.reduction import Reduction
+from harness.shrink.reduction import LARGE, Reduction
 from harness.shrink.removal import job_ids, without_events, without_hosts, without_jobs
 from harness.shrink.substitutes import plainer_features
 from harness.shrink.tidying import numbered_by
@@ -30,11 +30,14 @@ from xce.workload.values import Action, Job, Timed, Workload
 
 # Some of them grow with the square of the workload, which is rarely large when they begin.
 _MOST_OF_A_KIND = 150
+_MOST_WHILE_LARGE = 16
 
 
 def combine(reduction: Reduction) -> None:
     """Run each compound pass for as long as it works."""
     for kind in (
+        _shorten_together,
+        _level_hosts,
         _fold_events,
         plainer_features,
         _regroup_arrays,
@@ -48,8 +51,38 @@ def combine(reduction: Reduction) -> None:
         _least_demand_and_no_capacity,
         _lower_pairs,
     ):
-        while any(map(reduction.improves, islice(kind(reduction.best), _MOST_OF_A_KIND))):
+        is_costly = max(reduction.size) > LARGE and kind is not _shorten_together
+        most = _MOST_WHILE_LARGE if is_costly else _MOST_OF_A_KIND
+        while any(map(reduction.improves, islice(kind(reduction.best), most))):
             pass
+
+
+def _shorten_together(workload: Workload) -> Iterator[Workload]:
+    """Many hosts or jobs go, and as many of the tasks and slots that kept step with them."""
+    hosts, jobs = [host.name for host in workload.hosts], job_ids(workload)
+    if max(len(hosts), len(jobs)) <= LARGE:
+        return
+    for step in steps_below(max(len(hosts), len(jobs))):
+        shorter = [without_hosts(workload, hosts[-step:])] if len(hosts) > max(step, LARGE) else []
+        if len(jobs) > max(step, LARGE):
+            middle = jobs[(len(jobs) - step) // 2 :][
+                :step
+            ]  # the jobs unlike a crowd are at its ends
+            shorter += [without_jobs(each, middle) for each in (*shorter, workload)]
+        for each in shorter:
+            fields = enumerate(editable_fields(each))
+            large = ((at, s.value) for at, s in fields if s.role in NUMBERS and s.value > LARGE)
+            yield edited(each, {at: value - step for at, value in large if value > step})
+
+
+def _level_hosts(workload: Workload) -> Iterator[Workload]:
+    """Many hosts get one slot each, and jobs ask for the same share of the whole."""
+    slots = sum(int(dict(host.attributes).get(SLOTS, 0)) for host in workload.hosts)
+    if LARGE < (count := len(workload.hosts)) < slots:
+        fields = [(at, s) for at, s in enumerate(editable_fields(workload)) if s.topic == SLOTS]
+        level = {at: 1 for at, s in fields if s.role is Role.CAPACITY}
+        tasks = {at: -(-s.value * count // slots) for at, s in fields if s.role is Role.DEMAND}
+        yield edited(workload, level | tasks)
 
 
 def _fold_events(workload: Workload) -> Iterator[Workload]:

@@ -1,12 +1,12 @@
 """Passes that keep every job and host, and make them plainer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from math import gcd
 
 from harness.shrink.editable import NUMBERS, TIME, Editable, Role, edited
 from harness.shrink.order import distance
-from harness.shrink.reduction import Reduction
+from harness.shrink.reduction import Crowds, Reduction
 from xce.workload.values import Workload
 
 
@@ -31,7 +31,13 @@ def _make_plain(reduction: Reduction, group_of: Callable[[int, Editable], object
     def apply(some: list[list[int]]) -> Workload:
         return edited(base, {at: fields[at].plainest for group in some for at in group})
 
-    reduction.bisect(list(groups.values()), apply)
+    reduction.bisect(
+        list(groups.values()), apply, [_like(fields[at]) for at, *_ in groups.values()]
+    )
+
+
+def _like(field: Editable) -> Hashable:
+    return field.role, field.topic.rstrip("0123456789")
 
 
 def numbers_of(reduction: Reduction, topic: str) -> dict[int, Editable]:
@@ -96,17 +102,21 @@ def _divided_down(unit: int, value: int) -> int:
 def lower_numbers(reduction: Reduction) -> None:
     """Afterwards no number, alone or with its equals, works one step nearer to its plainest."""
     for together in (True, False):
-        at = 0
-        while at < len(reduction.fields):
-            field = reduction.fields[at]
-            if field.role in NUMBERS and field.value != field.plainest:
+        crowds = Crowds([_like(field) for field in reduction.fields])
+        for at in filter(crowds.is_worth_trying, range(len(reduction.fields))):
+            before, fields = reduction.best, reduction.fields
+            if (
+                at < len(fields)
+                and (field := fields[at]).role in NUMBERS
+                and field.value != field.plainest
+            ):
                 alike = numbers_of(reduction, field.topic).items()
                 equals = [other for other, s in alike if s.value == field.value]
                 if not together:
                     _lower(reduction, [at])
                 elif len(equals) > 1 and at == equals[0]:
                     _lower(reduction, equals)
-            at += 1
+                crowds.note(at, reduction.best is not before)
 
 
 def _lower(reduction: Reduction, positions: list[int]) -> None:

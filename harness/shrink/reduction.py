@@ -1,6 +1,7 @@
 """The best workload so far, and the one gate that every candidate passes to replace it."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 from harness.shrink.editable import Editable, Edits, editable_fields, edited
@@ -13,7 +14,29 @@ _T = TypeVar("_T")
 
 MOST_IN_DETAIL = 20_000  # jobs: the details of each take kilobytes, so more are only cut down
 
+LARGE = 48  # items of one kind
+
 _FEW_TICKS = 200
+_TRIES_OF_A_CROWD = 4
+
+
+class Crowds:
+    """Which of some items are still worth trying, given what each is like.
+
+    A failure that needs 1,025 hosts needs each of them. So where many are alike, and a few in a
+    row cannot be changed, the others are passed over.
+    """
+
+    def __init__(self, likes: Sequence[Hashable]) -> None:
+        self._likes = likes
+        self._tries = {like: 0 for like, count in Counter(likes).items() if count > LARGE}
+
+    def is_worth_trying(self, position: int) -> bool:
+        return self._tries.get(self._likes[position], 0) < _TRIES_OF_A_CROWD
+
+    def note(self, position: int, worked: bool) -> None:
+        if (like := self._likes[position]) in self._tries:
+            self._tries[like] = 0 if worked else self._tries[like] + 1
 
 
 class Reduction:
@@ -61,15 +84,22 @@ class Reduction:
     def edit(self, edits: Edits) -> bool:
         return bool(edits) and self.improves(edited(self.best, edits))
 
-    def bisect(self, items: Sequence[_T], apply: Callable[[list[_T]], Workload]) -> None:
+    def bisect(
+        self, items: Sequence[_T], apply: Callable[[list[_T]], Workload], likes: Sequence[Hashable]
+    ) -> None:
         """Apply as many of the items as can be, in about 2 log n checks for each that cannot."""
         applied: list[_T] = []
-        waiting = [items]
+        crowds, waiting = Crowds(likes), [list(range(len(items)))]
         while waiting:
-            some = waiting.pop()
-            if some and self.offer(apply([*applied, *some])):
-                applied += some
-            elif len(some) > 1:
+            if not (some := list(filter(crowds.is_worth_trying, waiting.pop()))):
+                continue
+            chosen = [items[at] for at in some]
+            if self.offer(apply(applied + chosen)):
+                applied += chosen
+                crowds.note(some[0], worked=True)
+            elif len(some) == 1:
+                crowds.note(some[0], worked=False)
+            else:
                 waiting += some[: len(some) // 2], some[len(some) // 2 :]
 
     def _description(self) -> tuple[list[Editable], Key]:

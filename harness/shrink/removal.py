@@ -1,13 +1,13 @@
 """Passes that remove whole jobs, events, hosts and limits."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from attrs import frozen
 
 from harness.shrink.editable import GONE, HOST, Role, editable_fields, edited, renamed
-from harness.shrink.reduction import MOST_IN_DETAIL, Reduction
+from harness.shrink.reduction import LARGE, MOST_IN_DETAIL, Crowds, Reduction
 from xce.model.fields import amended
 from xce.model.jobs import JobId, job_id, number_of
 from xce.model.resources import SLOTS
@@ -15,7 +15,6 @@ from xce.workload.pruning import waiting_for_known, without_second_hosts
 from xce.workload.values import Job, Workload
 
 _RECENT_JOBS = 16, 128, 1024, 8192
-_LARGE = 48  # items of one kind
 _FINEST = 8  # pieces
 
 
@@ -23,6 +22,7 @@ _FINEST = 8  # pieces
 class Removable:
     items: Callable[[Workload], Sequence[Any]]
     without: Callable[[Workload, Collection[Any]], Workload]
+    likes: Callable[[Workload], Sequence[Hashable]]  # what each item is like, roughly
 
 
 def job_ids(workload: Workload) -> list[JobId]:
@@ -75,10 +75,27 @@ def without_orphans(workload: Workload) -> Workload:
     return amended(workload, events=tuple(kept))
 
 
-JOBS = Removable(job_ids, without_jobs)
-EVENTS = Removable(lambda workload: range(len(workload.events)), without_events)
-HOSTS = Removable(lambda workload: [host.name for host in workload.hosts], without_hosts)
-LIMITS = Removable(lambda workload: [limit.name for limit in workload.limits], without_limits)
+def _job_likes(workload: Workload) -> list[Hashable]:
+    jobs = sorted(workload.jobs, key=lambda job: job.spec.submit)
+    return [(job.spec.tasks, job.runtime) for job in jobs for _ in job.spec.array or (0,)]
+
+
+JOBS = Removable(job_ids, without_jobs, _job_likes)
+EVENTS = Removable(
+    lambda workload: range(len(workload.events)),
+    without_events,
+    lambda workload: [type(event.action) for event in workload.events],
+)
+HOSTS = Removable(
+    lambda workload: [host.name for host in workload.hosts],
+    without_hosts,
+    lambda workload: [host.attributes for host in workload.hosts],
+)
+LIMITS = Removable(
+    lambda workload: [limit.name for limit in workload.limits],
+    without_limits,
+    lambda workload: [limit.max for limit in workload.limits],
+)
 KINDS = JOBS, EVENTS, HOSTS, LIMITS
 
 
@@ -111,15 +128,16 @@ def remove_runs(reduction: Reduction) -> None:
     reduction.offer(amended(reduction.best, events=()))
     for kind in KINDS:
         base = reduction.best
-        reduction.bisect(kind.items(base), partial(kind.without, base))
+        reduction.bisect(kind.items(base), partial(kind.without, base), kind.likes(base))
         reduction.offer(without_orphans(reduction.best))
 
 
 def remove_each(reduction: Reduction) -> None:
     """Afterwards, unless it changed something, no one job, event, host or limit can be removed."""
     for kind in KINDS:
-        for item in reversed(kind.items(reduction.best)):
-            reduction.offer(kind.without(reduction.best, [item]))
+        items, crowds = kind.items(reduction.best), Crowds(kind.likes(reduction.best))
+        for at in filter(crowds.is_worth_trying, reversed(range(len(items)))):
+            crowds.note(at, reduction.offer(kind.without(reduction.best, [items[at]])))
 
 
 def _gone(names: Collection[str]) -> dict[str, str]:
@@ -132,7 +150,7 @@ def cut_down(reduction: Reduction) -> None:
     It removes large pieces of every kind in turn: with fewer hosts, fewer jobs fill the cluster.
     """
     pieces = 2
-    while pieces <= _FINEST and max(reduction.size) > _LARGE:
+    while pieces <= _FINEST and max(reduction.size) > LARGE:
         if any(map(reduction.improves, _cuts(reduction.best, pieces))):
             pieces = 2
         else:

@@ -18,7 +18,10 @@ def tidy(reduction: Reduction) -> None:
     reduction.offer(_renumbered(reduction.best))
     base, fields = reduction.best, reduction.fields
     names = misnamed(base, fields)
-    reduction.bisect(list(names), lambda some: _renamed(base, {key: names[key] for key in some}))
+    topics = [topic for topic, _ in names]
+    reduction.bisect(
+        list(names), lambda some: _renamed(base, {key: names[key] for key in some}), topics
+    )
 
 
 def _in_number_order(workload: Workload) -> Workload:

@@ -1,6 +1,8 @@
 """Events, aimed at the jobs and hosts that there are, and timed for when those are busy."""
 
 from collections.abc import Callable, Sequence
+from operator import not_
+from typing import Any
 
 from attrs import evolve
 
@@ -22,7 +24,7 @@ from xce.model.events import (
     UpdateHost,
 )
 from xce.model.jobs import JobId, JobSpec, job_id
-from xce.model.resources import MEM, SLOTS, Amounts, Host, Limit
+from xce.model.resources import MEM, SLOTS, Amounts, Attributes, Host, Limit, Value
 from xce.workload.values import Action, Force, Job, Placement, Timed
 
 _MOST_AT_ONCE = 300  # events of one kind
@@ -37,6 +39,9 @@ class EventDrawer:
         self.source = context.source
         self.specs = [job.spec for job in jobs] or [JobSpec(1, context.epoch)]
         self.late = [job for job in jobs[-12:] if job.quirks.ack_delay]
+        self.ruled = [
+            s for s in self.specs[-12:] if s.throttle or s.after or s.exclusive or s.run_limit
+        ]
         self.arrays = [spec for spec in self.specs if spec.array]
         self.endless = [job.spec for job in jobs if job.runtime is None]
         self.limits = limits
@@ -69,17 +74,20 @@ class EventDrawer:
         ]
         context, source = self.context, self.source
         most = 3 if context.is_quiet else 9
+        usual = source.some(kinds, 3) if source.chance(0.3) else kinds  # so that a few kinds meet
         for position in source.each(source.between(1, most) if kinds else 0):
-            self.same_aim, self.same_time = (source.chance(0.35) and position > 0 for _ in range(2))
-            source.pick(kinds)()
+            self.same_aim = position > 0 and source.chance(0.35)
+            self.same_time = position > 0 and source.chance(0.6 if self.same_aim else 0.25)
+            source.pick(usual)()
         of_jobs = [kind for kind in kinds if kind in (self.kill, self.requeue, self.finish)]
         for position in source.each(len(self.late) if kinds else 0):
             if source.chance(0.5):
                 self.before_ack(
                     self.late[position], source.pick(source.pick((of_jobs, kinds)) or kinds)
                 )
-        if kinds and (many := context.scale.hosts or context.scale.jobs) and source.chance(0.4):
-            self.at_once(source.pick(kinds), min(many, _MOST_AT_ONCE))
+        many = min(context.scale.hosts or context.scale.jobs, _MOST_AT_ONCE)
+        if kinds and source.chance(0.4 if many else 0.15):
+            self.at_once(source.pick(kinds), many or source.between(2, 4))
         self.same_aim = self.same_time = False
         self.unblock()
         self.disperse()
@@ -95,7 +103,7 @@ class EventDrawer:
     def at_once(self, kind: Callable[[], None], count: int) -> None:
         """Many events of one kind, each with its own aim, at about one time."""
         time = self.busy_time()
-        for _ in range(count if kind != self.reconfigure else 2):
+        for _ in self.source.each(count if kind != self.reconfigure else 2):
             self.same_aim, self.same_time, self.last_time = False, True, time
             kind()
 
@@ -153,11 +161,12 @@ class EventDrawer:
         """A job, a whole array, an element, or now and then an element that does not exist."""
         source = self.source
         if not self.same_aim:
-            wants_array = self.arrays and source.chance(0.25)
-            self.last_spec = source.pick(self.arrays) if wants_array else self.job()
+            special = source.pick(((), (), self.arrays, self.ruled))
+            self.last_spec = source.pick(special) if special else self.job()
         spec = self.last_spec
-        if spec.array and source.chance(0.4):
-            return spec, job_id(spec.number, source.pick_far(spec.array))
+        if spec.array and source.chance(0.55):
+            indexes = source.pick((spec.array, spec.array[:1]))  # the first is the first to run
+            return spec, job_id(spec.number, source.pick_far(indexes))
         return spec, job_id(spec.number, 4 if self.context.uses(Feature.ARRAYS, 0.02) else None)
 
     # Jobs
@@ -279,7 +288,20 @@ class EventDrawer:
             if "gpu" in attributes and self.context.uses(Feature.SELECT, 0.1):
                 attributes["gpu"] = True  # what was consumable becomes a fact
             changed = tuple(sorted(source.some(list(attributes.items()), source.between(1, 4))))
-            self.send(self.busy_time(), UpdateHost(self.host(), changed))
+            name = self.host()
+            if source.chance(0.4):
+                changed = self.reversed_facts(name) or changed
+            self.send(self.busy_time(), UpdateHost(name, changed))
+
+    def reversed_facts(self, name: str) -> Attributes:
+        """Another value for each fact that the host began with, so that a `select` may turn."""
+        began = next((host.attributes for host in self.context.hosts if host.name == name), ())
+        others: dict[type, Callable[[Any], Value]] = {
+            bool: not_,
+            float: lambda old: 1 - old,
+            str: "{}2".format,
+        }
+        return tuple((key, others[type(old)](old)) for key, old in began if type(old) in others)
 
     def close_host(self) -> None:
         if self.hosts:

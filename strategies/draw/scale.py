@@ -38,6 +38,8 @@ def draw_scale(source: ByteSource, size: int) -> Scale:
     count = size + 3 + source.below(min(size, 72))
     is_long = source.chance(0.2)
     is_wide, is_crowded = (source.chance(0.2 if is_long else 0.7) for _ in range(2))
+    if size > _MOST_RULES:  # a search can afford few of these, so each must count
+        is_long, is_wide = False, True
     has_rules, has_terms = (source.chance(0.25) and not is_long for _ in range(2))
     if not (is_long or is_wide or has_rules or has_terms):
         is_crowded = True
@@ -57,7 +59,7 @@ def draw_scale(source: ByteSource, size: int) -> Scale:
 
 def draw_tuning(source: ByteSource, features: Features, scale: Scale) -> Tuning:
     """Thresholds so low that a few jobs pass them."""
-    if not source.chance(0.4) or Feature.TUNING not in features:
+    if not source.chance(0.6 if scale.size else 0.4) or Feature.TUNING not in features:
         return DEFAULT_TUNING
     share = source.pick((0.2, 0.5, 0.9))
     small = {

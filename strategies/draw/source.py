@@ -40,8 +40,11 @@ class ByteSource:
         return options[self.below(len(options))]
 
     def pick_far(self, options: Sequence[T]) -> T:
-        """Of many options, often one of the last, which is where a bound would be passed."""
-        return self.pick(options[-3:] if len(options) > 12 and self.chance(0.4) else options)
+        """Of many options, often one of the last, or one on either side of a power of two."""
+        if len(options) > 12 and self.chance(0.55):
+            edge = 1 << (len(options) - 1).bit_length() - self.pick((1, 1, 2))
+            options = self.pick((options[-3:], options[-3:], options[edge - 1 : edge + 1]))
+        return self.pick(options)
 
     def some(self, options: Sequence[T], count: int) -> list[T]:
         """This many of the options, or all if there are fewer, in a drawn order."""
