@@ -159,6 +159,8 @@ def cut_down(reduction: Reduction) -> None:
 
 def _cuts(workload: Workload, pieces: int) -> Iterator[Workload]:
     if pieces == 2:
+        yield amended(workload, limits=(), events=())
+        yield amended(workload, limits=())
         yield without_orphans(workload)
         for share in (64, 8):
             yield from _scaled_down(workload, share)

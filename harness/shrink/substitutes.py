@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.shrink.editable import QUEUE, renamed
 from harness.shrink.removal import job_ids, without_jobs
-from xce.model.events import RemoveHost, Requeue, SetHostClosed
+from xce.model.events import AddHost, RemoveHost, Requeue, SetHostClosed
 from xce.model.fields import amended
 from xce.model.resources import DEFAULT_QUEUE, SLOTS, Queue
 from xce.workload.values import Job, Workload
@@ -19,6 +19,9 @@ def plainer_features(workload: Workload) -> Iterator[Workload]:
             before, after = workload.events[:at], workload.events[at + 1 :]
             for action in SetHostClosed(event.action.name, True), *map(Requeue, job_ids(workload)):
                 yield amended(workload, events=(*before, amended(event, action=action), *after))
+        elif isinstance(event.action, AddHost):  # it need not have been there before
+            others = (host for host in workload.hosts if host.name != event.action.host.name)
+            yield amended(workload, hosts=tuple(others))
     yield from _with_victims_in_default_queue(workload)
 
 

@@ -19,8 +19,8 @@ MOST_TASKS = 10  # in a cluster of the usual size
 def draw_jobs(context: Context) -> tuple[Job, ...]:
     source, scale = context.source, context.scale
     kinds = [draw_kind(context) for _ in source.each(source.pick((2, 3, 3, 4)), least=1)]
-    if context.uses(Feature.COMPOUND, 0.15) and (rival := self_defeating_kind(context)):
-        kinds[0] = rival
+    if context.uses(Feature.COMPOUND, 0.25):
+        kinds[0] = with_rivals(context, kinds[0])
     if context.preempts:
         kinds = preemptible(context, kinds)
     count = source.between(1, 3) if context.is_quiet else source.between(6, 12)
@@ -133,13 +133,14 @@ def urgent(context: Context, spec: JobSpec) -> JobSpec:
     return spec
 
 
-def self_defeating_kind(context: Context) -> JobSpec | None:
-    """A compound that cannot start on an idle cluster, but can once other jobs are in its way."""
-    tasks = context.slots[0] + 1
+def with_rivals(context: Context, kind: JobSpec) -> JobSpec:
+    """Its members are in each other's way, so whether it fits turns on what else runs where."""
+    beyond_one_host = context.slots[0] + 1
+    tasks = context.source.pick((beyond_one_host, beyond_one_host, max(kind.tasks, 2)))
     if not {Feature.PARALLEL, Feature.SELECT} <= context.features or tasks >= context.most_tasks:
-        return None
+        return kind
     members = rival_members(context, [tasks - 1, 1])
-    return JobSpec(0, 0, tasks, Compound(members), context.users[0]) if members else None
+    return evolve(kind, tasks=tasks, min_tasks=None, request=Compound(members)) if members else kind
 
 
 def near_copy(context: Context, spec: JobSpec) -> JobSpec:

@@ -36,10 +36,10 @@ def draw_scale(source: ByteSource, size: int) -> Scale:
     if not size:
         return Scale()
     count = size + 3 + source.below(min(size, 72))
-    is_long = source.chance(0.2)
+    is_largest = size > _MOST_RULES  # a search can afford few of these, so each must count
+    is_long = source.chance(0.2) and not is_largest
     is_wide, is_crowded = (source.chance(0.2 if is_long else 0.7) for _ in range(2))
-    if size > _MOST_RULES:  # a search can afford few of these, so each must count
-        is_long, is_wide = False, True
+    is_wide |= is_largest
     has_rules, has_terms = (source.chance(0.25) and not is_long for _ in range(2))
     if not (is_long or is_wide or has_rules or has_terms):
         is_crowded = True

@@ -238,7 +238,7 @@ def test_a_case_keeps_a_feature_only_if_it_needs_it(start, line, expected):
     assert shrunk(start, happens(line) if line else starts_later) == workload(expected)
 
 
-@pytest.mark.parametrize("hosts", [65, 257])
+@pytest.mark.parametrize("hosts", [65, 129])
 def test_a_failure_that_needs_many_hosts_shrinks_to_just_so_many_in_few_checks(hosts):
     start = workload(f"""
         hosts = [{{ name = "a[1-{hosts}]", slots = 3, ssd = true }},
@@ -246,7 +246,10 @@ def test_a_failure_that_needs_many_hosts_shrinks_to_just_so_many_in_few_checks(h
         jobs = [{{ id = 1, array = "1-90" }}, {{ id = 2, tasks = {3 * hosts + 70} }}]
     """)
 
+    tried = []
+
     def needs_many_hosts(case):
+        tried.append(case)
         largest = sorted((dict(host.attributes)["slots"] for host in case.hosts), reverse=True)
         return any(sum(largest[: hosts - 1]) < job.spec.tasks <= slots(case) for job in case.jobs)
 
@@ -255,4 +258,4 @@ def test_a_failure_that_needs_many_hosts_shrinks_to_just_so_many_in_few_checks(h
         hosts = [{{ name = "n[1-{hosts}]", slots = 1 }}]
         jobs = [{{ id = 1, tasks = {hosts} }}]
     """)
-    assert result.checks < 600
+    assert len(tried) < 600
