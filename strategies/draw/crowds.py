@@ -6,6 +6,7 @@ from typing import Any
 from attrs import evolve
 
 from strategies.draw.cluster import Context
+from strategies.draw.scale import COSTLY
 from strategies.features import Feature
 from xce.model.fields import amended
 from xce.model.jobs import JobSpec
@@ -13,13 +14,11 @@ from xce.model.resources import MEM
 from xce.model.resreq import NO_REQUEST, Primary, Rusage
 from xce.workload.values import Job, Quirks
 
-_LONGEST_BACKLOG = 140  # of jobs that start one by one, which costs its square
-
 
 def draw_crowd(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[Job]:
     """Jobs that come at once: one array, one class, or a class each."""
     source, step = context.source, context.step
-    if source.chance(0.6):
+    if source.chance(0.6) or len(numbers) > COSTLY:
         kind = _modest(context, kind)
     kind = evolve(kind, submit=context.time(source.pick((0, 0, 0, 1))))
     runtimes = source.pick(((2,), (1,), (3,), (1, 2), (2, 3, 2, 1)))
@@ -43,7 +42,7 @@ def draw_procession(context: Context, kind: JobSpec, numbers: Sequence[int]) -> 
     """Jobs that take at least a round for each number, with few pending at a time."""
     source, step, count = context.source, context.step, len(numbers)
     kind = evolve(_modest(context, kind), number=numbers[0], submit=context.time(0))
-    lead = 1 if count > _LONGEST_BACKLOG else source.pick((1, 1, count))  # of submissions
+    lead = 1 if count > COSTLY else source.pick((1, 1, count))  # of submissions
 
     def one_by_one(chained: bool) -> Iterator[Job]:
         own = _differences(context, kind)
@@ -75,7 +74,9 @@ def _modest(context: Context, kind: JobSpec) -> JobSpec:
 def _differences(context: Context, kind: JobSpec) -> Callable[[int], dict[str, Any]]:
     """What the job at each position has of its own."""
     source, queues = context.source, context.queue_names
-    period = source.pick((1 << 30, 1 << 30, 1 << 30, 2, 7))
+    # Each pending class has a reason in each round, which speaks of every host.
+    most = COSTLY**3 // (context.scale.hosts + 1) ** 2 + 7
+    period = source.pick((most, most, most, 2, 7))
     ways: dict[str, Callable[[int], Any]] = {
         "user": lambda at: f"{kind.user}{at % period}",
         "project": lambda at: f"{kind.project}{at % period}",

@@ -9,6 +9,7 @@ from attrs import evolve
 from strategies.draw.cluster import Context, amounts, draw_attributes, draw_host, lookalike
 from strategies.draw.limits import draw_limits, tightened
 from strategies.draw.requests import draw_request, draw_tasks
+from strategies.draw.scale import COSTLY
 from strategies.features import Feature
 from xce.model.events import (
     AddHost,
@@ -73,7 +74,7 @@ class EventDrawer:
             for _ in range(weight)
         ]
         context, source = self.context, self.source
-        most = 3 if context.is_quiet else 9
+        most = 3 if context.is_quiet or context.scale.size > COSTLY else 9
         usual = source.some(kinds, 3) if source.chance(0.3) else kinds  # so that a few kinds meet
         for position in source.each(source.between(1, most) if kinds else 0):
             self.same_aim = position > 0 and source.chance(0.35)

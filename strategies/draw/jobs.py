@@ -8,6 +8,7 @@ from attrs import evolve
 from strategies.draw.cluster import Context
 from strategies.draw.crowds import draw_crowd, draw_procession
 from strategies.draw.requests import draw_long_request, draw_request, draw_tasks, rival_members
+from strategies.draw.scale import COSTLY
 from strategies.features import Feature
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
 from xce.model.resreq import NO_REQUEST, Compound, Primary, SpanKind, choices_of, counted_tasks
@@ -24,6 +25,8 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     if context.preempts:
         kinds = preemptible(context, kinds)
     count = source.between(1, 3) if context.is_quiet else source.between(6, 12)
+    if scale.size > COSTLY:
+        count //= 2
     numbers = draw_numbers(context, count + scale.jobs + scale.rounds)
     jobs: list[Job] = []
     if scale.size and source.chance(0.5):  # the few come after the many, in the policy's order

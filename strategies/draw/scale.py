@@ -6,7 +6,7 @@ from strategies.draw.source import ByteSource
 from strategies.features import Feature, Features
 from xce.model.tuning import DEFAULT_TUNING, Tuning
 
-_COMPOUNDING = 140  # past this, a dimension that multiplies the cost of the others stays behind
+COSTLY = 140  # past this many of one thing, whatever multiplies their cost is kept down
 _MOST_RULES = 300
 
 
@@ -44,8 +44,8 @@ def draw_scale(source: ByteSource, size: int) -> Scale:
     if not (is_long or is_wide or has_rules or has_terms):
         is_crowded = True
     fewer = min(count, _MOST_RULES)
-    if count > _COMPOUNDING and (is_long or is_wide or is_crowded):
-        fewer = _COMPOUNDING // 2
+    if count > COSTLY and (is_long or is_wide or is_crowded):
+        fewer = COSTLY // 2
     is_deep = not is_wide and source.chance(0.7 if is_crowded else 0.3)
     return Scale(
         hosts=(fewer if is_long else count) * is_wide,
