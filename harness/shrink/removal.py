@@ -84,7 +84,7 @@ JOBS = Removable(job_ids, without_jobs, _job_likes)
 EVENTS = Removable(
     lambda workload: range(len(workload.events)),
     without_events,
-    lambda workload: [type(event.action) for event in workload.events],
+    lambda workload: [type(event.action).__name__ for event in workload.events],
 )
 HOSTS = Removable(
     lambda workload: [host.name for host in workload.hosts],
