@@ -29,6 +29,7 @@ class Scheduler(Placing):
     features: tuple[str, ...] = FEATURES
     observations: tuple[str, ...] = ("res_in_use", "shared_in_use")
     requests = "parsed"
+    max_size = 64  # it tries every job on every host
 
     def __init__(self) -> None:
         super().__init__()
