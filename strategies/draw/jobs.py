@@ -7,6 +7,7 @@ from attrs import evolve
 
 from strategies.draw.cluster import Context
 from strategies.draw.crowds import draw_crowd, draw_procession
+from strategies.draw.expressions import draw_select, only_host
 from strategies.draw.requests import draw_long_request, draw_request, draw_tasks, rival_members
 from strategies.draw.scale import COSTLY
 from strategies.features import Feature
@@ -102,13 +103,14 @@ def draw_numbers(context: Context, count: int) -> list[int]:
 
 def draw_kind(context: Context) -> JobSpec:
     source = context.source
+    user = source.pick(context.users)  # first, so that deleting a host leaves it as it is
     tasks = draw_tasks(context)
     ranged = tasks > 1 and context.uses(Feature.TASK_RANGE, 0.1)
     return JobSpec(
         0,
         tasks=tasks,
         request=draw_request(context, tasks),
-        user=source.pick(context.users),
+        user=user,
         queue=source.pick(context.queue_names),
         project=source.pick(context.projects),
         min_tasks=source.between(1, tasks - 1) if ranged else None,
@@ -127,8 +129,19 @@ def preemptible(context: Context, kinds: list[JobSpec]) -> list[JobSpec]:
 
 
 def urgent(context: Context, spec: JobSpec) -> JobSpec:
-    """It asks for what its victims hold, and often for so much that there are several."""
+    """It asks for what its victims hold, and often for so much that there are several.
+
+    Or it is kept to some hosts, so that what it lacks may be held elsewhere.
+    """
     spec = evolve(spec, queue=context.source.pick(list(context.preempts)))
+    if (
+        context.hosts
+        and isinstance(old := spec.request, Primary)
+        and context.uses(Feature.SELECT, 0.3)
+    ):
+        host = context.source.pick((context.hosts[-1], context.source.pick_far(context.hosts)))
+        select = only_host(host) if context.source.chance(0.7) else draw_select(context, host)
+        return evolve(spec, request=Primary(select, old.rusage, old.span))
     if Feature.PARALLEL in context.features and spec.request == NO_REQUEST:
         most = min(context.most_tasks, MOST_TASKS * context.scale.breadth)
         tasks = context.source.pick((spec.tasks, most, most, most - 1, max(context.slots)))

@@ -69,6 +69,8 @@ def draw_tuning(source: ByteSource, features: Features, scale: Scale) -> Tuning:
     }
     if "host_block" in small:
         small["host_block"] += 1
+    if "bitmap_bytes" in small:
+        small["bitmap_bytes"] //= 3
     if "kept_part_bytes" in small:
         small["kept_part_bytes"] *= 250
     # Each snapshot costs the properties a replay.

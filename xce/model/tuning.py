@@ -35,7 +35,8 @@ class Tuning:
     most_edits: Annotated[int, whole(0, MAX_EDITS)] = MAX_EDITS
     few_runs: Count = 16  # of outcomes, which are written out in full
     kept_part_bytes: Annotated[int, whole(0, MAX_KEPT_PART_BYTES)] = MAX_KEPT_PART_BYTES
-    bitmap_bytes: Count = 128  # a longer set of hosts is recorded as ranges, if they are shorter
+    # A longer set of hosts is recorded as ranges, if they are shorter. With 0, every set is.
+    bitmap_bytes: Count = 128
 
 
 DEFAULT_TUNING = Tuning()

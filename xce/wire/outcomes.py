@@ -102,7 +102,7 @@ def _encode_hosts(hosts: HostSet, bitmap_bytes: int) -> bytes:
     if bitmap_bytes < size <= MAX_HOSTS >> 3:
         edges = hosts ^ hosts << 1
         count = edges.bit_count()
-        if 4 * count < size:
+        if 4 * count < size or not bitmap_bytes:
             bounds = []
             while edges:
                 bounds.append(edges.bit_length() - 1)
