@@ -68,8 +68,9 @@ def test_every_property_has_a_fault_and_some_faults_are_deep():
 
 def test_the_manual_lists_every_fault_as_the_catalogue_does():
     page = (ROOT / "docs/faults.md").read_text()
-    for name, summary, caught_by, _, deep in FAULTS:
-        assert f"| `{name}` | {summary}{' (deep)' * deep} | {caught_by} |" in page
+    for fault in FAULTS:
+        summary = fault.summary + " (deep)" * fault.deep
+        assert f"| `{fault.name}` | {summary} | {fault.caught_by} |" in page
 
 
 def test_the_scheduler_names_no_fault():
