@@ -29,14 +29,14 @@ from harness.properties.trial import LIVE, SIM, Frame, Trial, encoded, up_to_rou
 from harness.properties.verdicts import Finding, Verdict
 from harness.targets.builtin import BuiltinLive, BuiltinReplay
 from harness.targets.pair import AGAINST, RESTART, Targets
-from harness.targets.seam import LiveRound, LiveTarget, ReplayRound, TargetFailure
+from harness.targets.seam import LiveRound, ReplayRound, TargetFailure
 from harness.targets.watchdog import Rounds, Watchdog
 from xce.controller.controller import initial_snapshot
 from xce.model.fields import amended
 from xce.sim.snapshot_check import WrongSnapshot
 from xce.wire.reader import RecordingReader
 from xce.workload.textfiles import collector_paused
-from xce.workload.values import Force, Workload
+from xce.workload.values import Workload
 
 _IN_WINDOWS = Needs.OUR_SIM, Needs.OURS
 _BATCH = 128
@@ -209,7 +209,7 @@ class StreamedCheck:
         result = self.result
         recording = self.held.enter_context(self.path.open("wb"))
         rounds = self.held.enter_context(
-            closing(played(self._live_target(), self.workload, recording, self.auditor.drain))
+            closing(played(self.targets.live, self.workload, recording, self.auditor.drain))
         )
         for batch in self._without_drain(self._followed(rounds)):
             recording.flush()
@@ -219,18 +219,6 @@ class StreamedCheck:
             result.started = result.started or any(may_have_started(one.seen) for one in batch)
             self._judge_finished_windows()
             yield batch
-
-    def _live_target(self) -> LiveTarget:
-        """Messages hold what the recording does, in the same codecs, except for a forced start.
-
-        So without one, `encoding` tries them only in its windows.
-        """
-        live = self.targets.live
-        forces = any(type(event.action) is Force for event in self.workload.events)
-        if isinstance(live, BuiltinLive) and "encoding" in self.names and not forces:
-            live = copy(live)
-            live.encodes_messages = self.thorough
-        return live
 
     def _without_drain(self, rounds: Iterator[LiveRound]) -> Iterator[list[LiveRound]]:
         drain = self.auditor.drain

@@ -9,9 +9,8 @@ from itertools import zip_longest
 from harness.properties.round_trips import is_same, lost
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
-from harness.targets.builtin import TappedRound, TappedTransport
+from harness.targets.builtin import TappedRound
 from harness.targets.seam import LiveRound, ReplayRound
-from xce.model.decisions import Published
 from xce.model.observations import Observation
 from xce.wire.reader import RecordingReader
 
@@ -21,8 +20,6 @@ SIDES = "encoded", "decoded"
 def check(trial: Trial) -> Verdict:
     live, replayed = trial.live, trial.replayed
     for played, again in zip_longest(live.done, replayed.done):
-        if isinstance(played, TappedRound) and not played.messages:
-            _carry(played)
         if finding := of_round(played, again):
             return finding
     if live.failure and "equivalence" in trial.names:
@@ -42,14 +39,6 @@ def of_round(played: LiveRound | None, replayed: ReplayRound | None) -> Finding 
     if replayed and played.recorded and not is_same(played.recorded, replayed.recorded):
         return _lost("the recording", played.recorded, replayed.recorded, played)
     return None
-
-
-def _carry(played: TappedRound) -> None:
-    """A large run passes its messages as values, so those of a window are encoded now."""
-    transport = TappedTransport()
-    transport.carry_events(played.events)
-    transport.publish(Published._make(played.seen[: len(Published._fields)]))
-    played.messages = transport.messages
 
 
 def _of_snapshots(trial: Trial) -> Finding | None:

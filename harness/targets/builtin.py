@@ -14,7 +14,7 @@ from harness.targets.seam import (
     all_rounds,
 )
 from xce.controller.controller import Controller
-from xce.model.decisions import Published, quickly
+from xce.model.decisions import Published
 from xce.model.events import Event
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.normal.memory import EncodedTransport, MemoryScheduler, MemoryTransport
@@ -36,7 +36,7 @@ class TappedRound(LiveRound):
     snapshots: Sequence[Snapshot] = ()
 
 
-class TappedTransport(EncodedTransport):
+class _TappedTransport(EncodedTransport):
     def __init__(self) -> None:
         super().__init__()
         self.messages: list[tuple[object, object]] = []
@@ -90,7 +90,6 @@ class Restartable(MemoryScheduler):
 
 class BuiltinLive(LiveTarget):
     streams = True
-    encodes_messages = True  # or else only its recording is bytes
 
     def __init__(self, build: Build) -> None:
         self.build = build
@@ -99,9 +98,7 @@ class BuiltinLive(LiveTarget):
         self, workload: Workload, recording: BinaryIO, sequel: Sequel = ()
     ) -> Generator[LiveRound, None, None]:
         """Decisions are as the controller heard them, and usage is as the core has it."""
-        controller = Controller(workload)
-        tapped = TappedTransport() if self.encodes_messages else None
-        transport = tapped or MemoryTransport()
+        controller, transport = Controller(workload), _TappedTransport()
         scheduler = Restartable(self.build, controller.initial, transport, self.restarts)
         recorder = _TappedRecorder(recording, _HEADER) if self.is_replayed else None
         if recorder:
@@ -110,9 +107,8 @@ class BuiltinLive(LiveTarget):
             seen = scheduler.driver.observe()
             if transport.result != seen[: len(Published._fields)]:
                 seen = seen._replace(**transport.result._asdict())
-            played = quickly(TappedRound, (events, seen))
-            if tapped:
-                played.messages, tapped.messages = tapped.messages, []
+            played = TappedRound(events, seen)
+            played.messages, transport.messages = transport.messages, []
             if recorder:
                 played.recorded = recorder.last_round
                 played.snapshots, recorder.snapshots = recorder.snapshots, ()
@@ -137,5 +133,5 @@ class BuiltinReplay(ReplayTarget):
             reader.seek(next(s for s in reader.snapshots() if s.round == after_round))
         replay = Replay(self.build.sim_core, reader, output, self.build.sim_driver)
         replay.on_wrong_snapshot = self.on_wrong_snapshot
-        for recorded, seen, _, mismatch in replay:
-            yield quickly(ReplayRound, (seen, mismatch, recorded))
+        for replayed in replay:
+            yield ReplayRound(replayed.observation, replayed.mismatch, replayed.recorded)

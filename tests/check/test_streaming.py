@@ -22,7 +22,6 @@ from xce.core.core import Core
 from xce.model.fields import amended
 from xce.model.recordings import Snapshot
 from xce.model.tuning import Tuning
-from xce.wire import messages
 
 ROUNDS = 301
 # Each job has a round of its own but the last hundred.
@@ -53,17 +52,6 @@ def test_a_difference_is_reported_before_the_crash_that_follows_it(streamed):
         return late(seen) if seen.round == 140 else 1 // (seen.round - 141) and None
 
     assert checker_with(meddle).check(LARGE).finding.round == 140
-
-
-@pytest.mark.parametrize("decoder", ["decode_events", "decode_published"])
-def test_the_messages_of_a_window_are_encoded(streamed, monkeypatch, decoder):
-    def lossy(message, decode=getattr(messages, decoder)):  # noqa: B008
-        value = decode(message)
-        return value[1:] if type(value) is list else value._replace(decisions=[])
-
-    monkeypatch.setattr(messages, decoder, lossy)
-    finding = Checker(build=Build()).check(LARGE).finding
-    assert (finding.property_name, finding.what.endswith("in a message")) == ("encoding", True)
 
 
 def test_what_fits_the_budget_is_checked_whole():
