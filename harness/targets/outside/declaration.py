@@ -22,7 +22,7 @@ OUR_OBSERVATIONS = (PENDS, CAUSES, *(key for key, f in OPTIONAL_FIELDS.items() i
 WORK_CONSERVING = "work-conserving"  # listed as a feature, though no workload asks for it
 DRIVERS = ("live", "replay")
 
-_LEAST_SIZE, _USUAL_SIZE = 16, 400
+_LEAST_SIZE, _USUAL_SIZE = 16, 100
 
 _names = list_of(fields.name)
 
