@@ -95,7 +95,7 @@ def _declared(scheduler: object) -> dict[str, Any]:
     """A method or property that happens to have a key's name declares nothing."""
     values = {key: getattr(scheduler, key, None) for key in _DECLARATIONS}
     hello = {
-        key: value for key, value in values.items() if isinstance(value, bool | str | Collection)
+        key: value for key, value in values.items() if isinstance(value, int | str | Collection)
     }
     drivers = [driver for driver in ("live", "replay") if getattr(scheduler, driver, None)]
     hello["drivers"] = getattr(scheduler, "drivers", drivers)

@@ -149,3 +149,18 @@ def test_a_scheduler_may_preempt_if_it_reports_the_state():
     result = result_of(foreign("Preempting"), late)
     assert (result.finding, result.why_inconclusive) == (None, [])
     assert result_of(foreign("PreemptingUntold"), late).finding.property_name == "accounting"
+
+
+def test_a_class_gets_no_more_hosts_or_jobs_than_it_declares(tmp_path):
+    (tmp_path / "small.py").write_text(
+        "from examples.fifo import Fifo\n"
+        "class Small(Fifo):\n"
+        "    max_size = 16\n"
+        "    def schedule(self):\n"
+        "        assert len(self.slots) <= 16\n"
+        "        return super().schedule()\n"
+    )
+    target = f"{tmp_path / 'small.py'}:Small"
+    with Checker(Subject(live=target, replay=target, properties=("accounting",))) as checker:
+        assert checker.targets.max_size == 16
+        assert not search(checker, SearchPlan(seed=1, examples=30)).failures
