@@ -8,6 +8,8 @@ from io import BytesIO
 import pytest
 
 from harness.check.checker import Checker
+from harness.check.plan import SearchPlan
+from harness.check.search import search
 from harness.cli import main
 from harness.targets.outside.declaration import OBSERVATIONS
 from harness.targets.outside.drivers import OutsideLive
