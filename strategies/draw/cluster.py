@@ -225,7 +225,7 @@ def draw_queues(context: Context) -> list[Queue]:
         Queue(name, context.priority(), context.uses(Feature.CLOSE_QUEUE, context.closed_share))
         for name in names
     ]
-    if context.favours(Feature.PREEMPTION, 0.36):
+    if context.favours(Feature.PREEMPTION, 0.5):
         queues = with_preemption(context, queues)
     many = context.scale.rules if source.chance(0.4) else 0
     return [*(Queue(f"q{number}", number - many // 2) for number in range(many)), *queues]

@@ -80,12 +80,16 @@ class EventDrawer:
             self.same_aim = position > 0 and source.chance(0.35)
             self.same_time = position > 0 and source.chance(0.6 if self.same_aim else 0.25)
             source.pick(usual)()
-        of_jobs = [kind for kind in kinds if kind in (self.kill, self.requeue, self.finish)]
+        of_jobs = [
+            kind for kind in kinds if kind in (self.kill, self.requeue, self.finish, self.force)
+        ]
         for position in source.each(len(self.late) if kinds else 0):
             if source.chance(0.5):
                 self.before_ack(
                     self.late[position], source.pick(source.pick((of_jobs, kinds)) or kinds)
                 )
+        for _ in source.each(source.pick((0, 1, 1, 2)) if kinds and context.preempts else 0):
+            self.as_victim(source.pick(source.pick((of_jobs, kinds)) or kinds))
         many = min(context.scale.hosts or context.scale.jobs, _MOST_AT_ONCE)
         if kinds and source.chance(0.4 if many else 0.15):
             self.at_once(source.pick(kinds), many or source.between(2, 4))
@@ -98,6 +102,14 @@ class EventDrawer:
         """While the job is starting, if it did not have to wait."""
         self.last_spec = job.spec
         self.last_time = job.spec.submit + max(1, job.quirks.ack_delay // 2)
+        self.same_aim = self.same_time = True
+        kind()
+
+    def as_victim(self, kind: Callable[[], None]) -> None:
+        """At one of the first jobs, in the round in which one arrives that may preempt it."""
+        urgent = [spec for spec in self.specs[-12:] if spec.queue in self.context.preempts]
+        self.last_spec = self.source.pick(self.specs[:3])
+        self.last_time = self.source.pick(urgent or self.specs).submit
         self.same_aim = self.same_time = True
         kind()
 
@@ -229,6 +241,8 @@ class EventDrawer:
             for host in dict.fromkeys(hosts)
         )
         at = self.during(spec, 0, 1)
+        if spec.submit < at and context.uses(Feature.REQUEUE, 0.4):  # or it may be running by now
+            self.send(at, Requeue(job))
         self.send(at, Force(job, placements, self.held(context.shared[-3:])))
         if source.chance(0.3):  # ended in the round that adopts it, or soon after
             endings: dict[Feature, Action] = {
