@@ -55,6 +55,7 @@ class Ledger:
         self.our_policy = our_policy
         self.cluster = Configuration(initial)
         self.jobs = Jobs(initial)
+        self._tuning = initial.tuning
         self.running: dict[JobId, Dispatch] = {}
         self.unaccounted: set[JobId] = set()  # they run, but nobody has said where
         self.dropped: set[JobId] = set()  # the scheduler said that they are gone; we keep them PEND
@@ -143,6 +144,7 @@ class Ledger:
             last_round,
             time,
             tuple(indexes_of(cluster.removed)),
+            self._tuning,
         )
 
     def has_pended(self, name: JobId) -> bool:

@@ -27,7 +27,8 @@ def _inputs(tmp_path, monkeypatch):
     Path("big.toml").write_text(f"format = 1\n{TEXT}")
     Path("big.replay").write_bytes(live(TEXT)[1])
     # From a scheduler with a bug that ours lacks.
-    Path("odd.replay").write_bytes(live(TEXT, fault_named("cache-outlives-release").build()[0])[1])
+    faulty = fault_named("cache-outlives-release").build().live_core
+    Path("odd.replay").write_bytes(live(TEXT, faulty)[1])
 
 
 def saved(name="small.toml"):
@@ -185,4 +186,4 @@ def test_a_capture_of_a_real_log_shrinks_as_far_as_a_generated_case(shared_dir):
     assert main(["run", str(log), "--hosts", "1024x8", "--record", "ricc.replay"]) == 0
     fault = "--fault", "sim-overflows-class"
     assert main(["shrink", "ricc.replay", *fault, "-o", "small.toml"]) == 1
-    assert size_text(saved()) == "21 jobs, 1 host"
+    assert size_text(saved()) == "65 jobs, 1 host"

@@ -113,4 +113,5 @@ def test_a_fault_in_both_cores_escapes_equivalence():
     case = workload("hosts = [{ name = 'n1', slots = 1 }]\njobs = [{id=1, runtime=1}, {id=2}]")
     with Checker(Subject(fault="cache-outlives-release")) as checker:
         assert checker.check(case, ["equivalence"]).finding is None
-        assert checker.check(case).finding.property_name == "policy"
+        assert checker.check(case, ["policy"]).finding.property_name == "policy"
+        assert checker.check(case).finding.property_name == "progress"

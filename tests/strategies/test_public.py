@@ -37,7 +37,7 @@ def test_the_parts_make_a_valid_whole(data):
     cluster = data.draw(strategies.clusters())
     tasks, request = data.draw(strategies.requests(cluster))
     cluster = evolve(cluster, limits=data.draw(strategies.limits(cluster)))
-    extra = Job(JobSpec(1000, tasks=tasks, request=request))
+    extra = Job(JobSpec(0, tasks=tasks, request=request))  # drawn numbers begin at 1
     workload = evolve(cluster, jobs=(*data.draw(strategies.jobs(cluster)), extra))
     validate(evolve(workload, events=data.draw(strategies.events(workload))))
 

@@ -6,6 +6,7 @@ import sys
 
 import capnp
 import pytest
+from attrs import evolve
 
 from harness.cli import main
 from harness.faults.planting import Build
@@ -21,6 +22,7 @@ from xce.model.decisions import Allocation, CauseKind, Share
 from xce.model.errors import InputError
 from xce.model.events import Acknowledge, Finish, Refuse
 from xce.model.jobs import job_id
+from xce.model.tuning import DEFAULT_TUNING
 from xce.wire.errors import RecordingCutShort
 from xce.wire.reader import RecordingReader
 
@@ -72,7 +74,8 @@ def test_generated_recordings_come_back_byte_for_byte(imported):
     types = set()
     for index in range(60):
         recording = io.BytesIO()
-        list(BuiltinLive(Build()).play(seeded_workload(3, index), recording))
+        untuned = evolve(seeded_workload(3, index), tuning=DEFAULT_TUNING)  # a capture holds none
+        list(BuiltinLive(Build()).play(untuned, recording))
         lines = exported(recording.getvalue())
         types.update(json.loads(line)["type"] for line in lines.splitlines())
         assert imported(lines) == (recording.getvalue(), ())
@@ -252,7 +255,7 @@ def test_bad_input_names_the_line_the_key_and_the_cause(lines, message, imported
     [
         ("\n", "the file is empty"),
         (text_of(submit(1)), "a capture begins with"),
-        (text_of({"type": "capture", "format": 2}), "format 2 is newer than 1"),
+        (text_of({"type": "capture", "format": 3}), "format 3 is newer than 2"),
     ],
 )
 def test_another_kind_of_file_is_refused(text, cause, imported):
