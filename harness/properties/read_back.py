@@ -12,7 +12,7 @@ from tempfile import NamedTemporaryFile
 
 from harness.importers.capture import import_capture
 from harness.importers.capture_export import export_capture
-from harness.properties.round_trips import is_same, lost
+from harness.properties.round_trips import is_same, lost, spelled_out
 from harness.properties.trial import Frame, Trial, decoded
 from harness.properties.verdicts import Finding, Verdict
 from xce.model.decisions import Allocation
@@ -75,7 +75,7 @@ def _of_request(request: Request) -> Finding | None:
     if again == request:
         return None
     # Their texts may be equal, so only the trees can show how they differ.
-    rows = ("text", text, request_text(again)), ("tree", repr(request), repr(again))
+    rows = ("text", text, request_text(again)), ("tree", spelled_out(request), spelled_out(again))
     return Finding("request", "a request's text reads as another request", sides=SIDES, rows=rows)
 
 

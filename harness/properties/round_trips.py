@@ -1,6 +1,9 @@
 """Naming the field that a value lost on its way out and back."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from enum import Enum
+from os.path import commonprefix
 from typing import Any
 
 from attrs import has
@@ -9,7 +12,7 @@ from harness.properties.verdicts import Finding
 from xce.model.decisions import Allocation, Reason
 from xce.model.events import AddHost, Event, UpdateHost
 from xce.model.recordings import RecordedRound, Snapshot
-from xce.model.resreq import Request
+from xce.model.resreq import Op, Request
 from xce.sim.snapshot_check import value_text
 from xce.workload.values import Workload
 
@@ -26,12 +29,45 @@ def lost(
 ) -> Finding:
     """For values that are not the same. `carrier` is what they went through, in a few words."""
     field, place, *values = next(_differences(before, after, type(before).__name__, ""))
-    one, other = (value_text(value, hosts)[:_LONGEST_VALUE] for value in values)
+    one, other = (value_text(value, hosts) for value in values)
     if one == other:  # such as nothing and an empty list
-        one, other = (ascii(value)[:_LONGEST_VALUE] for value in values)
+        one, other = map(spelled_out, values)
+    alike = len(commonprefix([one, other]))
+    if alike >= _LONGEST_VALUE:
+        one, other = ("..." + text[alike - _LONGEST_VALUE // 2 :] for text in (one, other))
+    one, other = one[:_LONGEST_VALUE], other[:_LONGEST_VALUE]
     summary = f"{field} does not come back from {carrier} as it went in"
     row = place.lstrip(".") or field, one, other
     return Finding(f"{field} in {carrier}", summary, sides=sides, rows=(row,))
+
+
+def spelled_out(value: Any) -> str:
+    """In words that tell apart what reads alike: each part is named, and so is its kind."""
+    match value:
+        case None:
+            return "not given"
+        case bool():
+            return str(value).lower()
+        case Enum():
+            return value.name.lower().replace("_", " ")
+        case str():
+            return f"text {json.dumps(value)}"
+        case bytes():
+            return f"bytes {value.hex()}"
+        case Op(sign, operands):
+            return f"({sign} of {', '.join(map(spelled_out, operands))})"
+        case _ if names := _field_names(value):
+            parts = (f"{name}: {spelled_out(getattr(value, name))}" for name in names)
+            return f"{type(value).__name__.lower()} ({', '.join(parts)})"
+        case Mapping():
+            return spelled_out(list(value.items()))
+        case Collection():
+            return f"[{', '.join(map(spelled_out, value))}]" if value else "an empty list"
+    return str(value)
+
+
+def _field_names(value: Any) -> Sequence[str]:
+    return value.__match_args__ if has(type(value)) else getattr(value, "_fields", ())
 
 
 def _kinds(value: object) -> list[type]:
@@ -57,7 +93,7 @@ def _kinds(value: object) -> list[type]:
 
 def _differences(one: Any, other: Any, field: str, place: str) -> Iterator[tuple[Any, ...]]:
     """Each as the innermost class and field, the whole path to it, and the two values."""
-    names = getattr(one, "_fields", None) or (has(type(one)) and one.__match_args__)
+    names = _field_names(one)
     if isinstance(one, Request | Allocation | Reason):  # which have words of their own
         if one != other:
             yield field, place, one, other

@@ -281,7 +281,7 @@ def test_containment_fails_in_each_charge_of_a_preemption():
     ("change", "flaw"),
     [
         (lambda search: search._replace(victims=search.victims[:1]), "names other victims"),
-        (lambda search: search._replace(candidates=1), "misstates the search"),
+        (lambda search: search._replace(candidates=search.candidates[:1]), "misstates the search"),
         (
             lambda search: search._replace(
                 victims=tuple(each._replace(why=Reason(())) for each in search.victims)

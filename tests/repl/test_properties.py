@@ -1,12 +1,15 @@
 """The debugger's two properties, beyond the planted faults that the catalogue's tests find."""
 
 from contextlib import suppress
+from random import Random
 
 import pytest
 from attrs import evolve
 
 from harness.check.checker import Checker
 from strategies.decoder import seeded_workload
+from strategies.draw.scripts import draw_script
+from strategies.draw.source import ByteSource
 from tests.repl.driving import QUEUE, opened, tell
 from tests.running import workload
 from xce.core.trace_builder import JobTracer
@@ -33,6 +36,10 @@ def test_generated_scripts_use_every_command_and_have_one_wrong_one():
     commands = {
         command for index in range(60) for command in seeded_workload(5, index).probes.script
     }
+    # Sixty scripts may lack a rare command by chance, so many more are drawn for fixed jobs.
+    chance, jobs = Random(5), workload(QUEUE).jobs
+    for _ in range(400):
+        commands.update(draw_script(ByteSource(chance.randbytes(128)), jobs))
     assert {command_named(each.split()[0]) for each in commands} == set(COMMANDS) - {"help", "quit"}
     debugger, accepted = opened(QUEUE), set()
     for command in sorted(commands):
