@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import Enum
-from os.path import commonprefix
+from itertools import zip_longest
 from typing import Any
 
 from attrs import has
@@ -32,7 +32,7 @@ def lost(
     one, other = (value_text(value, hosts) for value in values)
     if one == other:  # such as nothing and an empty list
         one, other = map(spelled_out, values)
-    alike = len(commonprefix([one, other]))
+    alike = next((at for at, (a, b) in enumerate(zip_longest(one, other)) if a != b), 0)
     if alike >= _LONGEST_VALUE:
         one, other = ("..." + text[alike - _LONGEST_VALUE // 2 :] for text in (one, other))
     one, other = one[:_LONGEST_VALUE], other[:_LONGEST_VALUE]
