@@ -56,7 +56,7 @@ class HasOwnAllocator(ParallelAllocator):
 
 @FAULTS.add(
     "trace-reorders-jobs",
-    "a tracer sorts the picker's jobs by id, in place",
+    "a tracer sorts the picker's jobs of each queue priority by id, in place",
     "non-interference",
     Side.SIM,
 )
@@ -65,7 +65,8 @@ class ReordersJobs(Core):
         if self.tracer:
             for job in [job for each in self.picker.classes() for job in each.pending]:
                 self.picker.remove(job)
-                job.rank = 0, 0, 0, job.id
+                # Across priorities, a job could start and be preempted in one round, and crash it.
+                job.rank = job.rank[0], 0, 0, job.id
                 self.picker.add(job)
         super().decide()
 
