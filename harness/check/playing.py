@@ -1,13 +1,14 @@
 """Playing a workload on a live target that may never let it end."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import BinaryIO
 
 from harness.properties.drain import Drain
 from harness.properties.repeating import Repeat
 from harness.targets.seam import NEVER_ENDS, LiveRound, LiveTarget, TargetFailure
-from xce.model.events import RemoveHost, Tick
+from harness.targets.watchdog import Watchdog
+from xce.model.events import Event, RemoveHost, Tick
 from xce.workload.values import Workload
 
 # An attempt's answer and its end, each repeated and each heard a round late, make 8 rounds.
@@ -19,8 +20,45 @@ def job_count(workload: Workload) -> int:
     return sum(len(job.spec.array) or 1 for job in workload.jobs)
 
 
+class Lag:
+    """Shows rounds to their followers in batches, since each loop runs a sixth faster on its own.
+
+    It stands in for the drain, each of whose rounds depends on what was made of all before it.
+    """
+
+    def __init__(
+        self, follow: Callable[[list[LiveRound]], None], drain: Drain | None, watchdog: Watchdog
+    ) -> None:
+        self._follow, self._drain, self._watchdog = follow, drain, watchdog
+        self._unfollowed: list[LiveRound] = []
+
+    @property
+    def after(self) -> int | None:
+        """As the drain's."""
+        return self._drain.after if self._drain else None
+
+    def behind(self, rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
+        for one in rounds:
+            self._unfollowed.append(one)
+            yield one
+
+    def catch_up(self) -> None:
+        rounds, self._unfollowed = self._unfollowed, []
+        self._follow(rounds)
+
+    def __iter__(self) -> Iterator[tuple[int, list[Event]]]:
+        with self._watchdog.resting():
+            self.catch_up()
+        for step in self._drain or ():
+            yield step
+            self.catch_up()
+
+
 def played(
-    target: LiveTarget, workload: Workload, recording: BinaryIO, drain: Drain | Repeat | None = None
+    target: LiveTarget,
+    workload: Workload,
+    recording: BinaryIO,
+    drain: Drain | Repeat | Lag | None = None,
 ) -> Generator[LiveRound, None, None]:
     """A scheduler that starts its running jobs again would keep the controller busy for ever."""
     left = most = _ROUNDS_PER_ATTEMPT * _most_attempts(workload)

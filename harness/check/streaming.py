@@ -6,7 +6,7 @@ windows, the most promising first, until their budgets are spent.
 
 import pickle
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from copy import copy
 from itertools import accumulate, chain
@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
 from typing import IO, Any
 
 from harness.check import budget
-from harness.check.playing import played
+from harness.check.playing import Lag, played
 from harness.check.result import Result, may_have_started
 from harness.check.windows import Excerpt, Windows
 from harness.properties import encoding, equivalence
@@ -172,25 +172,23 @@ class StreamedCheck:
             self.parted[name] = comparison
         return verdict
 
-    def _followed(self, rounds: Iterable[LiveRound]) -> Iterator[LiveRound]:
-        """After a finding only `equivalence` goes on, as its own would be reported first."""
-        auditor = self.auditor
-        for one in rounds:
-            if self.result.finding or auditor.has_finding:
-                self.windows = None
-                if "equivalence" not in self.names:
-                    return
-            if self.windows and not auditor.is_draining:
-                self.windows.add(one)
-                if self.of_sim:
-                    self._holders.append(self.windows.current)
-            if self._controller and not auditor.is_draining:
+    def _follow(self, rounds: list[LiveRound]) -> None:
+        auditor, windows = self.auditor, self.windows
+        if "encoding" in self.names:
+            self._unreplayed += rounds
+        if auditor.is_draining:
+            windows = None
+        elif self._controller:
+            for one in rounds:
                 self._controller.follow(one)
-            if "encoding" in self.names:
-                self._unreplayed.append(one)
-            if self.windows or auditor.verdicts:
-                auditor.follow(one)
-            yield one
+        for one in rounds if windows or auditor.verdicts else ():
+            if windows and not auditor.has_finding:
+                windows.add(one)
+                if self.of_sim:
+                    self._holders.append(windows.current)
+            auditor.follow(one)
+        if self.result.finding or auditor.has_finding:
+            self.windows = None
 
     def _live_batches(self) -> Iterator[list[LiveRound]]:
         """The recording holds each batch by the time that it comes."""
@@ -206,12 +204,14 @@ class StreamedCheck:
         return _Spool(self.held.enter_context(TemporaryFile()))
 
     def _playing(self) -> Iterator[list[LiveRound]]:
-        result = self.result
+        """After a finding only `equivalence` goes on, as its own would be reported first."""
+        result, lag = self.result, Lag(self._follow, self.auditor.drain, self.watchdog)
         recording = self.held.enter_context(self.path.open("wb"))
         rounds = self.held.enter_context(
-            closing(played(self.targets.live, self.workload, recording, self.auditor.drain))
+            closing(played(self.targets.live, self.workload, recording, lag))
         )
-        for batch in self._without_drain(self._followed(rounds)):
+        for batch in self._without_drain(lag.behind(rounds)):
+            lag.catch_up()
             recording.flush()
             if self._first_run:
                 self._first_run.add([one.seen for one in batch])
@@ -219,14 +219,15 @@ class StreamedCheck:
             result.started = result.started or any(may_have_started(one.seen) for one in batch)
             self._judge_finished_windows()
             yield batch
+            if (result.finding or self.auditor.has_finding) and "equivalence" not in self.names:
+                return
 
     def _without_drain(self, rounds: Iterator[LiveRound]) -> Iterator[list[LiveRound]]:
         drain = self.auditor.drain
         try:
             for batch in self.watchdog.batches(LIVE, rounds, _BATCH):
-                if drain and drain.after is not None:
-                    del batch[drain.after - self.result.rounds :]
-                yield batch
+                after = drain.after if drain else None
+                yield batch if after is None else batch[: after - self.result.rounds]
         except TargetFailure as failure:
             if not self.auditor.was_cut_off:
                 raise

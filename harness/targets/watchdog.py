@@ -4,6 +4,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from types import FrameType
 from typing import Generic, Self, TypeVar
@@ -100,6 +101,15 @@ class Watchdog:
             yield batch.done
             if len(batch.whole()) < size:
                 return
+
+    @contextmanager
+    def resting(self) -> Iterator[None]:
+        """For work of the harness's own in the middle of a run."""
+        running, self._running = self._running, None
+        try:
+            yield
+        finally:
+            self._running, self._idle_looks = running, 0
 
     def _look(self, _signal: int, _frame: FrameType | None) -> None:
         if self._running is None:

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from benchmarks.late_faults import late_finding
-from harness.check import budget, windows
+from harness.check import budget, streaming, windows
 from harness.check.checker import Checker
 from harness.check.rarity import rare_times
 from harness.faults.catalogue import fault_named
@@ -52,6 +52,13 @@ def test_a_difference_is_reported_before_the_crash_that_follows_it(streamed):
         return late(seen) if seen.round == 140 else 1 // (seen.round - 141) and None
 
     assert checker_with(meddle).check(LARGE).finding.round == 140
+
+
+@pytest.mark.parametrize("batch", [1, ROUNDS, ROUNDS + 1, ROUNDS + 2])
+def test_a_batch_may_end_anywhere_in_the_drain(streamed, monkeypatch, batch):
+    monkeypatch.setattr(streaming, "_BATCH", batch)
+    result = Checker(build=Build()).check(LARGE, ["equivalence", "progress"])
+    assert (result.finding, result.why_inconclusive, result.rounds) == (None, [], ROUNDS)
 
 
 def test_what_fits_the_budget_is_checked_whole():
