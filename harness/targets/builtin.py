@@ -14,8 +14,8 @@ from harness.targets.seam import (
     all_rounds,
 )
 from xce.controller.controller import Controller
-from xce.model.decisions import Published
-from xce.model.events import Event
+from xce.model.decisions import Published, quickly
+from xce.model.events import AddHost, Event, UpdateHost
 from xce.model.recordings import Header, RecordedRound, Snapshot
 from xce.normal.memory import EncodedTransport, MemoryScheduler, MemoryTransport
 from xce.sim.replay import Replay
@@ -26,12 +26,14 @@ from xce.wire.snapshots import decode_snapshot, encode_snapshot
 from xce.workload.values import Workload
 
 _HEADER = Header(origin="xce check")
+_PUBLISHED = len(Published._fields)  # with which an observation begins
+_REPORTS = {AddHost, UpdateHost}  # where 1 and true differ, though Python finds them equal
 
 
 class TappedRound(LiveRound):
     """With what went into the codecs during the round, for `encoding`."""
 
-    messages: Sequence[tuple[object, object]] = ()  # each as it was encoded, and as decoded
+    messages: Sequence[tuple[object, object]] = ()  # as encoded and as decoded, if they may differ
     recorded: RecordedRound | None = None
     snapshots: Sequence[Snapshot] = ()
 
@@ -43,12 +45,16 @@ class _TappedTransport(EncodedTransport):
 
     def carry_events(self, events: Sequence[Event]) -> Sequence[Event]:
         arrived = super().carry_events(events)
-        self.messages.append((events, arrived))
+        if arrived != events or not _REPORTS.isdisjoint(map(type, events)):
+            self.messages.append((events, arrived))
         return arrived
 
     def publish(self, result: Published) -> None:
         super().publish(result)
-        self.messages.append((result, self.result))
+        if self.result == result:
+            self.result = result  # which later comparisons know at a glance
+        else:
+            self.messages.append((result, self.result))
 
 
 class _TappedRecorder(Recorder):
@@ -105,13 +111,15 @@ class BuiltinLive(LiveTarget):
             scheduler.driver.record_to(recorder, frozenset(workload.probes.snapshots))
         for events in all_rounds(controller, scheduler, sequel):
             seen = scheduler.driver.observe()
-            if transport.result != seen[: len(Published._fields)]:
+            if transport.result != seen[:_PUBLISHED]:
                 seen = seen._replace(**transport.result._asdict())
-            played = TappedRound(events, seen)
-            played.messages, transport.messages = transport.messages, []
+            played = quickly(TappedRound, (events, seen))
+            if transport.messages:
+                played.messages, transport.messages = transport.messages, []
             if recorder:
                 played.recorded = recorder.last_round
-                played.snapshots, recorder.snapshots = recorder.snapshots, ()
+                if recorder.snapshots:
+                    played.snapshots, recorder.snapshots = recorder.snapshots, ()
             yield played
         if recorder:
             recorder.close()
@@ -133,5 +141,5 @@ class BuiltinReplay(ReplayTarget):
             reader.seek(next(s for s in reader.snapshots() if s.round == after_round))
         replay = Replay(self.build.sim_core, reader, output, self.build.sim_driver)
         replay.on_wrong_snapshot = self.on_wrong_snapshot
-        for replayed in replay:
-            yield ReplayRound(replayed.observation, replayed.mismatch, replayed.recorded)
+        for recorded, seen, _, mismatch in replay:
+            yield quickly(ReplayRound, (seen, mismatch, recorded))

@@ -129,7 +129,8 @@ class Cluster:
         self.hosts[index] = host
         self.closed = self.closed | bit if host.closed and bit & self.every else self.closed & ~bit
         for resource, gauge in self.host_gauges.items():
-            gauge.resize(bit, _amount(host, resource) - _amount(old, resource))
+            if change := _amount(host, resource) - _amount(old, resource):
+                gauge.resize(bit, change)
         report, self._selector = self._report(host), None
         if index < len(self._reports):
             self._reports[index] = report
@@ -145,10 +146,7 @@ class Cluster:
         return report
 
     def _totals(self, resource: str) -> Planes:
-        having: dict[int, list[int]] = {}
-        for index, host in enumerate(self.hosts):
-            having.setdefault(_amount(host, resource), []).append(index)
-        return planes_from(having)
+        return planes_from([_amount(host, resource) for host in self.hosts])
 
 
 def _amount(host: Host, resource: str) -> int:

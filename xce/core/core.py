@@ -8,6 +8,7 @@ from xce.core.backlog import Backlog
 from xce.core.cluster import Cluster
 from xce.core.demands import Demand, Demands
 from xce.core.exclusivity import Exclusivity
+from xce.core.gauges import in_use
 from xce.core.jobs import Job, JobClass
 from xce.core.limits import Limits
 from xce.core.picker import FcfsPicker
@@ -17,7 +18,8 @@ from xce.core.preemption import Preemptor
 from xce.core.table import JobTable
 from xce.core.tracing import Tracer, Victims
 from xce.model import events
-from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Preemption, Reason
+from xce.model.decisions import Allocation, Cause, CauseKind, Decision, Preemption, Reason, quickly
+from xce.model.fields import unchecked
 from xce.model.hostsets import indexes_of
 from xce.model.jobs import JobId, JobSpec, JobState, job_label
 from xce.model.observations import Observation, Usage
@@ -276,14 +278,13 @@ class Core:
         if self.table.unaccounted:
             return None
         cluster, limits = self.cluster, self.limits
-        return Usage(
-            {name: gauge.used for name, gauge in cluster.host_gauges.items() if gauge.used},
-            {name: gauge.used for name, gauge in cluster.shared_gauges.items() if gauge.used},
-            *(limits.usage(self.picker.classes()) if limits.rules else ({}, {})),
+        instances = limits.usage(self.picker.classes()) if limits.rules else ({}, {})
+        return quickly(
+            Usage, (in_use(cluster.host_gauges), in_use(cluster.shared_gauges), *instances)
         )
 
     def observe(self) -> Observation:
-        return Observation(
+        seen = (
             self.round,
             self.time,
             self.decisions,
@@ -293,11 +294,12 @@ class Core:
             self.errors,
             self.cluster.names(),
         )
+        return quickly(Observation, seen)
 
     def snapshot(self) -> Snapshot:
         cluster = self.cluster
         jobs = sorted(self.table.jobs.items())
-        return Snapshot(
+        return unchecked(Snapshot)(
             tuple(cluster.hosts),
             tuple(cluster.queues.values()),
             cluster.limits,

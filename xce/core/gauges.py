@@ -3,6 +3,9 @@
 Usage can exceed the total after a forced start or a reconfiguration. Nothing is free there.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from xce.core.planes import add, remaining, take, total_of
 from xce.model.hostsets import HostSet, Planes, planes_of
 
@@ -56,6 +59,15 @@ class HostGauge:
         self.free = remaining(total, used)
         self.free_sum = total_of(self.free)
         self._overdrawn = bool(remaining(used, total))
+
+
+def in_use(gauges: Mapping[str, Gauge] | Mapping[str, HostGauge]) -> dict[str, Any]:
+    """What is used of each, without zeros."""
+    amounts = {}
+    for name in gauges:
+        if used := gauges[name].used:
+            amounts[name] = used
+    return amounts
 
 
 def _changed(planes: Planes, change: int, hosts: HostSet) -> Planes:

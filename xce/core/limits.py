@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from xce.core.cluster import Cluster
-from xce.core.gauges import Gauge, HostGauge
+from xce.core.gauges import Gauge, HostGauge, in_use
 from xce.core.jobs import Job, JobClass
 from xce.core.parts import HostNeed, Part, SharedNeed
 from xce.core.plugins import Plugin
@@ -34,13 +34,14 @@ class ClusterInstance:
             need(shared.resource, shared.once, 0, shared.per_task)
 
     def charge(self, allocation: Allocation, sign: int) -> None:
-        amounts = [(JOBS, 1), *allocation.shared]
+        gauges = self.gauges
+        for resource, amount in (JOBS, 1), *allocation.shared:
+            if resource in gauges:
+                gauges[resource].used += sign * amount
         for tasks, resources, hosts in allocation.shares:
-            count = hosts.bit_count()
-            amounts += [(name, each * count) for name, each in ((SLOTS, tasks), *resources)]
-        for resource, amount in amounts:
-            if gauge := self.gauges.get(resource):
-                gauge.used += sign * amount
+            for resource, each in (SLOTS, tasks), *resources:
+                if resource in gauges:
+                    gauges[resource].used += sign * each * hosts.bit_count()
 
 
 class HostInstances:
@@ -88,7 +89,7 @@ class Rule:
             )
             if pooled or each
         ]
-        self._hosts = _listed_hosts(limit.per_host, cluster)
+        self._hosts = _listed_hosts(limit.per_host, cluster) if limit.per_host else 0
         self._instances: dict[str, Instance] = {}
 
     def instance_for(self, job_class: JobClass) -> Instance | None:
@@ -147,8 +148,8 @@ class Limits(Plugin):
 
     def match(self, job_class: JobClass) -> tuple[Instance, ...]:
         if job_class.matched != self.version:
-            found = (rule.instance_for(job_class) for rule in self.rules)
-            job_class.matches = tuple(instance for instance in found if instance)
+            found = [rule.instance_for(job_class) for rule in self.rules]
+            job_class.matches = tuple(filter(None, found))
             job_class.matched = self.version
         return job_class.matches
 
@@ -164,11 +165,9 @@ class Limits(Plugin):
                     cluster_wide[instance.name] = {}
         for instance in self._charged:
             if isinstance(instance, ClusterInstance):
-                gauges = instance.gauges.items()
-                cluster_wide[instance.name] = {name: g.used for name, g in gauges if g.used}
+                cluster_wide[instance.name] = in_use(instance.gauges)
             else:
-                on_hosts = instance.gauges.items()
-                host_scoped[instance.name] = {name: g.used for name, g in on_hosts if g.used}
+                host_scoped[instance.name] = in_use(instance.gauges)
         return cluster_wide, host_scoped
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from attrs import define
 
@@ -56,6 +55,9 @@ class SharedNeed:
         return self.once + self.per_host * hosts + self.per_task * tasks
 
 
+_Outline: TypeAlias = tuple[list[Cause], list[tuple[tuple[CauseKind, str], list[HostNeed]]], Cause]
+
+
 class Part:
     """What a primary request or member needs of the cluster. A zero amount is no need."""
 
@@ -82,7 +84,8 @@ class Part:
         self.shared_needs = [*self.shared_rusage]
         self.avoids: HostGauge | None = None  # a host on which this is in use is ruled out
         self.smallest = self._smallest_bucket()
-        self._shared = tuple((n.name, n.wanted(self.tasks, 1)) for n in self.shared_rusage)
+        self._shared = tuple([(n.name, n.wanted(self.tasks, 1)) for n in self.shared_rusage])
+        self._outline: _Outline | None = None
 
     def room(self, tasks: int, held: HostSet) -> HostSet:
         """The hosts that can take a bucket of this many tasks."""
@@ -100,21 +103,22 @@ class Part:
 
     def shared_causes(self, hosts: int) -> list[Cause]:
         """What is short, cluster-wide, for the part to run on this many hosts."""
-        short = {
-            (need.kind, need.name)
-            for need in self.shared_needs
-            if need.wanted(self.tasks, hosts) > need.gauge.total - need.gauge.used
-        }
-        return [Cause(kind, name, 0, self.choice, self.member) for kind, name in sorted(short)]
+        short = set()
+        for need in self.shared_needs:
+            if need.wanted(self.tasks, hosts) > need.gauge.total - need.gauge.used:
+                short.add(quickly(Cause, (need.kind, need.name, 0, self.choice, self.member)))
+        return sorted(short)
 
     def host_causes(self, held: HostSet) -> list[Cause]:
         """Why hosts cannot take the smallest bucket."""
-        ruled_out, blamed, too_few = self._reason_outline
+        if self._outline is None:
+            self._outline = self._reason_outline()
+        ruled_out, blamed, too_few = self._outline
         causes = ruled_out.copy()
         able = eligible = self.eligible
         if barred := self.avoids and self.barred(held):
             able = eligible = eligible ^ barred
-        for kind, name, needs in blamed:
+        for (kind, name), needs in blamed:
             met = eligible
             for need in needs:
                 met &= need.met(self.smallest, held)
@@ -138,10 +142,7 @@ class Part:
             shares.append(quickly(Share, (tasks, resources, hosts)))
         return quickly(Allocation, (tuple(shares), self._shared))
 
-    @cached_property
-    def _reason_outline(
-        self,
-    ) -> tuple[list[Cause], list[tuple[CauseKind, str, list[HostNeed]]], Cause]:
+    def _reason_outline(self) -> _Outline:
         """What every failure on hosts has in common, in the order of a reason."""
         path = self.choice, self.member
         ruled_out = (CauseKind.HOST_CLOSED, self.closed), (CauseKind.NOT_SELECTED, self.unselected)
@@ -150,7 +151,7 @@ class Part:
             blamed.setdefault((need.kind, need.name), []).append(need)
         return (
             [Cause(kind, "", hosts, *path) for kind, hosts in ruled_out if hosts],
-            [(*key, blamed[key]) for key in sorted(blamed)],
+            sorted(blamed.items()),
             Cause(CauseKind.TOO_FEW_HOSTS, "", 0, *path),
         )
 

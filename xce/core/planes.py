@@ -1,19 +1,19 @@
 """Arithmetic on bit-sliced amounts: a few big-integer operations, whatever the host count."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from xce.model.hostsets import HostSet, Planes, groups_of, host_set
+from xce.model.hostsets import HostSet, Planes, groups_of
 
 Buckets = list[tuple[int, HostSet]]
 """(amount, hosts) groups with no host in common, smallest amount first."""
 
 
-def planes_from(having: Mapping[int, list[int]]) -> Planes:
-    """Planes from the indexes of the hosts that have each amount."""
-    return tuple(
-        host_set(index for amount in having if amount >> bit & 1 for index in having[amount])
-        for bit in range(max(having, default=0).bit_length())
-    )
+def planes_from(amounts: Sequence[int]) -> Planes:
+    """Planes from each host's amount. Written in binary one below the other, they are columns."""
+    width = max(amounts, default=0).bit_length()
+    rows = "".join([bin(1 << width | amount) for amount in reversed(amounts)])
+    step = len("0b1") + width
+    return tuple([int(rows[step - 1 - bit :: step], 2) for bit in range(width)])
 
 
 def add(planes: Planes, amount: int, hosts: HostSet) -> Planes:

@@ -58,13 +58,14 @@ class _Column:
     """One attribute of every host, in order of value, so that a range of values is a host set."""
 
     def __init__(self, name: str, reports: Sequence[Report]) -> None:
-        having: dict[Value | None, list[int]] = {}
-        for index, report in enumerate(reports):
-            having.setdefault(report.get(name), []).append(index)
-        values = sorted(having, key=lambda value: _order(_exact(value)))
-        self._keys = [_order(_exact(value)) for value in values]
-        self._examples = [reports[having[value][0]] for value in values]
-        self._places = planes_from({at: having[value] for at, value in enumerate(values, 1)})
+        reported = [report.get(name) for report in reports]
+        examples = dict(zip(reported, reports, strict=True))
+        keys = {value: _order(_exact(value)) for value in examples}
+        values = sorted(keys, key=keys.__getitem__)
+        places = {value: at for at, value in enumerate(values, 1)}
+        self._keys = [keys[value] for value in values]
+        self._examples = [examples[value] for value in values]
+        self._places = planes_from([places[value] for value in reported])
 
     def where(self, comparison: Expr, *constants: Operand) -> HostSet:
         """Values of one type on one side of each constant compare alike, so one speaks for all."""

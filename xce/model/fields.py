@@ -8,6 +8,7 @@ these as a table, which the codecs, the shrinker, the anonymiser and the display
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import attrs
@@ -107,7 +108,18 @@ def unchecked(cls: Callable[_P, _T]) -> Callable[_P, _T]:
     return _unfrozen(cls)  # type: ignore[no-any-return]
 
 
+@cache
+def _copier(cls: Any) -> tuple[Callable[[Any], Any], dict[str, int], Any]:
+    """What reads a value's fields, the place of each, and what makes a value of them."""
+    names = cls.__match_args__
+    read = attrgetter(*names) if names[1:] else lambda value: (getattr(value, names[0]),)
+    return read, {name: at for at, name in enumerate(names)}, _unfrozen(cls)
+
+
 def amended(value: _Value, **changes: Any) -> _Value:
     """`attrs.evolve` without the checks: a recording may hold names that a workload cannot."""
-    old = {name: getattr(value, name) for name in value.__match_args__}  # type: ignore[attr-defined]
-    return unchecked(type(value))(**old | changes)
+    read, places, make = _copier(type(value))
+    values = list(read(value))
+    for name in changes:
+        values[places[name]] = changes[name]
+    return make(*values)  # type: ignore[no-any-return]

@@ -60,7 +60,9 @@ class Tenants(Generic[_T]):
 
 def host_set(indexes: Iterable[int]) -> HostSet:
     members = list(indexes)
-    bits = bytearray(max(members, default=0) // 8 + 1)
+    if not members:
+        return 0
+    bits = bytearray(max(members) // 8 + 1)
     for index in members:
         bits[index >> 3] |= 1 << (index & 7)
     return int.from_bytes(bits, "little")

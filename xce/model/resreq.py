@@ -28,7 +28,7 @@ class Defined:
     name: str
 
 
-@frozen
+@frozen(cache_hash=True)
 class Op:
     """One of C's operators, written as in C; `=` is parsed as `==`.
 
@@ -101,25 +101,25 @@ def choices_of(request: Request) -> tuple[Primary | Compound, ...]:
 
 
 def members_of(choice: Primary | Compound, tasks: int) -> tuple[Member, ...]:
-    return choice.members if isinstance(choice, Compound) else (Member(tasks, choice),)
+    if isinstance(choice, Compound):
+        return choice.members
+    return (tuple.__new__(Member, (tasks, choice)),)  # twice as fast as `Member(...)`
 
 
 def counted_tasks(request: Request) -> int | None:
     """The task count that the request's first compound gives, if it has one."""
     for choice in choices_of(request):
         if isinstance(choice, Compound):
-            return sum(member.tasks for member in choice.members)
+            return sum([member.tasks for member in choice.members])
     return None
 
 
 def check_tasks(request: Request, tasks: int) -> None:
     """Raise `InputError` unless a job of this many tasks can make this request."""
     for choice in choices_of(request):
-        members = members_of(choice, tasks)
-        total = sum(member.tasks for member in members)
-        if total != tasks:
+        if isinstance(choice, Compound) and (total := counted_tasks(choice)) != tasks:
             raise InputError(f"the compound's counts add up to {total} tasks, not {tasks}")
-        for count, primary in members:
+        for count, primary in members_of(choice, tasks):
             if count < 1:
                 raise InputError(f"tasks must be at least 1, not {count}")
             span = primary.span

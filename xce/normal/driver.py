@@ -80,7 +80,9 @@ class NormalDriver:
             if seen.usage is None
             else digest(seen.decisions, seen.usage, self.core.cluster.tuning)
         )
-        recorder.round(RecordedRound(seen.round, seen.time, events, seen.decisions, summary))
+        recorder.round(
+            quickly(RecordedRound, (seen.round, seen.time, events, seen.decisions, summary))
+        )
         if seen.round in self._snapshot_after or self._snapshot_is_due():
             self.record_snapshot(recorder)
 

@@ -4,7 +4,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from xce.core.core import CoreFactory
-from xce.model.decisions import Allocation, Decision, Preemption
+from xce.model.decisions import Allocation, Decision, Preemption, quickly
 from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation
 from xce.model.recordings import RecordedRound, Snapshot
@@ -52,7 +52,7 @@ class SimDriver:
         mismatch = self.verify(recorded, expected, seen, summary)
         if mismatch:
             core.overrule(expected)
-        return Replayed(recorded, seen, summary, mismatch)
+        return quickly(Replayed, (recorded, seen, summary, mismatch))
 
     def reconcile(self, recorded: list[Decision]) -> list[Decision]:
         """Adopt the decisions that events have already carried out, and return the others.

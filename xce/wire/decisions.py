@@ -37,24 +37,17 @@ def split_decisions(
 ) -> tuple[list[JobId], bytes]:
     """The jobs, and the encoded runs of their outcomes."""
     jobs: list[JobId] = []
-    runs = []
+    rows: list[int] = []
     current = None
-    start = 0
     for job, outcome in decisions:
-        if outcome is not current and outcome != current:
-            if current is not None:
-                runs.append(_encode_run(len(jobs) - start, encoded[current], parts))
-                start = len(jobs)
+        if outcome is current or outcome == current:
+            rows[-3] += 1
+        else:
+            shape, host_sets = encoded[outcome]
+            rows += 1, parts[shape], parts[host_sets]
             current = outcome
         jobs.append(job)
-    if current is not None:
-        runs.append(_encode_run(len(jobs) - start, encoded[current], parts))
-    return jobs, b"".join(runs)
-
-
-def _encode_run(count: int, outcome: Encoded, parts: PartTable) -> bytes:
-    shape, host_sets = outcome
-    return _RUN.pack(count, parts[shape], parts[host_sets])
+    return jobs, struct.pack(f"<{len(rows)}I", *rows)
 
 
 def join_decisions(

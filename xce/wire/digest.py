@@ -30,7 +30,7 @@ def digest(decisions: list[Decision], usage: Usage, tuning: Tuning = DEFAULT_TUN
             if len(entries) > tuning.digest_entries:
                 checksum = crc32(b"\n".join(entries), checksum)
                 entries = [b""]
-            entries.append(f"d\0{job}".encode())
+            entries.append(b"d\0%d" % job)
             for resource, amount in outcome.shared:
                 entries.append(f"s\0{resource}\0{amount}".encode())
             for tasks, resources, hosts in outcome.shares:

@@ -6,7 +6,7 @@ Decoding raises `InputError` for anything but a valid message of the expected ki
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from xce.model.decisions import Published
+from xce.model.decisions import Published, quickly
 from xce.model.errors import InputError
 from xce.model.events import Event
 from xce.model.recordings import Snapshot
@@ -96,7 +96,7 @@ def decode_published(message: bytes) -> Published:
         decisions = join_decisions(decode_jobs(jobs), runs, split_parts(parts))
         if reconstructed > len(decisions):
             raise InputError("more decisions are marked as reconstructed than there are")
-        return Published(number, time, decisions, reconstructed)
+        return quickly(Published, (number, time, decisions, reconstructed))
 
     return _PUBLISHED.decode(payload, read)
 

@@ -1,5 +1,6 @@
 """Recorded rounds. Each builds on the one before, since most of what pends goes on pending."""
 
+from xce.model.decisions import quickly
 from xce.model.errors import InputError
 from xce.model.events import AddHost, ForceStart
 from xce.model.recordings import RecordedRound
@@ -77,8 +78,9 @@ class RoundDecoder:
             self._parts, self._part_bytes, self._last = [], 0, _NOTHING
         elif self._parts is None or self._part_bytes > MAX_KEPT_PART_BYTES:
             raise InputError("a round continues from a snapshot, or from too many parts")
-        self._parts += split_parts(new)
-        self._part_bytes += len(new)
+        if new:
+            self._parts += split_parts(new)
+            self._part_bytes += len(new)
         events = decode_rows(rows, self._parts)
         for event in events:
             if type(event) is AddHost:
@@ -96,4 +98,5 @@ class RoundDecoder:
         decisions = join_decisions(jobs, runs, self._parts, self._host_count)
         self._last = jobs, runs
         at_least(0, time, "a time")
-        return RecordedRound(self._number, time, events, decisions, digest if has_digest else None)
+        recorded = self._number, time, events, decisions, digest if has_digest else None
+        return quickly(RecordedRound, recorded)
