@@ -5,6 +5,7 @@ keeps one only if it is simpler by `order.sort_key`, valid, and still fails. Can
 unchecked, since that gate validates them.
 
 - `removal` takes out whole jobs, events, hosts and limits.
+- `bulk` is for large workloads, and changes many things in one step.
 - `details` makes plainer what is left, through the flat list of fields that `editable` gives.
 - `compound` changes two things at once, where neither change works alone.
 - `substitutes` puts a plainer feature in the place of one that cannot simply be dropped.

@@ -5,7 +5,7 @@ from itertools import combinations, islice, permutations
 
 from attrs import evolve
 
-from harness.shrink.details import steps_below
+from harness.shrink.bulk import pooled
 from harness.shrink.editable import (
     HOST,
     JOB,
@@ -17,27 +17,26 @@ from harness.shrink.editable import (
     renamed,
 )
 from harness.shrink.order import ARRAY_ENTRIES
-from harness.shrink.reduction import LARGE, Reduction
+from harness.shrink.reduction import Reduction
 from harness.shrink.removal import job_ids, without_events, without_hosts, without_jobs
 from harness.shrink.substitutes import plainer_features
 from harness.shrink.tidying import numbered_by
 from xce.model import events
 from xce.model.fields import amended
 from xce.model.jobs import JobId, JobSpec, job_id, number_of
-from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Host, Queue
+from xce.model.resources import DEFAULT_QUEUE, JOBS, SLOTS, Queue
 from xce.model.resreq import Per, choices_of, members_of
 from xce.workload.values import Action, Job, Timed, Workload
 
 # Some of them grow with the square of the workload, which is rarely large when they begin.
 _MOST_OF_A_KIND = 150
-_MOST_WHILE_LARGE = 16
+_MOST_WHILE_LARGE, _FEWEST = 16, 3
+_ITEMS_OF_A_KIND = 3000  # summed over its checks
 
 
 def combine(reduction: Reduction) -> None:
     """Run each compound pass for as long as it works."""
     for kind in (
-        _shorten_together,
-        _level_hosts,
         _fold_events,
         plainer_features,
         _regroup_arrays,
@@ -51,38 +50,11 @@ def combine(reduction: Reduction) -> None:
         _least_demand_and_no_capacity,
         _lower_pairs,
     ):
-        is_costly = max(reduction.size) > LARGE and kind is not _shorten_together
-        most = _MOST_WHILE_LARGE if is_costly else _MOST_OF_A_KIND
+        most = _MOST_OF_A_KIND
+        if reduction.is_large:
+            most = min(_MOST_WHILE_LARGE, max(_FEWEST, _ITEMS_OF_A_KIND // reduction.weight))
         while any(map(reduction.improves, islice(kind(reduction.best), most))):
             pass
-
-
-def _shorten_together(workload: Workload) -> Iterator[Workload]:
-    """Many hosts or jobs go, and as many of the tasks and slots that kept step with them."""
-    hosts, jobs = [host.name for host in workload.hosts], job_ids(workload)
-    if max(len(hosts), len(jobs)) <= LARGE:
-        return
-    for step in steps_below(max(len(hosts), len(jobs))):
-        shorter = [without_hosts(workload, hosts[-step:])] if len(hosts) > max(step, LARGE) else []
-        if len(jobs) > max(step, LARGE):
-            middle = jobs[(len(jobs) - step) // 2 :][
-                :step
-            ]  # the jobs unlike a crowd are at its ends
-            shorter += [without_jobs(each, middle) for each in (*shorter, workload)]
-        for each in shorter:
-            fields = enumerate(editable_fields(each))
-            large = ((at, s.value) for at, s in fields if s.role in NUMBERS and s.value > LARGE)
-            yield edited(each, {at: value - step for at, value in large if value > step})
-
-
-def _level_hosts(workload: Workload) -> Iterator[Workload]:
-    """Many hosts get one slot each, and jobs ask for the same share of the whole."""
-    slots = sum(int(dict(host.attributes).get(SLOTS, 0)) for host in workload.hosts)
-    if LARGE < (count := len(workload.hosts)) < slots:
-        fields = [(at, s) for at, s in enumerate(editable_fields(workload)) if s.topic == SLOTS]
-        level = {at: 1 for at, s in fields if s.role is Role.CAPACITY}
-        tasks = {at: -(-s.value * count // slots) for at, s in fields if s.role is Role.DEMAND}
-        yield edited(workload, level | tasks)
 
 
 def _fold_events(workload: Workload) -> Iterator[Workload]:
@@ -244,19 +216,11 @@ def _merge_hosts(workload: Workload) -> Iterator[Workload]:
         others = tuple(host for host in workload.hosts if host != gone)
         rest = renamed(amended(workload, hosts=others), HOST, {gone.name: heir.name})
         yield rest
-        yield amended(rest, hosts=tuple(_sum(h, gone) if h == heir else h for h in rest.hosts))
+        yield amended(rest, hosts=tuple(pooled([h, gone]) if h == heir else h for h in rest.hosts))
         slots = int(dict(gone.attributes).get(SLOTS, 0))
         fields = enumerate(editable_fields(rest))
         tasks = {at: s.value for at, s in fields if s.role is Role.DEMAND and s.topic == SLOTS}
         yield edited(rest, {at: count - slots for at, count in tasks.items() if count > slots})
-
-
-def _sum(one: Host, other: Host) -> Host:
-    attributes = dict(other.attributes)
-    for name, value in one.attributes:
-        more = attributes.get(name)
-        attributes[name] = value + more if type(value) is int and type(more) is int else value
-    return amended(one, attributes=tuple(sorted(attributes.items())))
 
 
 def _tick_instead(workload: Workload) -> Iterator[Workload]:
@@ -311,5 +275,10 @@ def _lower_pairs(workload: Workload) -> Iterator[Workload]:
     ]
     for (one, first), (other, second) in combinations(numbers, 2):
         if first.topic == second.topic:
-            for step in steps_below(min(first.value, second.value)):
+            for step in _steps_below(min(first.value, second.value)):
                 yield edited(workload, {one: first.value - step, other: second.value - step})
+
+
+def _steps_below(value: int) -> list[int]:
+    """What to take from it, so that a bound far from any small number is reached in few steps."""
+    return [1 << bits for bits in reversed(range(3, value.bit_length() - 1, 3))] + [1]

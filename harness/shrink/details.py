@@ -6,8 +6,10 @@ from math import gcd
 
 from harness.shrink.editable import NUMBERS, TIME, Editable, Role, edited
 from harness.shrink.order import distance
-from harness.shrink.reduction import Crowds, Reduction
+from harness.shrink.reduction import Reduction
 from xce.workload.values import Workload
+
+_CHECKS_TO_LOWER = 6  # one number, about
 
 
 def plain_topics(reduction: Reduction) -> None:
@@ -31,9 +33,8 @@ def _make_plain(reduction: Reduction, group_of: Callable[[int, Editable], object
     def apply(some: list[list[int]]) -> Workload:
         return edited(base, {at: fields[at].plainest for group in some for at in group})
 
-    reduction.bisect(
-        list(groups.values()), apply, [_like(fields[at]) for at, *_ in groups.values()]
-    )
+    likes = [_like(fields[at]) for at, *_ in groups.values()]
+    reduction.bisect(list(groups.values()), apply, likes, rationed=True)
 
 
 def _like(field: Editable) -> Hashable:
@@ -56,7 +57,17 @@ def scale_topics(reduction: Reduction) -> None:
                 if reduction.edit({at: scale(field.value) for at, field in numbers.items()}):
                     break
             else:
-                break
+                if not _lower_together(reduction, numbers):
+                    break
+
+
+def _lower_together(reduction: Reduction, numbers: dict[int, Editable]) -> bool:
+    base, values = reduction.best, {at: s.value for at, s in numbers.items() if s.value > 1}
+
+    def lowered(step: int) -> Workload:
+        return edited(base, {at: max(1, value - step) for at, value in values.items()})
+
+    return reduction.gallop(lowered, max(values.values(), default=1) - 1) > 0
 
 
 def start_at_zero(reduction: Reduction) -> None:
@@ -78,17 +89,6 @@ def _scales(values: list[int], topic: str) -> Iterator[Callable[[int], int]]:
         yield partial(_divided_up, unit)
         if topic != TIME:
             yield partial(_divided_down, unit)
-    for step in steps_below(values[-1]):
-        yield partial(_lowered, step)
-
-
-def steps_below(value: int) -> list[int]:
-    """What to take from it, so that a bound far from any small number is reached in few steps."""
-    return [1 << bits for bits in reversed(range(3, value.bit_length() - 1, 3))] + [1]
-
-
-def _lowered(step: int, value: int) -> int:
-    return value - step * (value > step)
 
 
 def _divided_up(unit: int, value: int) -> int:
@@ -102,7 +102,7 @@ def _divided_down(unit: int, value: int) -> int:
 def lower_numbers(reduction: Reduction) -> None:
     """Afterwards no number, alone or with its equals, works one step nearer to its plainest."""
     for together in (True, False):
-        crowds = Crowds([_like(field) for field in reduction.fields])
+        crowds = reduction.crowds([_like(field) for field in reduction.fields])
         for at in filter(crowds.is_worth_trying, range(len(reduction.fields))):
             before, fields = reduction.best, reduction.fields
             if (
@@ -112,10 +112,12 @@ def lower_numbers(reduction: Reduction) -> None:
             ):
                 alike = numbers_of(reduction, field.topic).items()
                 equals = [other for other, s in alike if s.value == field.value]
-                if not together:
-                    _lower(reduction, [at])
-                elif len(equals) > 1 and at == equals[0]:
-                    _lower(reduction, equals)
+                if together and (len(equals) == 1 or at != equals[0]):
+                    continue
+                if crowds.holds(at) and not reduction.affords(_CHECKS_TO_LOWER):
+                    crowds.note(at, worked=False)
+                    continue
+                _lower(reduction, equals if together else [at])
                 crowds.note(at, reduction.best is not before)
 
 

@@ -15,28 +15,41 @@ _T = TypeVar("_T")
 MOST_IN_DETAIL = 20_000  # jobs: the details of each take kilobytes, so more are only cut down
 
 LARGE = 48  # items of one kind
+SEVERAL = 8
 
 _FEW_TICKS = 200
+ROUNDS_PER_ITEM = 3  # a job starts a round when it comes, is acknowledged and ends
+
 _TRIES_OF_A_CROWD = 4
+_HOSTS_PER_ITEM = 4  # a host costs a check less than a job does
+
+# Making a crowd's members plainer one by one costs the square of their number.
+_RATION = 12_000  # items, summed over the checks
 
 
 class Crowds:
     """Which of some items are still worth trying, given what each is like.
 
-    A failure that needs 1,025 hosts needs each of them. So where many are alike, and a few in a
-    row cannot be changed, the others are passed over.
+    A failure that needs 1,025 hosts needs each of them. So where over `many` are alike, and a few
+    in a row cannot be changed, the others are passed over.
     """
 
-    def __init__(self, likes: Sequence[Hashable]) -> None:
-        self._likes = likes
-        self._tries = {like: 0 for like, count in Counter(likes).items() if count > LARGE}
+    def __init__(self, likes: Sequence[Hashable], many: int) -> None:
+        counts = Counter(likes)
+        self._likes = [like if counts[like] > many else None for like in likes]
+        self._tries: dict[Hashable, int] = {like: 0 for like in self._likes if like is not None}
+        if counts and len(counts) - len(self._tries) > 2 * LARGE:  # the odd ones are a crowd too
+            self._tries[None] = -LARGE
+
+    def holds(self, position: int) -> bool:
+        return self._likes[position] in self._tries
 
     def is_worth_trying(self, position: int) -> bool:
         return self._tries.get(self._likes[position], 0) < _TRIES_OF_A_CROWD
 
     def note(self, position: int, worked: bool) -> None:
         if (like := self._likes[position]) in self._tries:
-            self._tries[like] = 0 if worked else self._tries[like] + 1
+            self._tries[like] = min(0, self._tries[like]) if worked else self._tries[like] + 1
 
 
 class Reduction:
@@ -51,12 +64,33 @@ class Reduction:
         self._still_fails = still_fails
         self._on_progress = on_progress
         self._rejected: set[Workload] = set()
-        self._most_ticks = max(_FEW_TICKS, _tick_bound(workload))
+        rounds = ROUNDS_PER_ITEM * (self.size.jobs + self.size.events)
+        self._most_ticks = max(_FEW_TICKS, _tick_bound(workload), 2 * rounds)
+        self._ration = _RATION
         self._described: tuple[list[Editable], Key] | None = None
 
     @property
     def fields(self) -> list[Editable]:
         return self._description()[0]
+
+    @property
+    def is_large(self) -> bool:
+        return max(self.size) > LARGE
+
+    @property
+    def weight(self) -> int:
+        """Roughly what a check costs, in items."""
+        size = self.size
+        return size.jobs + size.events + size.limits + size.hosts // _HOSTS_PER_ITEM + 1
+
+    def crowds(self, likes: Sequence[Hashable]) -> Crowds:
+        return Crowds(likes, SEVERAL if self.is_large else LARGE)
+
+    def affords(self, checks: int) -> bool:
+        """Take from the ration for the details of a crowd's members, unless it is spent."""
+        if self.is_large:
+            self._ration -= checks * self.weight
+        return self._ration >= 0 or not self.is_large
 
     def offer(self, candidate: Workload) -> bool:
         """Whether the candidate is now the best: it is simpler and valid, and it still fails."""
@@ -84,14 +118,29 @@ class Reduction:
     def edit(self, edits: Edits) -> bool:
         return bool(edits) and self.improves(edited(self.best, edits))
 
+    def gallop(self, changed_by: Callable[[int], Workload], most: int) -> int:
+        """Make a change as large as can be, in 2 log n checks, or in one if it cannot be made."""
+        low, high = 0, most + 1
+        while low + 1 < high:
+            middle = min(2 * low or 1, most) if high > most else (low + high) // 2
+            low, high = (middle, high) if self.improves(changed_by(middle)) else (low, middle)
+        return low
+
     def bisect(
-        self, items: Sequence[_T], apply: Callable[[list[_T]], Workload], likes: Sequence[Hashable]
+        self,
+        items: Sequence[_T],
+        apply: Callable[[list[_T]], Workload],
+        likes: Sequence[Hashable],
+        rationed: bool = False,
     ) -> None:
         """Apply as many of the items as can be, in about 2 log n checks for each that cannot."""
         applied: list[_T] = []
-        crowds, waiting = Crowds(likes), [list(range(len(items)))]
+        crowds, waiting = self.crowds(likes), [list(range(len(items)))]
         while waiting:
-            if not (some := list(filter(crowds.is_worth_trying, waiting.pop()))):
+            some = list(filter(crowds.is_worth_trying, waiting.pop()))
+            if rationed and any(map(crowds.holds, some)) and not self.affords(1):
+                some = [at for at in some if not crowds.holds(at)]
+            if not some:
                 continue
             chosen = [items[at] for at in some]
             if self.offer(apply(applied + chosen)):

@@ -1,21 +1,19 @@
 """Passes that remove whole jobs, events, hosts and limits."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import partial
 from typing import Any
 
 from attrs import frozen
 
-from harness.shrink.editable import GONE, HOST, Role, editable_fields, edited, renamed
-from harness.shrink.reduction import LARGE, MOST_IN_DETAIL, Crowds, Reduction
+from harness.shrink.editable import GONE, HOST, renamed
+from harness.shrink.reduction import Reduction
 from xce.model.fields import amended
 from xce.model.jobs import JobId, job_id, number_of
-from xce.model.resources import SLOTS
 from xce.workload.pruning import waiting_for_known, without_second_hosts
 from xce.workload.values import Job, Workload
 
 _RECENT_JOBS = 16, 128, 1024, 8192
-_FINEST = 8  # pieces
 
 
 @frozen
@@ -77,7 +75,11 @@ def without_orphans(workload: Workload) -> Workload:
 
 def _job_likes(workload: Workload) -> list[Hashable]:
     jobs = sorted(workload.jobs, key=lambda job: job.spec.submit)
-    return [(job.spec.tasks, job.runtime) for job in jobs for _ in job.spec.array or (0,)]
+    return [
+        (spec.tasks, spec.queue, job.runtime, spec.number if spec.array else 0)
+        for job in jobs
+        for spec in [job.spec] * (len(job.spec.array) or 1)
+    ]
 
 
 JOBS = Removable(job_ids, without_jobs, _job_likes)
@@ -135,60 +137,28 @@ def remove_runs(reduction: Reduction) -> None:
 def remove_each(reduction: Reduction) -> None:
     """Afterwards, unless it changed something, no one job, event, host or limit can be removed."""
     for kind in KINDS:
-        items, crowds = kind.items(reduction.best), Crowds(kind.likes(reduction.best))
-        for at in filter(crowds.is_worth_trying, reversed(range(len(items)))):
-            crowds.note(at, reduction.offer(kind.without(reduction.best, [items[at]])))
+        items, crowds = kind.items(reduction.best), reduction.crowds(kind.likes(reduction.best))
+        order = list(reversed(range(len(items))))
+        if reduction.is_large:  # the few tries that a crowd gets are spread over it
+            order.sort(key=lambda at: f"{len(items) - 1 - at:b}"[::-1] if at else "00")
+        gone: set[int] = set()
+        for at in filter(crowds.is_worth_trying, order):
+            if at not in gone:
+                # Where one of a crowd can go, so can many of its neighbours.
+                run = [at] if not crowds.holds(at) else _outwards(at, len(items), gone)
+                count = _remove_first(reduction, kind, [items[each] for each in run])
+                gone.update(run[:count])
+                crowds.note(at, count > 0)
+
+
+def _outwards(start: int, count: int, gone: set[int]) -> list[int]:
+    return [at for at in (*range(start, -1, -1), *range(start + 1, count)) if at not in gone]
+
+
+def _remove_first(reduction: Reduction, kind: Removable, items: list[Any]) -> int:
+    base = reduction.best
+    return reduction.gallop(lambda count: kind.without(base, items[:count]), len(items))
 
 
 def _gone(names: Collection[str]) -> dict[str, str]:
     return dict.fromkeys(names, GONE)
-
-
-def cut_down(reduction: Reduction) -> None:
-    """The first pass over a large workload, where a check costs in proportion to what is left.
-
-    It removes large pieces of every kind in turn: with fewer hosts, fewer jobs fill the cluster.
-    """
-    pieces = 2
-    while pieces <= _FINEST and max(reduction.size) > LARGE:
-        if any(map(reduction.improves, _cuts(reduction.best, pieces))):
-            pieces = 2
-        else:
-            pieces *= 2
-
-
-def _cuts(workload: Workload, pieces: int) -> Iterator[Workload]:
-    if pieces == 2:
-        yield amended(workload, limits=(), events=())
-        yield amended(workload, limits=())
-        yield without_orphans(workload)
-        for share in (64, 8):
-            yield from _scaled_down(workload, share)
-    for kind in KINDS:
-        yield from _without_a_piece(workload, kind, pieces)
-    if pieces == 2:
-        yield from _scaled_down(workload, 2)
-
-
-def _without_a_piece(workload: Workload, kind: Removable, pieces: int) -> Iterator[Workload]:
-    items = kind.items(workload)
-    if len(items) >= 2 * pieces:
-        for piece in reversed(range(pieces)):
-            start, end = (len(items) * edge // pieces for edge in (piece, piece + 1))
-            yield kind.without(workload, items[start:end])
-
-
-def _scaled_down(workload: Workload, share: int) -> Iterator[Workload]:
-    """A model of the workload with one host in `share`, and as much less work for them."""
-    hosts, jobs = HOSTS.items(workload), JOBS.items(workload)
-    if len(hosts) >= share:
-        small = HOSTS.without(workload, hosts[len(hosts) // share :])
-        yield without_orphans(JOBS.without(small, jobs[: -(len(jobs) // share) or None]))
-        if share > 2:
-            yield small  # the same work, crowded
-        elif len(small.jobs) <= MOST_IN_DETAIL:
-            fields = enumerate(editable_fields(small))
-            tasks = (
-                (at, s.value) for at, s in fields if s.role is Role.DEMAND and s.topic == SLOTS
-            )
-            yield edited(small, {at: -(-count // share) for at, count in tasks})

@@ -6,8 +6,8 @@ from itertools import cycle
 
 from attrs import frozen
 
-from harness.shrink import compound, details, removal, tidying
-from harness.shrink.reduction import Reduction
+from harness.shrink import bulk, compound, details, removal, tidying
+from harness.shrink.reduction import SEVERAL, Reduction
 from xce.workload.values import Workload
 
 _PASSES = (
@@ -16,6 +16,7 @@ _PASSES = (
     details.plain_fields,
     details.lower_numbers,
     removal.remove_each,
+    bulk.shorten_together,
 )
 
 
@@ -40,12 +41,14 @@ def shrink(
     try:
         if failed_at is not None:
             removal.cut_after(reduction, failed_at)
-        removal.cut_down(reduction)
+        bulk.cut_down(reduction)
         removal.remove_runs(reduction)
+        if max(reduction.size) > SEVERAL:
+            bulk.replace_crowds(reduction)
         tidying.tidy(reduction)
         while True:
             _settle(reduction)
-            if _changes(reduction, compound.combine):
+            if _changes(reduction, bulk.replace_crowds) or _changes(reduction, compound.combine):
                 continue
             # A failure can depend on names and order, so tidying may have left a job idle.
             if not (_changes(reduction, tidying.tidy) and _changes(reduction, removal.remove_each)):

@@ -19,9 +19,11 @@ def tidy(reduction: Reduction) -> None:
     base, fields = reduction.best, reduction.fields
     names = misnamed(base, fields)
     topics = [topic for topic, _ in names]
-    reduction.bisect(
-        list(names), lambda some: _renamed(base, {key: names[key] for key in some}), topics
-    )
+
+    def apply(some: list[tuple[str, str]]) -> Workload:
+        return _renamed(base, {key: names[key] for key in some})
+
+    reduction.bisect(list(names), apply, topics, rationed=True)
 
 
 def _in_number_order(workload: Workload) -> Workload:

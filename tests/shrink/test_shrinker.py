@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 from attrs import evolve
 
-from harness.shrink import reduction, removal
+from harness.shrink import bulk, reduction, removal
 from harness.shrink.editable import editable_fields, edited, renamed
 from harness.shrink.order import size_of, size_text, sort_key
 from harness.shrink.shrinker import shrink
@@ -160,7 +160,7 @@ def test_a_huge_workload_is_cut_down_before_its_details_are_looked_at(monkeypatc
         assert len(workload.jobs) <= 60
         return editable_fields(workload)
 
-    for module in reduction, removal:
+    for module in reduction, bulk:
         monkeypatch.setattr(module, "MOST_IN_DETAIL", 60)
         monkeypatch.setattr(module, "editable_fields", few_fields)
     jobs = tuple(Job(JobSpec(number, number), 500) for number in range(1, 201))
@@ -258,4 +258,58 @@ def test_a_failure_that_needs_many_hosts_shrinks_to_just_so_many_in_few_checks(h
         hosts = [{{ name = "n[1-{hosts}]", slots = 1 }}]
         jobs = [{{ id = 1, tasks = {hosts} }}]
     """)
-    assert len(tried) < 600
+    assert len(tried) < 300
+
+
+def crowd(count, fields):
+    return "jobs = [" + "".join(f"{{ id = {n}, {fields(n)} }}," for n in range(1, count + 1)) + "]"
+
+
+def rounds_of(case):
+    return len(live(text_of(case))[0])
+
+
+def many_classes(case):
+    return len({job.spec.request for job in case.jobs}) > case.tuning.many_classes
+
+
+@pytest.mark.parametrize(
+    ("start", "fails", "expected"),
+    [
+        (
+            "hosts = [{ name = 'a[1-90]', slots = 2 }]\n" + crowd(150, lambda n: f"runtime = {n}"),
+            lambda case: min(size_of(case).jobs, slots(case)) > 100,
+            "hosts = [{ name = 'n1', slots = 101 }]\njobs = [{ id = 1, array = '1-101' }]",
+        ),
+        (
+            "hosts = [{ name = 'a[1-300]', slots = 1 }]\njobs = [{ id = 1, array = '1-300' }]",
+            lambda case: len(case.hosts) == size_of(case).jobs > 256,
+            "hosts = [{ name = 'n[1-257]', slots = 1 }]\njobs = [{ id = 1, array = '1-257' }]",
+        ),
+        (
+            ONE_SLOT + crowd(40, lambda n: f"submit = {9 * n}, runtime = 2"),
+            lambda case: rounds_of(case) > 64,
+            ONE_SLOT + "jobs = [{ id = 1, refusals = 64 }]",
+        ),
+        (
+            crowd(140, lambda n: f"resreq = 'rusage[mem={n}]'"),
+            many_classes,
+            "tuning = { many_classes = 1 }\n"
+            "jobs = [{ id = 1, resreq = 'rusage[mem=1]' }, { id = 2 }]",
+        ),
+    ],
+    ids=["hosts pool", "counts keep step", "rounds", "a threshold"],
+)
+def test_a_crowd_stays_only_if_nothing_else_will_do(start, fails, expected):
+    fails = Mock(side_effect=fails)
+    assert workload_text(shrunk(start, fails)) == workload_text(
+        parse_workload(f"format = 2\n{expected}", "")
+    )
+    assert fails.call_count < 250
+
+
+def test_the_details_of_a_needed_crowd_take_few_checks():
+    fails = Mock(side_effect=lambda case: len({job.spec.tasks for job in case.jobs}) > 300)
+    case = shrunk(crowd(340, lambda n: f"tasks = {n * n}, submit = {n % 7}"), fails)
+    assert sorted(job.spec.tasks for job in case.jobs) == list(range(1, 302))
+    assert fails.call_count < 300
