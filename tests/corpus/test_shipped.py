@@ -10,7 +10,7 @@ from harness.corpus import variations
 from harness.corpus.checking import EntryCheck
 from harness.corpus.editing import save
 from harness.corpus.index import INDEX, Corpus, Expect, read_corpus
-from harness.corpus.minimizing import catchers
+from harness.corpus.minimizing import catchers, checker_with
 from harness.corpus.variations import varied_workload
 from harness.faults.catalogue import all_faults
 from strategies.decoder import seeded_block
@@ -26,8 +26,15 @@ def varied(seed, index):
 @pytest.mark.parametrize("fault", all_faults(), ids=lambda fault: fault.name)
 def test_the_corpus_alone_catches_every_planted_fault(fault):
     """After adding a fault: xce corpus add SHRUNK.toml --name NAME --fault NAME --why TEXT"""
-    own = [EntryCheck(CORPUS, entry) for entry in CORPUS.entries if entry.fault == fault.name]
-    assert catchers(fault, own)
+    entry = CORPUS.named(fault.name)
+    assert entry.fault == fault.name
+    own = EntryCheck(CORPUS, entry)
+    if fault.properties:
+        assert catchers(fault, [own])
+    else:  # any finding counts, and the second process is slow to start
+        with checker_with(fault) as checker:
+            results = (checker.check(own.workload, may_wait=wait) for wait in (False, True))
+            assert any(result.finding for result in results)
 
 
 def test_it_is_small_and_every_file_is_in_the_index():

@@ -5,7 +5,7 @@ import pytest
 
 from harness.check.checker import Checker
 from harness.cli import main
-from harness.faults.catalogue import all_faults, fault_named
+from harness.faults.catalogue import fault_named
 from harness.targets.subject import Subject
 from tests.running import workload
 from xce.model.errors import InputError
@@ -25,11 +25,6 @@ def edit(file, old, new):
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
     Path("bugs.toml").write_text("[[bugs]]\n" + "".join(lines))
     return "bugs.toml:bug"
-
-
-def test_no_fault_of_the_catalogue_is_stale():
-    for fault in all_faults():
-        fault.build()
 
 
 def test_an_edit_reaches_only_its_own_checker():

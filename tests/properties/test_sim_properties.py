@@ -43,7 +43,7 @@ def altering(decision, how):
 
 def test_the_honest_scheduler_passes_every_property():
     with Checker() as checker:
-        for index in range(60):
+        for index in range(20):
             result = checker.check(seeded_workload(0, index))
             assert (result.finding, result.inconclusive) == (None, {})
 

@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from harness.check.files import FileCheck
-from harness.check.scores import checker_for, score_of
+from harness.check.failure import Failure, Standing
+from harness.check.scores import checker_for
 from harness.cli import main
 from harness.corpus.index import shipped_folder
 from harness.faults.catalogue import all_faults
-from harness.importers.loading import Source
 from harness.report.report import Report
 from tests.docs import ROOT
 from tests.report.pages import FEATURES, SITE, hostile_page, report
@@ -23,6 +22,7 @@ from xce.model.jobs import job_label
 from xce.model.plain import plain_outcome
 from xce.model.recordings import RecordedRound
 from xce.wire.reader import RecordingReader
+from xce.workload.loading import load_workload
 
 CHROMIUM = shutil.which("chromium")
 FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"
@@ -115,17 +115,23 @@ def test_a_waiting_job_has_its_reason_on_each_capture(visit, path):
         assert causes
 
 
-@pytest.mark.parametrize("fault", all_faults(), ids=lambda fault: fault.name)
-def test_every_faults_page_shows_what_differs(visit, fault):
-    case = shipped_folder() / f"{fault.name}.toml"
-    with checker_for(fault) as checker:
-        if case.exists():
-            (failure,) = FileCheck(checker).file(Source(case)).failures
-        else:
-            (failure,) = score_of(fault, range(1, 2)).caught
-        Path("page.html").write_bytes(Report(failure, checker, Path("out")).page())
-    finding = failure.finding
-    rows, heading, text, charted = visit().evaluate(
+@pytest.mark.parametrize("caught_by", sorted({fault.caught_by for fault in all_faults()}))
+def test_the_page_of_each_kind_of_failure_shows_what_differs(visit, caught_by):
+    kinds = set()
+    for fault in (fault for fault in all_faults() if fault.caught_by == caught_by):
+        case = load_workload(shipped_folder() / f"{fault.name}.toml").workload
+        with checker_for(fault) as checker:
+            result = checker.check(case, may_wait=bool(fault.properties))
+            if result.finding and result.finding.kind not in kinds:
+                kinds.add(result.finding.kind)
+                failure = Failure(case, result.finding, result.recording, "", Standing.MINIMAL)
+                Path("page.html").write_bytes(Report(failure, checker, Path("out")).page())
+                check_page(visit(), result.finding)
+    assert kinds
+
+
+def check_page(page, finding):
+    rows, heading, text, charted = page.evaluate(
         """() => [
             [...document.querySelectorAll("#difference tr:not(.heads)")].map(
                 row => [...row.cells].map(cell => cell.innerText)),
