@@ -19,7 +19,7 @@ WHOLE_STEPS = 50_000
 SAMPLE_STEPS = 4000
 
 # Those of them that write out each decision's hosts, whose step is one host in one decision.
-NAMING_HOSTS = "sim-command", "read-back"
+NAMING_HOSTS = "sim-command", "read-back", "wording"
 SAMPLE_NAMING_STEPS = 100_000
 
 # The reference model, whose step is a look at one job or one host.

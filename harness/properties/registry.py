@@ -45,6 +45,9 @@ PROPERTIES = {
     "run": Property("run", Needs.OURS, "`xce run` schedules alike, and reports it truly"),
     "sim-command": Property("sim_command", Needs.OURS, "`--sim` prints and exits truly"),
     "read-back": Property("read_back", Needs.OURS, "what is printed reads back the same"),
+    "recording": Property("recording", Needs.OURS, "its bytes are what the manual says"),
+    "wording": Property("wording", Needs.OURS, "decisions are printed in the manual's words"),
+    "spelling": Property("spelling", Needs.OURS, "every way to write an input reads the same"),
     "against": Property("against", Needs.OTHER_TARGET, "another scheduler decides the same"),
 }
 
@@ -52,6 +55,7 @@ SEARCH_SHARES = {
     **dict.fromkeys(["progress", "snapshot", "read-back"], 1 / 3),
     **dict.fromkeys(["reconciliation", "degradation", "verification", "containment"], 1 / 10),
     **dict.fromkeys(["fixed-point", "non-interference", "trace", "restart"], 1 / 10),
+    **dict.fromkeys(["recording", "wording", "spelling"], 1 / 3),
     "run": 1 / 5,
     "daemon": 1 / 10,
     "sim-command": 1 / 30,

@@ -18,7 +18,8 @@ _QUOTED = r"""'[^']*+'|"[^"]*+\""""
 _SECTION = re.compile(rf"""{_QUOTED}|\b(\w++)\s*+\[((?:[^\[\]'"]++|{_QUOTED})*+)\]""")
 _AMOUNT = re.compile(r"\s*([\w.@-]+)\s*=\s*(\([^()]*\)|[^/]*)(.*)", re.DOTALL)
 _UNMODELLED_SECTIONS = ("order", "same", "cu", "affinity")
-_UNMODELLED_SPAN = re.compile(r"""stripe|gtile|hosts\s*=\s*+(?!1\s*$)|ptile\s*=\s*['"]?[^\s\d]""")
+_UNMODELLED_SPAN = re.compile(r"""stripe|gtile|hosts\s*=\s*+(?!0*1\s*$)|ptile\s*=\s*['"]?[^\s\d]""")
+_LEADING = re.compile(rf"(?s)(?:{_QUOTED}|(?!\b\w++\s*+\[|\{{).)*+")  # before any section or brace
 
 
 @lru_cache(maxsize=4096)
@@ -42,18 +43,22 @@ def parse_foreign_request(text: str) -> tuple[Request, tuple[str, ...]]:
     if len(text) > MAX_REQUEST:
         return parse_request(text), ()
     kept = _SECTION.sub(section, text)
-    kept, delays = re.subn(r"\}\s*+@\s*+[0-9]+", "}", kept)
-    left_out += ["@"] * delays
-    if _is_old_syntax(leading := re.split(r"\b\w++\s*+\[|\{", kept, maxsplit=1)[0]):
+    delayed, kept = kept, _sub_unquoted(r"\}\s*+@\s*+[0-9]+", "}", kept)
+    left_out += ["@"] * (kept != delayed)
+    if (match := _LEADING.match(kept)) and _is_old_syntax(leading := match[0]):
         left_out.append("select with ':'")
         kept = kept.removeprefix(leading)
     try:
-        request = parse_request(re.sub(r"\{\s*+\}", "{-}", kept) if left_out else text)
+        request = parse_request(_sub_unquoted(r"\{\s*+\}", "{-}", kept) if left_out else text)
     except InputError as error:
         if not left_out:
             raise
         raise InputError(error.cause) from None  # its column is not one of the user's text
     return request, tuple(dict.fromkeys(left_out))
+
+
+def _sub_unquoted(pattern: str, replacement: str, text: str) -> str:
+    return re.sub(f"({_QUOTED})|{pattern}", lambda match: match[1] or replacement, text)
 
 
 def _is_old_syntax(condition: str) -> bool:
