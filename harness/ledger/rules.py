@@ -199,18 +199,13 @@ class Rules:
     def _overdrafts(self, dispatch: Dispatch) -> Iterator[Violation]:
         """Each consumable that the dispatch drew on, and of which more is in use than there is."""
         ledger = self._ledger
-        cluster = ledger.cluster
-
-        def over(rule: Rule, kind: str, what: str, used: float, total: int) -> Violation:
-            accounted = f"overdrawn {kind}" if kind != "limit" or ledger.our_policy else ""
-            overdraft = what, used, total
-            text = "takes more than is left"
-            return Violation(rule, dispatch.id, text, accounted, overdraft, dispatch)
-
+        cluster, over = ledger.cluster, self._overdraft
         for name, amount in dispatch.shared.items():
             used = ledger.shared.get(name, 0)
             if amount > 0 and name in cluster.shared and is_short(cluster.shared[name], used):
-                yield over(Rule.CAPACITY, "shared", f"shared {name}", used, cluster.shared[name])
+                yield over(
+                    dispatch, Rule.CAPACITY, "shared", f"shared {name}", used, cluster.shared[name]
+                )
         for held, hosts in dispatch.parts:
             for name, amount in held.items():
                 totals, having = cluster.totals(name)
@@ -219,14 +214,18 @@ class Rules:
                 at = ledger.hosts.first_above(name, totals, checked)
                 if amount > 0 and at is not None:
                     used, total = ledger.hosts.on(at, name), amount_on(totals, at)
-                    yield over(Rule.CAPACITY, "host", f"{cluster.names[at]} {name}", used, total)
+                    yield over(
+                        dispatch, Rule.CAPACITY, "host", f"{cluster.names[at]} {name}", used, total
+                    )
         for limit in dispatch.limits:
             if not limit.per_host:
                 wanted = counted(dispatch.total(), limit.caps)
                 for name, cap in limit.caps.items():
                     used = ledger.limits[limit.name].get(name, 0)
                     if wanted[name] > 0 and is_short(cap, used):
-                        yield over(Rule.LIMITS, "limit", f"{limit.name} {name}", used, cap)
+                        yield over(
+                            dispatch, Rule.LIMITS, "limit", f"{limit.name} {name}", used, cap
+                        )
             elif on_hosts := ledger.host_limits.get(limit.name):
                 for held, hosts in dispatch.parts:
                     wanted = counted(held, limit.caps)
@@ -234,7 +233,21 @@ class Rules:
                         at = on_hosts.first_above(name, planes_of([(cap, hosts)]), hosts)
                         if wanted[name] > 0 and at is not None:
                             where = f"{limit.on(cluster.names[at])} {name}"
-                            yield over(Rule.HOST_LIMITS, "limit", where, on_hosts.on(at, name), cap)
+                            yield over(
+                                dispatch,
+                                Rule.HOST_LIMITS,
+                                "limit",
+                                where,
+                                on_hosts.on(at, name),
+                                cap,
+                            )
+
+    def _overdraft(
+        self, dispatch: Dispatch, rule: Rule, kind: str, what: str, used: float, total: int
+    ) -> Violation:
+        accounted = f"overdrawn {kind}" if kind != "limit" or self._ledger.our_policy else ""
+        text = "takes more than is left"
+        return Violation(rule, dispatch.id, text, accounted, (what, used, total), dispatch)
 
 
 def _by(dispatch: Dispatch, rule: Rule, text: str, accounted: str = "") -> Violation:

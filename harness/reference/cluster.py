@@ -6,6 +6,7 @@ from typing import NamedTuple
 from attrs import Factory, define
 
 from harness.reference.selection import selects
+from xce.model.decisions import quickly
 from xce.model.jobs import JobSpec
 from xce.model.plain import Held, PlainAllocation
 from xce.model.resources import JOBS, Limit, Queue, Value
@@ -16,25 +17,24 @@ from xce.model.resreq import Primary
 class Machine:
     name: str
     position: int  # in the configured order
-    reported: dict[str, Value]
     closed: bool
+    reported: dict[str, Value] = Factory(dict)
+    totals: dict[str, int] = Factory(dict)  # only a whole number can be consumed; a flag is a fact
     verdicts: dict[Primary, bool] = Factory(dict)  # a `select` can have hundreds of terms
 
     def update(self, attributes: Iterable[tuple[str, Value]]) -> None:
         self.reported.update(attributes)
+        self.totals = {name: value for name, value in self.reported.items() if type(value) is int}
         self.verdicts.clear()
 
     def is_selected(self, request: Primary, shared: Mapping[str, int]) -> bool:
         if request.select is None:
             return True
-        if request not in self.verdicts:
-            self.verdicts[request] = selects(request.select, self.name, {**self.reported, **shared})
-        return self.verdicts[request]
-
-    def total(self, resource: str) -> int:
-        """Only a whole number can be consumed; a boolean is a fact."""
-        value = self.reported.get(resource)
-        return value if type(value) is int else 0
+        verdict = self.verdicts.get(request)
+        if verdict is None:
+            verdict = selects(request.select, self.name, {**self.reported, **shared})
+            self.verdicts[request] = verdict
+        return verdict
 
 
 @define
@@ -80,7 +80,7 @@ def allowances(limits: Iterable[Limit], job: JobSpec) -> list[Allowance]:
             if each:
                 name += f"/{letter}={who}"
         else:
-            found.append(Allowance(name, dict(limit.max), limit.per_host))
+            found.append(quickly(Allowance, (name, dict(limit.max), limit.per_host)))
     return found
 
 
@@ -99,7 +99,11 @@ def total_of(allocation: PlainAllocation) -> dict[str, float]:
 
 def counted(held: Held, caps: Mapping[str, int]) -> Held:
     """What one job adds to a limit instance."""
-    return {resource: held.get(resource, 0) for resource in caps} | {JOBS: 1}
+    amounts = {}
+    for resource in caps:
+        amounts[resource] = held.get(resource, 0)
+    amounts[JOBS] = 1
+    return amounts
 
 
 @define
@@ -122,6 +126,7 @@ class Books:
             if not limit.per_host:
                 held = total_of(allocation)
                 add(self.limits.setdefault(limit.name, {}), counted(held, limit.caps))
+                continue
             for host, held in allocation.hosts.items():
                 if listed(host, limit.per_host):
                     add(self.limits.setdefault(limit.on(host), {}), counted(held, limit.caps))

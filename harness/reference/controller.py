@@ -5,7 +5,6 @@ workload and the scheduler's decisions, and shares no logic with `xce.controller
 """
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum, auto
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any, assert_never
@@ -30,17 +29,9 @@ from xce.model.events import (
 from xce.model.jobs import JobId, JobSpec, job_id
 from xce.workload.values import Action, Force, Job, Timed, Workload
 
-
-class _Turn(IntEnum):
-    """The order within one instant."""
-
-    ANSWER = auto()  # a late acknowledgement, or a refusal
-    COMPLETION = auto()
-    SUBMISSION = auto()
-    EVENT = auto()
-    REPEAT = auto()
-    MID_ROUND = auto()
-    TICK = auto()  # of the jobs that still run after all that, but sent before the round
+# The order within one instant. An answer is a late acknowledgement, or a refusal. Ticks are of the
+# jobs that still run after all the rest, but are sent before the round.
+_ANSWER, _COMPLETION, _SUBMISSION, _EVENT, _REPEAT, _MID_ROUND, _TICK = range(7)
 
 
 @define(eq=False)
@@ -63,7 +54,7 @@ class Life:
         return 0 if self.started is None or self.ending else self.attempts
 
 
-_Entry = tuple[int, _Turn, int, Callable[..., None], tuple[Any, ...]]
+_Entry = tuple[int, int, int, Callable[..., None], tuple[Any, ...]]
 
 
 class ReferenceController:
@@ -86,20 +77,23 @@ class ReferenceController:
         self._forced: dict[JobId, Allocation] = {}  # which the coming round will publish
         self._is_mid_round = self._round_is_owed = False
         for job in workload.jobs:
-            turn = _Turn.MID_ROUND if job.quirks.mid_round else _Turn.SUBMISSION
+            turn = _MID_ROUND if job.quirks.mid_round else _SUBMISSION
             self._plan(job.spec.submit, turn, self._submit, job)
         for timed in workload.events:
-            turn = _Turn.MID_ROUND if timed.mid_round else _Turn.EVENT
+            turn = _MID_ROUND if timed.mid_round else _EVENT
             self._plan(timed.at, turn, self._obey, timed)
 
     def next_time(self) -> int | None:
         """`None` if the run is over."""
         if self._round_is_owed:
             return self._now
-        for entries in self._agenda, self._ticks:
+        agenda, ticks = self._agenda, self._ticks
+        for entries in agenda, ticks:
             while entries and _is_void(entries[0]):
                 heappop(entries)
-        return min(self._agenda[:1] + self._ticks[:1])[0] if self._agenda else None
+        if not agenda:
+            return None
+        return min(agenda[0][0], ticks[0][0]) if ticks else agenda[0][0]
 
     def events(self, now: int) -> list[Event]:
         """What the round at this time must apply."""
@@ -110,13 +104,14 @@ class ReferenceController:
         self._in_flight, self._prompt = [], []
         while self._agenda and self._agenda[0][0] <= now:
             _, turn, _, step, arguments = entry = heappop(self._agenda)
-            if turn is _Turn.MID_ROUND and not self._is_mid_round:
+            if turn == _MID_ROUND and not self._is_mid_round:
                 self._is_mid_round, self._out = True, self._in_flight
                 self._forced.clear()  # the round has them, and has yet to say so
             if not _is_void(entry):
                 step(*arguments)
         self._forced.clear()
-        self._in_flight = [event for event in self._in_flight if not self._is_stranded(event)]
+        if self._in_flight:
+            self._in_flight = [event for event in self._in_flight if not self._is_stranded(event)]
         self._round_is_owed, self._out = bool(self._in_flight), applied
         while self._ticks and self._ticks[0][0] <= now:
             if not _is_void(entry := heappop(self._ticks)):
@@ -152,20 +147,20 @@ class ReferenceController:
             if life.refused < quirks.refusals:
                 life.refused += 1
                 refusal = Refuse(life.id, attempt)
-                self._plan(now + quirks.ack_delay, _Turn.ANSWER, self._answer, life, refusal)
+                self._plan(now + quirks.ack_delay, _ANSWER, self._answer, life, refusal)
                 return
             answer = Acknowledge(life.id, attempt)
             if quirks.ack_delay:
-                self._plan(now + quirks.ack_delay, _Turn.ANSWER, self._answer, life, answer)
+                self._plan(now + quirks.ack_delay, _ANSWER, self._answer, life, answer)
             else:
                 self._prompt.append(answer)
                 self._repeat(answer, quirks.repeat)
         life.started = now
         runtime, limit = life.job.runtime, life.job.spec.run_limit
         if runtime is not None and (limit is None or runtime < limit):
-            self._plan(now + runtime, _Turn.COMPLETION, self._complete, life, attempt, "finished")
+            self._plan(now + runtime, _COMPLETION, self._complete, life, attempt, "finished")
         elif limit is not None:
-            self._plan(now + limit, _Turn.COMPLETION, self._complete, life, attempt, "out of time")
+            self._plan(now + limit, _COMPLETION, self._complete, life, attempt, "out of time")
         if quirks.tick:
             self._plan_tick(life, attempt, next(self._order))
 
@@ -181,7 +176,7 @@ class ReferenceController:
 
     def _plan_tick(self, life: Life, attempt: int, order: int) -> None:
         time = self._now + life.job.quirks.tick
-        heappush(self._ticks, (time, _Turn.TICK, order, self._tick, (life, attempt, order)))
+        heappush(self._ticks, (time, _TICK, order, self._tick, (life, attempt, order)))
 
     def _tick(self, life: Life, attempt: int, order: int) -> None:
         assert life.started is not None
@@ -205,7 +200,7 @@ class ReferenceController:
 
     def _submit(self, job: Job) -> None:
         spec = job.spec
-        names = [job_id(spec.number, index) for index in spec.array or (None,)]
+        names = spec.ids()
         if spec.array:
             self._elements[job_id(spec.number)] = names
         for name in names:
@@ -270,7 +265,7 @@ class ReferenceController:
         self._out.append(event)
         if repeat is not None:
             self._repeat(event, repeat)
-        if isinstance(event, Modify | ForceStart) and not self._is_mid_round:
+        if isinstance(event, _FOR_PENDING) and not self._is_mid_round:
             for life in self._named(event.job):
                 if life.given is None and life.id not in self._forced:  # so it pends
                     if isinstance(event, Modify):
@@ -280,7 +275,7 @@ class ReferenceController:
 
     def _repeat(self, event: Event, delay: int | None) -> None:
         if delay is not None:
-            self._plan(self._now + delay, _Turn.REPEAT, self._send_again, event)
+            self._plan(self._now + delay, _REPEAT, self._send_again, event)
 
     def _send_again(self, event: Event) -> None:
         if isinstance(event, Kill | AddHost | RemoveHost):  # it may apply where the first did not
@@ -291,11 +286,12 @@ class ReferenceController:
     def _is_stranded(self, event: Event) -> bool:
         return type(event) is ForceStart and bool(event.allocation.hosts & self._removed)
 
-    def _plan(self, time: int, turn: _Turn, step: Callable[..., None], *arguments: object) -> None:
+    def _plan(self, time: int, turn: int, step: Callable[..., None], *arguments: object) -> None:
         heappush(self._agenda, (time, turn, next(self._order), step, arguments))
 
 
-_TIMERS = _Turn.COMPLETION, _Turn.TICK
+_FOR_PENDING = Modify, ForceStart
+_TIMERS = _COMPLETION, _TICK
 
 
 def _is_void(entry: _Entry) -> bool:

@@ -238,7 +238,8 @@ class ReferenceModel:
         hosts = self.cluster.hosts
         if host.name not in hosts:
             position = len(self.host_names)
-            hosts[host.name] = Machine(host.name, position, dict(host.attributes), host.closed)
+            hosts[host.name] = Machine(host.name, position, host.closed)
+            hosts[host.name].update(host.attributes)
             self.host_names.append(host.name)
 
     def remove_host(self, host: str) -> None:

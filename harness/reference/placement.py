@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 
 from attrs import Factory, define
@@ -33,7 +34,10 @@ def place(
     job: JobSpec, cluster: Cluster, books: Books, effort: Effort
 ) -> PlainAllocation | PlainReason:
     """The first choice that fits, or why each one does not. The books are only read."""
-    limits = allowances(cluster.limits, job)
+    cluster_limits: list[Allowance] = []
+    host_limits: list[Allowance] = []
+    for limit in allowances(cluster.limits, job):
+        (host_limits if limit.per_host else cluster_limits).append(limit)
     barred = books.hosts if job.exclusive else books.exclusive
     choices: Sequence[tuple[int, Primary | Compound]]
     if isinstance(job.request, Alternative):
@@ -42,7 +46,7 @@ def place(
         choices = [(0, job.request)]
     causes: Causes = []
     for number, choice in choices:
-        search = ChoiceSearch(cluster, limits, books, barred, effort)
+        search = ChoiceSearch(cluster, cluster_limits, host_limits, books, barred, effort)
         member, failed = search.place_choice(choice, job.tasks)
         if not failed:
             if causes:
@@ -87,12 +91,14 @@ class ChoiceSearch:
     """One choice of a request. It is thrown away on failure, and its claims with it."""
 
     cluster: Cluster
-    limits: list[Allowance]
+    cluster_limits: list[Allowance]
+    host_limits: list[Allowance]
     books: Books
     barred: Collection[str]  # the hosts that are ruled out as exclusive
     effort: Effort
     claimed: dict[str, dict[str, float]] = Factory(dict)  # by earlier members, on each host
     claimed_shared: dict[str, float] = Factory(dict)
+    needs: dict[int, dict[str, float]] = Factory(dict)  # of the member in hand, by bucket
 
     def allocation(self) -> PlainAllocation:
         hosts = sorted(self.claimed, key=lambda host: self.cluster.hosts[host].position)
@@ -110,6 +116,7 @@ class ChoiceSearch:
         return 0, []
 
     def place_primary(self, request: Primary, tasks: int) -> Causes:
+        self.needs = {}
         shared = self.shared_need(request, tasks)
         on_one_host = self.host_need(request, tasks, tasks)
         if causes := self.short_of_shared(shared) + self.short_of_limits(on_one_host | shared):
@@ -145,7 +152,9 @@ class ChoiceSearch:
 
     def host_need(self, request: Primary, tasks: int, bucket: int) -> dict[str, float]:
         """What a host gives to run `bucket` of the request's `tasks`."""
-        need: dict[str, float] = {SLOTS: bucket}
+        if bucket in self.needs:
+            return self.needs[bucket]
+        need = self.needs[bucket] = {SLOTS: bucket}
         for name, amount, per in request.rusage:
             if name in self.cluster.shared:
                 continue
@@ -161,8 +170,9 @@ class ChoiceSearch:
 
     def candidates(self, request: Primary) -> Iterator[Machine]:
         """The hosts that are open, selected and not ruled out as exclusive, from the top."""
+        steps = _steps_to_look(request)
         for host in self.cluster.hosts.values():
-            self.effort.spend(_steps_to_look(request))
+            self.effort.spend(steps)
             if self.ruling_out(host, request) is None:
                 yield host
 
@@ -196,7 +206,7 @@ class ChoiceSearch:
         """The first even split over two or more hosts that can be filled."""
         if tasks == 1:
             return {}
-        rooms = (self.room(host, request, tasks, 1, tasks) for host in self.candidates(request))
+        rooms = [self.room(host, request, tasks, 1, tasks) for host in self.candidates(request)]
         largest_first = sorted(rooms, reverse=True)
         for hosts in range(2, min(tasks, len(largest_first)) + 1):
             plan = even_split(tasks, hosts)
@@ -224,16 +234,19 @@ class ChoiceSearch:
 
     def room(self, host: Machine, request: Primary, tasks: int, unit: int, most: int) -> int:
         """The largest multiple of `unit` tasks, up to `most`, that the host can take."""
+        held = self.books.hosts.get(host.name, NOTHING)
+        free = host.totals.get(SLOTS, 0) - int(held.get(SLOTS, 0))
+        largest = min(most, free) // unit * unit
+        if largest <= 0:
+            return 0
+        if not self.too_large(host, request, tasks, largest):
+            return largest
+        too_large = partial(self.too_large, host, request, tasks)
+        return unit * bisect_left(range(unit, largest, unit), True, key=too_large)
 
-        def too_large(bucket: int) -> bool:
-            self.effort.spend(1)
-            return bool(self.short_on_host(host, self.host_need(request, tasks, bucket)))
-
-        free = host.total(SLOTS) - int(self.books.hosts.get(host.name, NOTHING).get(SLOTS, 0))
-        buckets = range(unit, min(most, free) + 1, unit)
-        if buckets and not too_large(buckets[-1]):
-            return buckets[-1]
-        return unit * bisect_left(buckets, True, key=too_large)
+    def too_large(self, host: Machine, request: Primary, tasks: int, bucket: int) -> bool:
+        self.effort.spend(1)
+        return bool(self.short_on_host(host, self.host_need(request, tasks, bucket)))
 
     def host_causes(self, request: Primary, tasks: int) -> Causes:
         """Why each host cannot take the smallest bucket."""
@@ -265,11 +278,13 @@ class ChoiceSearch:
         ]
 
     def short_of_limits(self, need: Held) -> Causes:
+        if not self.cluster_limits:
+            return []
         claimed = total_of(PlainAllocation(self.claimed, self.claimed_shared))
         return [
             PlainCause(CauseKind.LIMIT, limit.name)
-            for limit in self.limits
-            if not limit.per_host and self.breaks(limit.name, limit.caps, claimed, need)
+            for limit in self.cluster_limits
+            if self.breaks(limit.name, limit.caps, claimed, need)
         ]
 
     def short_on_host(self, host: Machine, need: Held) -> list[tuple[CauseKind, str]]:
@@ -277,9 +292,9 @@ class ChoiceSearch:
         claimed = self.claimed.get(host.name, NOTHING)
         faults = []
         for name, amount in need.items():
-            if short(amount, host.total(name), held.get(name, 0) + claimed.get(name, 0)):
+            if short(amount, host.totals.get(name, 0), held.get(name, 0) + claimed.get(name, 0)):
                 faults.append((CauseKind.RESOURCE, name))
-        for limit in self.limits:
+        for limit in self.host_limits:
             if listed(host.name, limit.per_host) and self.breaks(
                 limit.on(host.name), limit.caps, claimed, need
             ):

@@ -47,17 +47,15 @@ def selects(expression: Expr, host: str, reported: Mapping[str, Value]) -> bool:
 
 
 def evaluate(expression: Expr, reported: Mapping[str, Value]) -> Result:
-    match expression:
-        case Op(symbol, operands):
-            if expression in ALWAYS_TRUE:
-                return 1
-            return apply(symbol, [evaluate(operand, reported) for operand in operands])
-        case Name(name):
-            return exact(reported.get(ALIASES.get(name, name)))
-        case Defined(name):
-            return int(ALIASES.get(name, name) in reported)
-        case Number(value) | Text(value):
-            return exact(value)
+    if isinstance(expression, Op):
+        symbol, operands = expression.operator, expression.operands
+        if symbol == "==" and expression in ALWAYS_TRUE:
+            return 1
+        return apply(symbol, [evaluate(operand, reported) for operand in operands])
+    if isinstance(expression, Number | Text):
+        return exact(expression.value)
+    name = ALIASES.get(expression.name, expression.name)
+    return int(name in reported) if isinstance(expression, Defined) else exact(reported.get(name))
 
 
 def exact(value: Value | None) -> Result:

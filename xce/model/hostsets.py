@@ -80,7 +80,15 @@ def indexes_of(hosts: HostSet) -> list[int]:
 
 def names_of(hosts: HostSet, names: Sequence[str]) -> list[str]:
     """The members' names. A foreign recording can point past the last host, shown as `#7`."""
-    return [names[i] if i < len(names) else f"#{i + 1}" for i in indexes_of(hosts)]
+    digits = f"0{hosts:b}"[::-1]
+    found: list[str] = []
+    end = 0
+    while (first := digits.find("1", end)) >= 0:  # a run of neighbours at a time
+        end = digits.find("0", first)
+        found += names[first:end]
+        if end > len(names):
+            found += [f"#{at + 1}" for at in range(max(first, len(names)), end)]
+    return found
 
 
 def planes_of(groups: Iterable[tuple[int, HostSet]]) -> Planes:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias, assert_never
 
-from xce.model.decisions import Allocation, CauseKind, Outcome, Preemption, Reason
+from xce.model.decisions import Allocation, CauseKind, Outcome, Preemption, Reason, quickly
 from xce.model.hostsets import Planes, groups_of, names_of
 from xce.model.jobs import JobId, JobState
 from xce.model.observations import Observation, Usage
@@ -61,10 +61,10 @@ def plain_outcome(outcome: Outcome, names: Sequence[str]) -> PlainOutcome:
                 hosts |= dict.fromkeys(names_of(members, names), held)
             return PlainAllocation(hosts, dict(outcome.shared))
         case Reason():
-            causes = (
-                PlainCause(kind, name, tuple(names_of(members, names)), choice, member)
-                for kind, name, members, choice, member in outcome.causes
-            )
+            causes = []
+            for kind, name, members, choice, member in outcome.causes:
+                named = tuple(names_of(members, names)) if members else ()
+                causes.append(quickly(PlainCause, (kind, name, named, choice, member)))
             return PlainReason(tuple(causes))
         case Preemption():
             return outcome
