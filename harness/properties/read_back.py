@@ -12,6 +12,7 @@ from tempfile import NamedTemporaryFile
 
 from harness.importers.capture import import_capture
 from harness.importers.capture_export import export_capture
+from harness.properties.recording import places_in
 from harness.properties.round_trips import is_same, lost, spelled_out
 from harness.properties.trial import Frame, Trial, decoded
 from harness.properties.verdicts import Finding, Verdict
@@ -27,7 +28,7 @@ from xce.model.recordings import Snapshot
 from xce.model.resreq import Request
 from xce.model.tuning import DEFAULT_TUNING
 from xce.wire.errors import RecordingCutShort, RecordingDamaged
-from xce.wire.frames import HEAD_BYTES, MAGIC
+from xce.wire.frames import MAGIC
 from xce.wire.reader import RecordingReader
 from xce.workload.notation import expand_hosts
 from xce.workload.request_text import parse_request, request_text
@@ -125,10 +126,11 @@ def _of_harm(trial: Trial) -> Finding | None:
     at = chance.randrange(len(MAGIC), len(recording))
     flipped = bytearray(recording)
     flipped[at] ^= 1 << chance.randrange(8)
-    end, whole = len(MAGIC), -1  # the header is no frame to a reader's caller
-    while (end := end + HEAD_BYTES + int.from_bytes(recording[end + 4 : end + 8], "little")) <= at:
-        whole += 1
-    due = trial.frames[: max(0, whole)]
+    begun = [place.offset for place in places_in(recording) if place.offset <= at]
+    due = trial.frames[: max(0, len(begun) - 2)]  # the header is no frame to a reader's caller
+    if not begun:
+        return None  # `recording` reports that
+    place = begun[-1], due[-1].round if due else None
     for what, harmed, expected in (
         ("cut short", recording[:at], RecordingCutShort),
         ("damaged", bytes(flipped), RecordingDamaged),
@@ -139,7 +141,8 @@ def _of_harm(trial: Trial) -> Finding | None:
             frames.extend(decoded(harmed))
         except InputError as raised:
             error = raised
-        if type(error) is not expected or frames != due:
+        is_placed = isinstance(error, expected) and (error.offset, error.last_round) == place
+        if not is_placed or frames != due:
             summary = f"a recording that is {what} at byte {at} is not read as that"
             rows = ("frames", str(len(due)), str(len(frames))), ("error", what, str(error or "-"))
             return Finding(what, summary, sides=("expected", "reader"), rows=rows)
