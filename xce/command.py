@@ -1,11 +1,13 @@
 """What all our commands share: exit statuses, errors as one message, and process settings."""
 
+import _thread
 import errno
 import faulthandler
 import gc
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -14,6 +16,7 @@ from xce.model.errors import InputError
 from xce.model.formatting import printable
 
 _STDERR = 2
+_RETRY_SECONDS = 0.02
 
 
 class Exit(IntEnum):
@@ -78,8 +81,20 @@ def set_up_process() -> Iterator[None]:
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     thresholds = gc.get_threshold()
     gc.set_threshold(20_000)
+    report = sys.unraisablehook
+
+    def interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+        # Python drops what a finalizer raises, and a signal that comes during a collection is
+        # handled in one.
+        if lost.exc_type is KeyboardInterrupt:
+            threading.Timer(_RETRY_SECONDS, _thread.interrupt_main, [signal.SIGTERM]).start()
+        else:
+            report(lost)
+
+    sys.unraisablehook = interrupt_again
     try:
         yield
     finally:
         signal.signal(signal.SIGTERM, handler)
         gc.set_threshold(*thresholds)
+        sys.unraisablehook = report

@@ -1,4 +1,6 @@
 import json
+import signal
+import time
 
 import pytest
 
@@ -59,6 +61,20 @@ def test_ctrl_c_is_not_a_miss(monkeypatch, capsys):
     monkeypatch.setattr("harness.check.drawing.decode_workload", interrupt)
     assert main(["faults", "--json"]) == 130
     assert capsys.readouterr().out == ""
+
+
+def test_a_signal_that_is_handled_in_a_finalizer_still_ends_the_run(monkeypatch):
+    class Litter:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    def score(*_):
+        Litter()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr("harness.check.scores.score_of", score)
+    assert main(["faults", "sim-reads-wall-clock"]) == 130
 
 
 @pytest.mark.parametrize(
