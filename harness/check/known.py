@@ -66,9 +66,7 @@ class KnownFailures:
         known, changed = [], {}
         others: list[tuple[str, bool | None, str]] = []
         for name, (data, label) in marked.items():
-            from xce.workload.toml_reader import parse_workload  # slow to load, and seldom needed
-
-            workload = parse_workload(data.decode("utf-8-sig", "replace"), name)
+            workload = parsed_case(data, name)
             try:
                 workload = checker.playable(workload, name)
             except InputError as error:
@@ -149,6 +147,13 @@ class KnownFailures:
             {"file": name, "fails": fails, "state": text}
             for name, fails, text in (*states, *self.others)
         ]
+
+
+def parsed_case(data: bytes, name: str) -> Workload:
+    """A saved or marked failure, from the bytes that workers are sent."""
+    from xce.workload.toml_reader import parse_workload  # slow to load, and seldom needed
+
+    return parse_workload(data.decode("utf-8-sig", "replace"), name)
 
 
 def known_lines(states: Iterable[Mapping[str, Any]], repeats: Mapping[str, int]) -> list[str]:

@@ -31,6 +31,7 @@ from harness.options import (
 )
 from harness.report.report import Report
 from harness.report.saving import publish
+from harness.report.text import scope_lines
 from xce.command import Exit, print_error, set_up_process
 from xce.model.errors import InputError
 from xce.model.formatting import count_text, printable
@@ -205,12 +206,8 @@ class _Run:
         print(printable(text), file=sys.stderr)
 
     def _scope(self) -> list[str]:
-        lines = [f"Properties: {', '.join(self.checker.properties)}"]
-        if left_out := self.facts["not_compared"]:
-            lines.append(f"Not compared: {', '.join(left_out)}")
-        if waived := self.facts["waived"]:
-            lines.append(f"Waived: {', '.join(waived)}")
-        return lines
+        left_out = scope_lines(self.facts["not_compared"], self.facts["waived"])
+        return [f"Properties: {', '.join(self.checker.properties)}", *left_out]
 
     def _conclude(self, status: Exit, totals: str) -> None:
         failures = f"{count_text(len(self.reports), 'failure')}; " if self.reports else ""

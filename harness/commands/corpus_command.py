@@ -18,6 +18,7 @@ from harness.corpus.index import Entry, check_entry_name, read_corpus, shipped_f
 from harness.corpus.minimizing import minimize
 from harness.faults.catalogue import fault_named
 from harness.options import add_known_option, add_subject_options, marked_failures, subject_from
+from harness.report.text import scope_lines
 from xce.command import Exit, set_up_process
 from xce.model.errors import placed
 from xce.model.formatting import printable
@@ -148,10 +149,9 @@ def _check(args: argparse.Namespace) -> Exit:
         for line in known_lines(gone, {}):
             print(printable(line))
         unverified = checker.subject.replay and any(entry.is_recording for entry in entries)
-        if unseen := checker.targets.not_compared() + ["recorded decisions"] * bool(unverified):
-            print(f"not compared: {', '.join(unseen)}")
-        if waived := checker.targets.waived():
-            print(printable(f"waived: {', '.join(waived)}"))
+        unseen = checker.targets.not_compared() + ["recorded decisions"] * bool(unverified)
+        for line in scope_lines(unseen, checker.targets.waived()):
+            print(line)
     print(", ".join(f"{count:,} {word}" for word, count in counts.items()) or "no entries")
     return worst(statuses)
 

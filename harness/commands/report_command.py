@@ -15,7 +15,7 @@ from harness.check.result import VERDICTS, Result
 from harness.importers.loading import KINDS_BY_SUFFIX, RECORDED_KINDS, InputKind, Source
 from harness.options import add_source_arguments, add_subject_options, source_from, subject_from
 from harness.report.html.page import Caption, RecordingPage, workload_page
-from harness.report.text import debug_command, headline, path_word
+from harness.report.text import debug_command, headline, path_word, scope_lines
 from harness.targets.subject import Subject
 from xce.command import Exit, set_up_process
 from xce.files import Content, add_force_option, check_outputs, check_writable, replacing
@@ -51,15 +51,13 @@ def run(args: argparse.Namespace) -> int:
         result = FileCheck(checker, shrinks=False, watch=recorded.watch).file(source)
         if result.error and not result.finding:
             raise result.error
+        unseen = checker.targets.not_compared()
         notes = [
             *result.sample_lines(),
             *result.notes,
             *map(str, filter(None, [result.error])),
+            *scope_lines(unseen, checker.targets.waived()),
         ]
-        if unseen := checker.targets.not_compared():
-            notes.append(f"not compared: {', '.join(unseen)}")
-        if waived := checker.targets.waived():
-            notes.append(f"waived: {', '.join(waived)}")
         caption = Caption(
             args.file.name,
             finding=result.finding,

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from itertools import zip_longest
 from textwrap import wrap
 
@@ -24,6 +25,12 @@ def headline(finding: Finding) -> str:
     where = "" if finding.round is None else f" in round {finding.round}"
     when = "" if finding.time is None else f" (time {finding.time})"
     return printable(f"{finding.property_name} fails{where}{when}: {finding.summary}")
+
+
+def scope_lines(not_compared: Sequence[str], waived: Sequence[str]) -> list[str]:
+    """What a pass says nothing about, for the targets that were checked."""
+    lists = ("Not compared", not_compared), ("Waived", waived)
+    return [printable(f"{label}: {', '.join(names)}") for label, names in lists if names]
 
 
 def finding_lines(finding: Finding) -> list[str]:

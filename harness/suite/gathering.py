@@ -8,7 +8,7 @@ import pytest
 from harness.check.coverage import Coverage
 from harness.check.known import known_lines
 from harness.report import saving
-from harness.report.text import step_line
+from harness.report.text import scope_lines, step_line
 from xce.model.formatting import printable
 
 
@@ -36,8 +36,7 @@ class Gathered:
     def summary(self) -> list[str]:
         coverage = self._coverage
         lines = [*self._notes, *map(printable, known_lines(self._known, coverage.repeats))]
-        if self._waived:
-            lines.append(printable(f"Waived: {', '.join(self._waived)}"))
+        lines += scope_lines((), self._waived)
         if not coverage.workloads:
             return lines
         if not self._first_seen:
@@ -45,8 +44,7 @@ class Gathered:
             if self._config.get_verbosity() > 0:
                 lines += coverage.marks_table(outside)
             lines += coverage.shares(outside)
-        if self._not_compared:
-            lines.append(f"Not compared: {', '.join(self._not_compared)}")
+        lines += scope_lines(self._not_compared, ())
         lines += coverage.sample_lines()
         return [*lines, f"{coverage.totals()} (--xce-seed {self._config.option.xce_seed})"]
 

@@ -95,11 +95,12 @@ def test_a_waiting_job_has_its_reason_on_each_capture(visit, path):
     _, _, data = report(path)
     page, waits = visit(), first_waits(path)
     if not waits:  # the capture has none, so they are the replay's
-        told = set()
-        for label in (job[0] for job in data["jobs"][:20]):
+
+        def reasons(label):
             history_of(page, f"job {label}")
-            told.update(page.locator("#story ol:last-of-type .reason").all_inner_texts())
-        assert told - {"no reason was given"}
+            return set(page.locator("#story ol:last-of-type .reason").all_inner_texts())
+
+        assert any(reasons(job[0]) - {"no reason was given"} for job in data["jobs"][:20])
     for job in list(waits)[:: len(waits) // 3 + 1]:
         history = history_of(page, f"job {job}")
         assert history.startswith(f"Job {job}\n")
