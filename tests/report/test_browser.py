@@ -116,14 +116,14 @@ def test_a_waiting_job_has_its_reason_on_each_capture(visit, path):
         assert causes
 
 
-@pytest.mark.parametrize("caught_by", sorted({fault.caught_by for fault in all_faults()}))
+@pytest.mark.parametrize("caught_by", sorted({name for f in all_faults() for name in f.properties}))
 def test_the_page_of_each_kind_of_failure_shows_what_differs(visit, caught_by):
     kinds = set()
     for fault in (fault for fault in all_faults() if fault.caught_by == caught_by):
         case = load_workload(shipped_folder() / f"{fault.name}.toml").workload
         with checker_for(fault) as checker:
-            result = checker.check(case, may_wait=bool(fault.properties))
-            if result.finding and result.finding.kind not in kinds:
+            result = checker.check(case)
+            if result.finding.kind not in kinds:
                 kinds.add(result.finding.kind)
                 failure = Failure(case, result.finding, result.recording, "", Standing.MINIMAL)
                 Path("page.html").write_bytes(Report(failure, checker, Path("out")).page())
