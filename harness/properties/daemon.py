@@ -15,6 +15,8 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from harness.properties.comparison import compare_round
+from harness.properties.daemon_command import of_the_command
+from harness.properties.request_speller import Chance
 from harness.properties.round_trips import is_same, lost
 from harness.properties.trial import Frame, Trial, decoded
 from harness.properties.verdicts import Finding, Verdict
@@ -37,6 +39,7 @@ SIDES = "live", "daemon"
 
 _LARGEST_EXACT_TIME = 1 << 48  # the daemon's clock is a float
 _LEAST_ROUNDS = 16  # a shorter run is delivered again in other ways
+_ONE_COMMAND_IN = 6  # workloads
 _SILENT_PEERS = 20  # more than the daemon keeps
 _IDLE_JOB = job_id(MAX_NUMBER)
 
@@ -50,7 +53,11 @@ def check(trial: Trial) -> Verdict:
             delivery = _Delivery(trial, trial.probes.alter_other + turn, cleanup)
             if verdict := trial.watchdog.run("daemon", delivery.rounds(live)).whole()[-1]:
                 return verdict
-    return None
+    if trial.probes.alter_decision % _ONE_COMMAND_IN != 1:
+        return None
+    with stand_ins():
+        chances = [Chance(trial.probes.alter_other)]
+        return trial.watchdog.run("daemon", map(of_the_command, chances)).whole()[0]
 
 
 def _idle_start(hosts: int) -> ForceStart:
@@ -137,7 +144,7 @@ class _Delivery:
         for part in parts if not together else ():
             self.how.append(f"held {len(part)}")
             self._send(self._followed(part), held=True)
-        if chance.random() < 0.05:
+        if chance.random() < 0.05 or (self.on_disk and len(self.loopback.tapes) < 4):
             self.how.append("saw the daemon begin a new recording")
             self.loopback.daemon.begin_recording()
         if chance.random() < 0.18:

@@ -50,7 +50,7 @@ def check(trial: Trial) -> Verdict:
 def _findings(trial: Trial) -> Iterator[Finding | None]:
     """An item for each step, so that the watchdog sees progress. A finding is the last."""
     for request in dict.fromkeys(_requests(trial)):
-        yield (finding := _of_request(request))
+        yield (finding := of_request(request))
         if finding:
             return
     yield (finding := _of_workload(trial.workload) if trial.workload else None)
@@ -67,7 +67,7 @@ def _requests(trial: Trial) -> Iterator[Request]:
                 yield event.request
 
 
-def _of_request(request: Request) -> Finding | None:
+def of_request(request: Request) -> Finding | None:
     text = request_text(request)
     try:
         again = parse_request(text)

@@ -89,7 +89,7 @@ class RequestSpeller:
         if isinstance(request, Compound):
             return self._compound(request)
         text = self._primary(request)
-        if request.select is None and "select" not in text and self._adds("select with ':'", 8):
+        if request.select is None and "select" not in text and self._adds("select with ':'", 2):
             return f"linux:mem>4 {text}"
         return self._spaced(text or self.chance.pick(("", "-")))
 

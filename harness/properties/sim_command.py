@@ -3,17 +3,13 @@
 It is given the honest recording, and then one that the probes have changed in one of several ways.
 """
 
-import errno
 import os
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import redirect_stderr, redirect_stdout
-from io import BytesIO, StringIO
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from attrs import frozen
 
 from harness.properties.comparison import first_unlike_line
 from harness.properties.recording import places_in
@@ -21,8 +17,8 @@ from harness.properties.request_speller import Chance
 from harness.properties.trial import SIM, Frame, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Verdict
 from harness.properties.wording import counted, decision_words, escaped
+from harness.targets.command_line import Ran, run_scheduler
 from harness.targets.replay_options import ReplayOptions
-from xce.cli import main
 from xce.command import Exit
 from xce.core.core import make_core
 from xce.model.decisions import Allocation, Cause, CauseKind, Preemption, Reason
@@ -40,7 +36,6 @@ from xce.wire.reader import RecordingReader
 _COMMAND = "`xce_scheduler --sim`"
 _MOST_FRAMES = 16  # of a changed recording
 _MOST_SHOWN = 10  # mismatches of each kind
-_MACHINE_TROUBLE = errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EIO
 _STRANGE_PEND = job_id(MAX_NUMBER), Reason((Cause(CauseKind.QUEUE_CLOSED, "altered"),))
 
 
@@ -54,34 +49,16 @@ def check(trial: Trial) -> Verdict:
     return next(filter(None, found), None)
 
 
-@frozen
-class _Ran:
-    status: int
-    lines: list[str]
-    errors: list[str]  # on stderr
-
-    def wrong_status(self, given: str, due: Exit) -> Finding | None:
-        summary = f"{_COMMAND} exits {int(self.status)} on {given}, not {int(due)}"
-        finding = Finding("status", summary, detail="\n".join(self.errors))
-        return None if self.status == due else finding
-
-
-def _command(given: Path, recording: bytes, *options: object) -> _Ran:
-    """The command reports the machine's trouble as a status, but that is no fault of its own."""
+def _command(given: Path, recording: bytes, *options: object) -> Ran:
     given.write_bytes(recording)
-    with redirect_stdout(StringIO()) as printed, redirect_stderr(StringIO()) as errors:
-        status = main(["--sim", str(given), *map(str, options)])
-    message = errors.getvalue().rstrip()
-    if message.endswith(": interrupted"):
-        raise KeyboardInterrupt
-    if message.endswith("ran out of memory"):
-        raise MemoryError
-    for number in _MACHINE_TROUBLE:
-        if message.endswith(os.strerror(number)):
-            raise OSError(number, os.strerror(number), str(given.parent))
-    texts = printed.getvalue(), message
+    ran = run_scheduler("--sim", given, *options)
     folder = escaped(f"{given.parent}{os.sep}")  # which is another in each run
-    return _Ran(status, *(text.replace(folder, "").splitlines() for text in texts))
+    return Ran(ran.status, ran.stdout.replace(folder, ""), ran.stderr.replace(folder, ""))
+
+
+def _wrong_status(ran: Ran, given: str, due: Exit) -> Finding | None:
+    summary = f"{_COMMAND} exits {int(ran.status)} on {given}, not {int(due)}"
+    return None if ran.status == due else Finding("status", summary, detail=ran.stderr.rstrip())
 
 
 def _findings(trial: Trial, folder: Path, chance: Chance) -> Iterator[Finding | None]:
@@ -99,8 +76,10 @@ def _findings(trial: Trial, folder: Path, chance: Chance) -> Iterator[Finding | 
     options = ["--sim-verify", "--sim-output", output, *["--decisions"] * (not trial.is_large)]
     ran = _command(given, recording, *options)
     lines = [] if trial.is_large else list(_decision_lines(trial.baseline))
-    yield first_unlike_line("output", _COMMAND, ran.lines, [*lines, _tally(trial.baseline)])
-    yield ran.wrong_status("an honest recording", Exit.AGREE)
+    yield first_unlike_line(
+        "output", _COMMAND, ran.stdout.splitlines(), [*lines, _tally(trial.baseline)]
+    )
+    yield _wrong_status(ran, "an honest recording", Exit.AGREE)
     if not output.exists() or _rounds(decoded(output.read_bytes())) != trial.rounds:
         yield Finding("sim output", "`--sim-output` does not hold the replay's rounds")
     if chance.one_in(6):
@@ -136,7 +115,7 @@ def _of_overwriting(trial: Trial, given: Path, output: Path, chance: Chance) -> 
             f"`--sim-output`{' with --force' * force} does not treat {what} as the manual says"
         )
         return Finding("overwriting", summary)
-    return ran.wrong_status(f"an output that is {what}", Exit.AGREE if may else Exit.BAD_INPUT)
+    return _wrong_status(ran, f"an output that is {what}", Exit.AGREE if may else Exit.BAD_INPUT)
 
 
 def _changed(trial: Trial, chance: Chance) -> tuple[str, list[Frame], bool]:
@@ -209,8 +188,10 @@ def _of_changed(
             where = "in the middle of a frame" if inside else "before its end record"
             lines.append(f"{place}: the recording was cut short {where}")
         lines += (f"when it was imported: {escaped(note)}" for note in header.skipped)
-    yield ran.wrong_status(what, status)
-    yield first_unlike_line("report", _COMMAND, ran.lines + ran.errors, lines + errors)
+    yield _wrong_status(ran, what, status)
+    yield first_unlike_line(
+        "report", _COMMAND, (ran.stdout + ran.stderr).splitlines(), lines + errors
+    )
     if output.exists() != (not harm or (harm == "cut short" and bool(_rounds(frames)))):
         yield Finding("sim output kept", f"`--sim-output` is wrongly kept or dropped for {what}")
     elif output.exists():

@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 from harness.properties.request_speller import Chance
+from harness.properties.toml_speller import packed_probes
 from xce.model.events import (
     AddHost,
     Finish,
@@ -58,6 +59,7 @@ _WORDS = "mem", "slots", "ncpus", "hname", "os", "ssd", "a.b", "_x", "gpu2", "é
 _RESOURCES = "mem", "mem", "gpu", "GPU", "tmp", "a-b", "a.b@c", "mem2", "é"
 _STEMS = "n", "n", "N", "", "gpu-", "r1n", "a.b_", "é", "x" * 970
 _SIGNS = "|| && | ^ & == == == != != < <= > >= << >> + - - * / %".split()  # noqa: SIM905
+_ANY_TYPE = Op("==", (Name("type"), Text("any")))
 _NEW = (  # what needs format 2
     *("run_limit", "exclusive", "throttle", "after", "preempts", "remove_host", "probes"),
     *("tuning", "shared", "swap", "type", "model"),
@@ -85,12 +87,15 @@ class Specimen:
             self.queues += [name] * (name != "normal")
             priority += self.pick((1, _LARGEST - 1))
         events = [each for _ in range(3) for each in self._events()]
+        events += self._new_selection()
         numbers = chance.sample((0, 1, 2, 9, 10, 2**24, 2**32, _LAST_NUMBER), 3)
         jobs = [self._job(number, numbers[:at]) for at, number in enumerate(numbers)]
         probes = Probes(snapshots=(3, 1), script=(self._name(),)) if chance.one_in(4) else Probes()
         if self._has("probes"):
             others: Any = [{"restarts": (2,)}, {"alter_how": "moved"}, {"alter_other": 9}]
             probes = Probes(**self.pick([*others, {"alter_recording": "no-pends"}]))
+            if chance.one_in(2):
+                probes = packed_probes(chance.randrange(1, 24))
         return unchecked(Workload)(
             tuple(hosts),
             tuple(chance.shuffled(jobs)),
@@ -107,7 +112,9 @@ class Specimen:
         stem, tail = self.pick(_STEMS), self.pick(("", "", "", "-ib", ".x"))
         racks = [f"{each}-" for each in self._numbers(2)] if self.chance.one_in(3) else [""]
         names = (stem + "".join(each) + tail for each in product(racks, self._numbers(4)))
-        fresh = [name for name in dict.fromkeys(names) if name not in self.hosts]
+        odd = stem or "n", f"{stem}{10**19}", f"{stem}{10**18 - 1}", "x" * 999 + "1", "a1b2c3"
+        every = [*names, self.pick(odd)] if self.chance.one_in(3) else names
+        fresh = [name for name in dict.fromkeys(every) if name not in self.hosts]
         return fresh or [f"login{len(self.hosts)}x"]
 
     def request(self, tasks: int) -> Request:
@@ -119,6 +126,22 @@ class Specimen:
 
     def _has(self, feature: str) -> bool:
         return feature in self.new and (len(self.new) == 1 or self.chance.one_in(3))
+
+    def _new_selection(self) -> list[Timed]:
+        """Events whose `select` means more than it did in format 1."""
+        terms: dict[str, Expr] = {
+            "shared": Name("late") if self.chance.one_in(2) else Defined("late"),
+            "swap": Name("swap") if self.chance.one_in(2) else Defined("swap"),
+            "type": Op("==", (Name("type"), Text("local"))),
+            "model": Op("==", (Name("model"), Text("any"))),
+        }
+        if self.new[1:] or not (term := terms.get(self.new[0])):
+            return []
+        primary = Primary(self.pick((term, Op("&&", (Name("ssd"), Op("!", (term,)))))))
+        compound = Compound((Member(1, Primary()), Member(1, primary)))
+        requests: list[Request] = [primary, compound, Alternative((Primary(), compound))]
+        change = Modify(JobId(2**24), request=self.pick(requests))
+        return [Timed(1, change), Timed(2, Reconfigure(shared=(("late", 1),)))]
 
     def _name(self) -> str:
         return self.pick(_NAMES)
@@ -272,22 +295,22 @@ class Specimen:
             span = Span(*self.pick((*spans, (SpanKind.BLOCK, 1), (SpanKind.BLOCK, tasks))))
         return Primary(select, tuple(rusage[: 4 // rarity**2]), span)
 
-    def _expression(self, depth: int) -> Expr:
+    def _expression(self, depth: int, outer: str = "") -> Expr:
+        """An operator is often the `outer` one again, where grouping is easiest to lose."""
         if not depth:
             return self._term()
-        sign, count = self.pick(_SIGNS), self.pick((1, 2, 2, 2, 2, 2, 3, 3))
-        if count == 1 or (count == 3 and self.chance.one_in(2)):
-            sign = self.pick("!!-+~") if count == 1 else "?:"
-        operands = [self._expression(self.pick((0, depth - 1, depth - 1))) for _ in range(count)]
-        first = operands[0]
-        if (
-            isinstance(first, Op)
-            and first.operator == sign != "?:"
-            and first.operands[1:]
-            and count > 1
+        chance, count = self.chance, self.pick((1, 2, 2, 2, 2, 2, 3, 3))
+        signs = "!!-+~" if count == 1 else ["?:"] if count == 3 and chance.one_in(2) else _SIGNS
+        sign = outer if outer in [*signs] and chance.one_in(2) else self.pick(signs)
+        depths = (self.pick((0, depth - 1, depth - 1)) for _ in range(count))
+        first, *rest = (self._expression(each, sign) for each in depths)
+        if sign == "==" and chance.one_in(6):
+            first = _ANY_TYPE
+        elif (
+            rest and isinstance(first, Op) and first.operator == sign != "?:" and first.operands[1:]
         ):
-            operands[0] = Op("!", (first,))  # on the left it would be part of the chain
-        return Op(sign, tuple(operands))
+            first = Op(self.pick("!-"), (first,))  # or it would be part of the chain
+        return Op(sign, (first, *rest))
 
     def _term(self) -> Expr:
         match self.chance.randrange(10):
@@ -296,16 +319,11 @@ class Specimen:
             case 2:
                 return Number(self.pick(_DECIMALS))
             case 3 | 4:
-                return Text(self.pick(self.pick((_STRINGS, _WORDS))))
+                return Text(self.pick(self.pick((_STRINGS, _STRINGS, _WORDS, ("it's", '"q"')))))
             case 5:
                 return Defined(self.pick(_WORDS))
-            case 6 | 7:
-                new = self.pick(self.new)
-                if new in ("shared", "swap"):
-                    name = self.pick(self.shared or ["lic2"]) if new == "shared" else new
-                    return Name(name) if self.chance.one_in(2) else Defined(name)
-                name, value = {"type": "type local", "model": "model any"}.get(
-                    new, "type any"
-                ).split()
-                return Op("==", (Name(name), Text(value)))
+            case 6:
+                return Name("lic") if "shared" in self.new else _ANY_TYPE
+            case 7:  # without its spaces, this would look like a host's name
+                return Op("==", (Name("hname"), Op("-", (Name("n"), Number(1)))))
         return Name(self.pick(_WORDS))

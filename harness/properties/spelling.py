@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from harness.properties.read_back import of_request
 from harness.properties.request_speller import Chance, RequestSpeller
 from harness.properties.round_trips import is_same, lost
 from harness.properties.specimens import Specimen
@@ -24,7 +25,8 @@ from xce.model.resources import Host
 from xce.model.resreq import Alternative, Compound, Defined, Name, Op, Primary, Request, Text
 from xce.model.tuning import Tuning
 from xce.workload.foreign_requests import parse_foreign_request
-from xce.workload.loading import load_workload
+from xce.workload.formats import format_of
+from xce.workload.loading import format_suffix, head_of, load_workload
 from xce.workload.textfiles import lines_of
 from xce.workload.toml_reader import parse_workload
 from xce.workload.toml_writer import workload_text
@@ -50,22 +52,22 @@ def _findings(own: Workload | None, probes: Probes) -> Iterator[Finding | None]:
         yield _read("another spelling", own, TomlSpeller(chance).workload(own))
         return
     specimen = Specimen(chance).workload()
+    yield _of_format(specimen)
     if chance.one_in(3):
-        yield _of_our_text(specimen)
+        yield _read("our TOML", specimen, workload_text(specimen))
     elif chance.one_in(4):
         yield _of_file(specimen, chance)
     else:
         yield _read("another spelling", specimen, TomlSpeller(chance).workload(specimen))
-    yield _of_foreign(Specimen(chance).request(4), chance)
+    request = Specimen(chance).request(4)
+    yield of_request(request) if chance.one_in(3) else _of_foreign(request, chance)
 
 
-def _of_our_text(specimen: Workload) -> Finding | None:
-    text = workload_text(specimen)
-    if text.startswith(due := f"format = {_format_of(specimen)}\n"):
-        return _read("our TOML", specimen, text)
-    rows = (("first line", due.strip(), text.partition("\n")[0]),)
-    summary = "a workload is written with the wrong format number"
-    return Finding("format", summary, sides=("due", "written"), rows=rows, detail=_shown(text))
+def _of_format(specimen: Workload) -> Finding | None:
+    if (due := _format_of(specimen)) == (written := format_of(specimen)):
+        return None
+    summary = f"a workload is written as format {written}, not {due}"
+    return Finding("format", summary, detail=_shown(workload_text(specimen)))
 
 
 def _shown(text: str) -> str:
@@ -119,11 +121,17 @@ def _of_file(meant: Workload, chance: Chance) -> Finding | None:
     data = (chance.pick(("", "\ufeff")) + saved.replace("\n", chance.pick(("\n", "\r\n")))).encode()
     carrier = "a file with --hosts" if hosts else "a file"
     text = f"# --hosts {hosts}\n" * bool(hosts) + text
-    with NamedTemporaryFile(prefix="xce-", suffix=".toml") as file:
+    suffix = chance.pick((".toml", ".TOML", ".toml.gz", ".1.Toml.GZ"))
+    with NamedTemporaryFile(prefix="xce-", suffix=suffix) as file:
         file.write(gzip.compress(data, 1) if chance.one_in(2) else data)
         file.flush()
+        path = Path(file.name)
+        if format_suffix(path) != ".toml" or head_of(path)[:200] != saved[:200]:
+            return Finding(
+                "kind of file", f"a file that ends in {suffix} is not seen for what it is"
+            )
         try:
-            return _compared(carrier, meant, load_workload(Path(file.name), hosts).workload, text)
+            return _compared(carrier, meant, load_workload(path, hosts).workload, text)
         except InputError as error:
             return _compared(carrier, meant, InputError(error.cause), text)
 

@@ -25,7 +25,7 @@ from xce.model.events import (
 from xce.model.jobs import JobId
 from xce.model.resources import Attributes, Host, Limit
 from xce.model.resreq import Alternative, Compound, Primary, Request
-from xce.workload.values import Action, Force, Job, Timed, Workload
+from xce.workload.values import Action, Dialect, Force, Job, Probes, Timed, Workload
 
 _T = TypeVar("_T")
 _Table: TypeAlias = dict[str, Any]
@@ -35,8 +35,14 @@ _JOB_DEFAULTS = {"submit": 0, "user": "user", "queue": "normal", "project": "def
     **dict.fromkeys(("exclusive", "mid_round"), False),
     "after": [],
 }
-_DIGITS = re.compile("[0-9]{1,17}")
+_DIGITS = re.compile("[0-9]{1,17}")  # a range takes 18, and its end may overshoot
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
+
+
+def packed_probes(number: int) -> Probes:
+    """What release 0.1.0 meant by this `alter_how`."""
+    dialects = [*[Dialect.OURS] * 3, *Dialect]
+    return Probes(alter_recording=dialects[number % 8], alter_way=number // 8, alter_other=number)
 
 
 class TomlSpeller:
@@ -60,6 +66,8 @@ class TomlSpeller:
             "probes": asdict(workload.probes),
             "tuning": asdict(workload.tuning) if chance.one_in(4) else _changed(workload.tuning),
         }
+        if workload.probes == packed_probes(number := workload.probes.alter_other):
+            document["probes"] = {"alter_how": number}
         inline, headed = [], []
         for key in chance.shuffled(list(document)):
             value: Any = document[key]

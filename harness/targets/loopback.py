@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from threading import Lock
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any, ClassVar
 
 from harness.faults.planting import Build
@@ -21,16 +21,26 @@ _ONE_AT_A_TIME = Lock()
 
 
 @contextmanager
+def standing_in(module: ModuleType, **names: object) -> Iterator[None]:
+    """The module sees these values in place of its own."""
+    own = {name: vars(module)[name] for name in names}
+    vars(module).update(names)
+    try:
+        yield
+    finally:
+        vars(module).update(own)
+
+
+@contextmanager
 def stand_ins() -> Iterator[None]:
     """For all use of a `Loopback`. No sync waits for a disk, and `hold_at_most` is undone."""
-    with _ONE_AT_A_TIME:
-        most_held, namespace = inbox.MAX_HELD_BYTES, vars(durable)
-        namespace["os"] = SimpleNamespace(**vars(os) | {"fsync": FileTape.note_sync})
-        try:
-            yield
-        finally:
-            inbox.MAX_HELD_BYTES, namespace["os"] = most_held, os
-            FileTape.synced.clear()
+    with (
+        _ONE_AT_A_TIME,
+        standing_in(durable, os=SimpleNamespace(**vars(os) | {"fsync": FileTape.note_sync})),
+        standing_in(inbox, MAX_HELD_BYTES=inbox.MAX_HELD_BYTES),
+    ):
+        FileTape.synced.clear()
+        yield
 
 
 def hold_at_most(size: int) -> None:
