@@ -34,7 +34,7 @@ from harness.targets.watchdog import Rounds, Watchdog
 from xce.controller.controller import initial_snapshot
 from xce.model.fields import amended
 from xce.sim.snapshot_check import WrongSnapshot
-from xce.wire.reader import RecordingReader
+from xce.wire.reader import RecordingReader, SnapshotFrame
 from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
 
@@ -75,7 +75,8 @@ class StreamedCheck:
         self.targets, self.watchdog, self.names = targets, watchdog, names
         self.workload, self.thorough = workload, thorough
         self.result = Result()
-        self._scanned = 0  # no snapshot that is still wanted lies before this byte
+        self._reader: RecordingReader | None = None  # for the snapshots in windows
+        self._snapshots: dict[int, SnapshotFrame] = {}  # by round
         self._naming_steps = budget.SAMPLE_NAMING_STEPS  # that are left
         self._wrong_snapshots: list[WrongSnapshot] = []
         self.of_sim = [name for name in names if PROPERTIES[name].needs in _IN_WINDOWS]
@@ -331,15 +332,15 @@ class StreamedCheck:
 
     def _recording(self, window: Excerpt, count: int) -> bytes:
         """The window's first rounds as a recording, with the snapshots that were taken in them."""
+        if self._reader is None:
+            stream = self.held.enter_context(self.path.open("rb"))
+            self._reader = RecordingReader(stream, "the recording")
+        last = next(reversed(self._snapshots.values()), None)  # the file may have grown since
+        for frame in self._reader.snapshots(last.offset + 1 if last else 0):
+            self._snapshots[frame.round] = frame
         frames: list[Frame] = [window.start]
-        with self.path.open("rb") as stream:
-            reader = RecordingReader(stream, "the recording")
-            taken = {frame.round: frame for frame in reader.snapshots(self._scanned)}
-            if self.thorough:  # its windows come in order
-                passed = (f.offset for f in taken.values() if f.round <= window.start.round)
-                self._scanned = max(passed, default=0)
-            for recorded in window.recorded[:count]:
-                frames.append(recorded)
-                if recorded.round in taken:
-                    frames.append(taken[recorded.round].load())
-        return encoded(frames, reader.header)
+        for recorded in window.recorded[:count]:
+            frames.append(recorded)
+            if recorded.round in self._snapshots:
+                frames.append(self._snapshots[recorded.round].load())
+        return encoded(frames, self._reader.header)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from harness.ledger.amounts import shifted
-from harness.reference.cluster import listed
+from harness.reference.cluster import Allowances, listed
 from harness.reference.selection import ALIASES, selects
 from xce.model.events import (
     AddHost,
@@ -55,7 +55,7 @@ class Configuration:
         self.order = initial.host_order()
         self.names, self.index = self.order.names, self.order.present
         self.queues = {queue.name: queue for queue in initial.queues}
-        self.limits = initial.limits
+        self.allowances = Allowances(initial.limits)
         self.shared = dict(initial.shared)
         self.removed = host_set(initial.removed)
         self.closed = host_set(at for at, host in enumerate(self.hosts) if host.closed)
@@ -93,7 +93,7 @@ class Configuration:
                 self.queues[name] = amended(self.queues[name], closed=closed)
             case Reconfigure(limits, shared):
                 if limits is not None:
-                    self.limits = limits
+                    self.allowances = Allowances(limits)
                 if shared is not None:
                     self.shared = dict(shared)
                     self._selections.clear()

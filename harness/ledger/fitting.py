@@ -12,7 +12,7 @@ from attrs import define
 from harness.ledger.amounts import HostAmounts, above
 from harness.ledger.ledger import Dispatch, Ledger
 from harness.ledger.requests import exceeds_request
-from harness.reference.cluster import Allowance, allowances
+from harness.reference.cluster import Allowance
 from xce.model.hostsets import HostSet, groups_of, planes_of
 from xce.model.jobs import JobSpec
 from xce.model.resources import JOBS, SLOTS
@@ -64,7 +64,7 @@ class _Fit:
         self._shared = {} if once_idle else ledger.shared
         self._used = {} if once_idle else ledger.limits
         self._used_on_hosts = {} if once_idle else ledger.host_limits
-        self._limits = allowances(cluster.limits, spec)
+        self._limits = cluster.allowances.of(spec)
         self._may_round = habits.may_round(spec)
         self._hosts = cluster.open
         if not once_idle:

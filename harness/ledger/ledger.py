@@ -8,7 +8,7 @@ from attrs import define
 
 from harness.ledger.amounts import RESIDUE, HostAmounts
 from harness.ledger.cluster import Configuration
-from harness.reference.cluster import Allowance, allowances, counted
+from harness.reference.cluster import Allowance, counted
 from harness.reference.jobs import GONE, PEND, RUN, STARTING, Job, Jobs
 from xce.model.decisions import Allocation, Decision, Preemption, Reason, Share
 from xce.model.events import Acknowledge, Event, ForceStart, Reconfigure, RemoveHost
@@ -137,7 +137,7 @@ class Ledger:
         return unchecked(Snapshot)(
             tuple(cluster.hosts),
             tuple(cluster.queues.values()),
-            cluster.limits,
+            cluster.allowances.limits,
             tuple(cluster.shared.items()),
             tuple(jobs),
             tuple(self.jobs.submitted_ranges()),
@@ -256,8 +256,8 @@ class Ledger:
         dispatch.job = job
         if self.dropped:
             self.dropped.discard(job.id)
-        if self.cluster.limits:
-            dispatch.limits = allowances(self.cluster.limits, job.spec)
+        if self.cluster.allowances.limits:
+            dispatch.limits = self.cluster.allowances.of(job.spec)
         self.running[job.id] = dispatch
         self._charge(dispatch, 1)
 
@@ -279,9 +279,11 @@ class Ledger:
         total = dispatch.total()
         for name, caps, per_host in dispatch.limits:
             if per_host:
+                if not (listed := dispatch.hosts & self.cluster.listed(per_host)):
+                    continue
                 on_hosts = self.host_limits.setdefault(name, HostAmounts())
                 for held, hosts in dispatch.parts:
-                    on_hosts.add(counted(held, caps), hosts & self.cluster.listed(per_host), sign)
+                    on_hosts.add(counted(held, caps), hosts & listed, sign)
                 if not on_hosts.whole:
                     del self.host_limits[name]
             else:
@@ -293,7 +295,7 @@ class Ledger:
         self.limits, self.host_limits = {}, {}
         for dispatch in self.running.values():
             assert dispatch.job
-            dispatch.limits = allowances(self.cluster.limits, dispatch.job.spec)
+            dispatch.limits = self.cluster.allowances.of(dispatch.job.spec)
             self._charge_limits(dispatch, 1)
 
 

@@ -232,7 +232,7 @@ class Rules:
                     for name, cap in limit.caps.items():
                         at = on_hosts.first_above(name, planes_of([(cap, hosts)]), hosts)
                         if wanted[name] > 0 and at is not None:
-                            where = f"{limit.on(cluster.names[at])} {name}"
+                            where = f"{limit.name}/h={cluster.names[at]} {name}"
                             yield over(
                                 dispatch,
                                 Rule.HOST_LIMITS,

@@ -5,6 +5,7 @@ Every other property takes the controller's events as given, so only this one ca
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from weakref import WeakKeyDictionary
 
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
@@ -20,11 +21,21 @@ SIDES = "controller", "workload"
 
 
 def check(trial: Trial) -> Verdict:
+    return followed(trial).verdict()
+
+
+_followers: WeakKeyDictionary[Trial, "Follower"] = WeakKeyDictionary()
+
+
+def followed(trial: Trial) -> "Follower":
+    """One that has taken the whole of a workload's run."""
     assert trial.workload
-    follower = Follower(trial.workload)
-    for played in trial.live:
-        follower.follow(played)
-    return follower.verdict()
+    if trial not in _followers:
+        follower = Follower(trial.workload, keeps_ended=True)
+        for played in trial.live:
+            follower.follow(played)
+        _followers[trial] = follower
+    return _followers[trial]
 
 
 class Follower:

@@ -18,7 +18,7 @@ from harness.ledger.rules import Rule
 from harness.properties.legality import asking_text
 from harness.properties.verdicts import Finding
 from harness.properties.wakeups import wakeups
-from harness.reference.cluster import Allowance, allowances
+from harness.reference.cluster import Allowance
 from harness.reference.jobs import PEND, STARTING, Job
 from harness.reference.model import class_of
 from harness.targets.seam import Seen
@@ -299,7 +299,7 @@ class Drain:
         free, left = None, _LIMITS_FILLED
         for owner in (*owners, amended(_JOB, queue=usual)):
             if owner.queue in cluster.queues and not cluster.queues[owner.queue].closed:
-                limits = allowances(cluster.limits, owner)
+                limits = cluster.allowances.of(owner)
                 if not limits:
                     free = free or owner
                 elif left and not filled.issuperset(limit.name for limit in limits):

@@ -21,7 +21,7 @@ _LONGEST_VALUE = 300  # characters
 
 def is_same(before: Any, after: Any) -> bool:
     """To Python 1 equals true and 1.0, but a host that reports one does not report the others."""
-    return bool(before == after) and _kinds(before) == _kinds(after)
+    return bool(before == after) and (not (kinds := _kinds(before)) or kinds == _kinds(after))
 
 
 def lost(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from io import BytesIO, StringIO
 
 from harness.properties.comparison import compare_runs, first_unlike_line
-from harness.properties.controller import Follower
+from harness.properties.controller import followed
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Verdict
 from harness.reference.controller import Life, ReferenceController
@@ -49,9 +49,7 @@ def check(trial: Trial) -> Verdict:
     verdict = compare_runs(map(_without_pends, live), again, SIDES, [Field.DECISIONS, Field.STATES])
     if verdict or not trial.workload:
         return verdict
-    follower = Follower(trial.workload, keeps_ended=True)
-    for played in trial.live:
-        follower.follow(played)
+    follower = followed(trial)
     if follower.verdict():
         return None  # `controller` reports that
     reference, table = follower.reference, BytesIO()
@@ -90,8 +88,8 @@ def _row(life: Life, reference: ReferenceController) -> str:
         places = sorted(
             (at, tasks)
             for tasks, _, members in life.given.shares
-            for at in range(members.bit_length())
-            if members >> at & 1
+            for at, digit in enumerate(reversed(f"{members:b}"))
+            if digit == "1"
         )
         hosts = " ".join(f"{reference.hosts[at]}:{tasks}" for at, tasks in places)
         hosts = "'" * (hosts[0] in "=+-@") + hosts

@@ -1,16 +1,17 @@
 """The cluster as configured, the limits that a job falls under, and what running jobs hold."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from attrs import Factory, define
 
 from harness.reference.selection import selects
-from xce.model.decisions import quickly
 from xce.model.jobs import JobSpec
 from xce.model.plain import Held, PlainAllocation
 from xce.model.resources import JOBS, Limit, Queue, Value
 from xce.model.resreq import Primary
+
+_MOST_OWNERS = 256  # whose limits are remembered
 
 
 @define
@@ -41,7 +42,7 @@ class Machine:
 class Cluster:
     hosts: dict[str, Machine]  # in the configured order
     queues: dict[str, Queue]
-    limits: Sequence[Limit]
+    allowances: "Allowances"
     shared: dict[str, int]
 
     def share(self, totals: Iterable[tuple[str, int]]) -> None:
@@ -57,16 +58,29 @@ class Allowance(NamedTuple):
     caps: dict[str, int]
     per_host: tuple[str, ...]
 
-    def on(self, host: str) -> str:
-        return f"{self.name}/h={host}"
-
 
 def listed(name: str, entries: Collection[str]) -> bool:
     return ("all" in entries or name in entries) and f"~{name}" not in entries
 
 
-def allowances(limits: Iterable[Limit], job: JobSpec) -> list[Allowance]:
-    """The instance that this job falls under, of each limit that applies to it."""
+class Allowances:
+    """The limits of one configuration, and whom they apply to."""
+
+    def __init__(self, limits: tuple[Limit, ...]) -> None:
+        self.limits = limits
+        self._found: dict[tuple[str, str, str], list[Allowance]] = {}
+
+    def of(self, job: JobSpec) -> list[Allowance]:
+        """The instance that this job falls under, of each limit that applies to it."""
+        owner = job.user, job.queue, job.project
+        if owner not in self._found:
+            if len(self._found) >= _MOST_OWNERS:
+                self._found.clear()
+            self._found[owner] = _allowances(self.limits, job)
+        return self._found[owner]
+
+
+def _allowances(limits: Iterable[Limit], job: JobSpec) -> list[Allowance]:
     found = []
     for limit in limits:
         name = f"limit={limit.name}"
@@ -80,7 +94,7 @@ def allowances(limits: Iterable[Limit], job: JobSpec) -> list[Allowance]:
             if each:
                 name += f"/{letter}={who}"
         else:
-            found.append(quickly(Allowance, (name, dict(limit.max), limit.per_host)))
+            found.append(Allowance(name, dict(limit.max), limit.per_host))
     return found
 
 
@@ -112,21 +126,31 @@ class Books:
 
     hosts: dict[str, dict[str, float]] = Factory(dict)
     shared: dict[str, float] = Factory(dict)
-    limits: dict[str, dict[str, float]] = Factory(dict)
+    limits: dict[str, dict[str, float]] = Factory(dict)  # by cluster-wide instance
+    host_limits: dict[str, dict[str, dict[str, float]]] = Factory(dict)  # by host, then instance
     exclusive: set[str] = Factory(set)  # the hosts that an exclusive job runs on
 
-    def charge(self, job: JobSpec, allocation: PlainAllocation, limits: Iterable[Limit]) -> None:
+    def charge(self, job: JobSpec, allocation: PlainAllocation, allowances: Allowances) -> None:
         """Add one job's whole allocation."""
         if job.exclusive:
             self.exclusive.update(allocation.hosts)
         add(self.shared, allocation.shared)
         for host, held in allocation.hosts.items():
             add(self.hosts.setdefault(host, {}), held)
-        for limit in allowances(limits, job):
-            if not limit.per_host:
-                held = total_of(allocation)
-                add(self.limits.setdefault(limit.name, {}), counted(held, limit.caps))
+        total = total_of(allocation)
+        for name, caps, per_host in allowances.of(job):
+            if not per_host:
+                add(self.limits.setdefault(name, {}), counted(total, caps))
                 continue
             for host, held in allocation.hosts.items():
-                if listed(host, limit.per_host):
-                    add(self.limits.setdefault(limit.on(host), {}), counted(held, limit.caps))
+                if listed(host, per_host):
+                    instances = self.host_limits.setdefault(host, {})
+                    add(instances.setdefault(name, {}), counted(held, caps))
+
+    def instances(self) -> dict[str, Held]:
+        """What is held under each limit instance of either scope, by its full name."""
+        return self.limits | {
+            f"{name}/h={host}": held
+            for host, instances in self.host_limits.items()
+            for name, held in instances.items()
+        }

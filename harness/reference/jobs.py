@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
 
 from attrs import define
 
@@ -145,9 +144,9 @@ class Jobs:
 
     def submitted_ranges(self) -> Iterator[tuple[int, int]]:
         """The numbers that this run submitted, as a snapshot gives them."""
-        for _, run in groupby(enumerate(sorted(self.submitted)), lambda pair: pair[1] - pair[0]):
-            numbers = [number for _, number in run]
-            yield numbers[0], numbers[-1] + 1
+        numbers = self.submitted
+        following = {number + 1 for number in numbers}
+        return zip(sorted(numbers - following), sorted(following - numbers), strict=True)
 
 
 def modified(spec: JobSpec, change: Modify) -> JobSpec:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Sequence
 from typing import assert_never
 
-from harness.reference.cluster import Books, Cluster, Machine, allowances
+from harness.reference.cluster import Allowances, Books, Cluster, Machine
 from harness.reference.effort import Effort, SearchMark
 from harness.reference.jobs import PEND, STARTING, Job, Jobs
 from harness.reference.placement import place
@@ -50,7 +50,7 @@ class ReferenceModel:
     def __init__(self, initial: Snapshot, effort: Effort | None = None) -> None:
         self.effort = effort or Effort()
         queues = {queue.name: queue for queue in initial.queues}
-        self.cluster = Cluster({}, queues, initial.limits, dict(initial.shared))
+        self.cluster = Cluster({}, queues, Allowances(initial.limits), dict(initial.shared))
         self.host_names: list[str] = []  # of every host that was ever added
         removed = set(initial.removed)
         for position, host in enumerate(initial.hosts):
@@ -86,7 +86,7 @@ class ReferenceModel:
         books = self.schedule()
         waiting = (job.spec for job in jobs.live.values() if job.state is PEND)
         for spec in {(spec.user, spec.queue, spec.project): spec for spec in waiting}.values():
-            for limit in allowances(self.cluster.limits, spec):
+            for limit in self.cluster.allowances.of(spec):
                 if not limit.per_host:
                     books.limits.setdefault(limit.name, {})
 
@@ -100,7 +100,7 @@ class ReferenceModel:
             forced,
             books.hosts if known else None,
             books.shared if known else None,
-            books.limits if known else None,
+            books.instances() if known else None,
             jobs.changed,
             jobs.errors,
         )
@@ -115,7 +115,7 @@ class ReferenceModel:
         return books
 
     def charge(self, books: Books, name: JobId) -> None:
-        books.charge(self.jobs.live[name].spec, self.allocations[name], self.cluster.limits)
+        books.charge(self.jobs.live[name].spec, self.allocations[name], self.cluster.allowances)
 
     def schedule(self) -> Books:
         """Try every pending job in order, and give what is held afterwards."""
@@ -230,7 +230,7 @@ class ReferenceModel:
                 cluster.queues[name] = amended(cluster.queues[name], closed=closed)
             case Reconfigure(limits, shared):
                 if limits is not None:
-                    cluster.limits = limits
+                    cluster.allowances = Allowances(limits)
                 if shared is not None:
                     cluster.share(shared)
 

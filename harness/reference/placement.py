@@ -13,7 +13,6 @@ from harness.reference.cluster import (
     Cluster,
     Machine,
     add,
-    allowances,
     listed,
     total_of,
 )
@@ -36,7 +35,7 @@ def place(
     """The first choice that fits, or why each one does not. The books are only read."""
     cluster_limits: list[Allowance] = []
     host_limits: list[Allowance] = []
-    for limit in allowances(cluster.limits, job):
+    for limit in cluster.allowances.of(job):
         (host_limits if limit.per_host else cluster_limits).append(limit)
     barred = books.hosts if job.exclusive else books.exclusive
     choices: Sequence[tuple[int, Primary | Compound]]
@@ -84,6 +83,16 @@ def _steps_to_look(request: Primary) -> int:
 def short(wanted: float, total: float, held: float) -> bool:
     """A zero amount always fits, even where more is held than there is."""
     return wanted > 0 and wanted > total - held
+
+
+def breaks(caps: Mapping[str, int], held: Held, claimed: Held, need: Held) -> bool:
+    """Whether `need` is too much for a limit instance, on top of what this job has in it."""
+    for name in caps:
+        # A job counts once, so an earlier member may have paid for it.
+        wanted = not claimed if name == JOBS else need.get(name)
+        if wanted and short(wanted, caps[name], held.get(name, 0) + claimed.get(name, 0)):
+            return True
+    return False
 
 
 @define
@@ -192,7 +201,7 @@ class ChoiceSearch:
             fitting = (
                 host.name
                 for host in self.candidates(request)
-                if host.name not in taken and not self.short_on_host(host, need)
+                if host.name not in taken and self.fits_on_host(host, need)
             )
             found = list(islice(fitting, min(count, len(self.cluster.hosts))))
             taken |= dict.fromkeys(found, need)
@@ -246,7 +255,7 @@ class ChoiceSearch:
 
     def too_large(self, host: Machine, request: Primary, tasks: int, bucket: int) -> bool:
         self.effort.spend(1)
-        return bool(self.short_on_host(host, self.host_need(request, tasks, bucket)))
+        return not self.fits_on_host(host, self.host_need(request, tasks, bucket))
 
     def host_causes(self, request: Primary, tasks: int) -> Causes:
         """Why each host cannot take the smallest bucket."""
@@ -254,8 +263,10 @@ class ChoiceSearch:
         self.effort.spend(len(self.cluster.hosts) * _steps_to_look(request))
         blamed: dict[tuple[CauseKind, str], list[str]] = {}
         for host in self.cluster.hosts.values():
-            kind = self.ruling_out(host, request)
-            faults = self.short_on_host(host, need) if kind is None else [(kind, "")]
+            if (kind := self.ruling_out(host, request)) is not None:
+                faults = [(kind, "")]
+            else:
+                faults = self.short_on_host(host, need) + self.short_of_host_limits(host, need)
             for fault in faults:
                 blamed.setdefault(fault, []).append(host.name)
             if not faults:
@@ -284,8 +295,13 @@ class ChoiceSearch:
         return [
             PlainCause(CauseKind.LIMIT, limit.name)
             for limit in self.cluster_limits
-            if self.breaks(limit.name, limit.caps, claimed, need)
+            if breaks(limit.caps, self.books.limits.get(limit.name, NOTHING), claimed, need)
         ]
+
+    def fits_on_host(self, host: Machine, need: Held) -> bool:
+        if self.short_on_host(host, need):
+            return False
+        return not (self.host_limits and self.short_of_host_limits(host, need))
 
     def short_on_host(self, host: Machine, need: Held) -> list[tuple[CauseKind, str]]:
         held = self.books.hosts.get(host.name, NOTHING)
@@ -294,19 +310,15 @@ class ChoiceSearch:
         for name, amount in need.items():
             if short(amount, host.totals.get(name, 0), held.get(name, 0) + claimed.get(name, 0)):
                 faults.append((CauseKind.RESOURCE, name))
-        for limit in self.host_limits:
-            if listed(host.name, limit.per_host) and self.breaks(
-                limit.on(host.name), limit.caps, claimed, need
-            ):
-                faults.append((CauseKind.HOST_LIMIT, limit.name))
         return faults
 
-    def breaks(self, instance: str, caps: Mapping[str, int], claimed: Held, need: Held) -> bool:
-        """Whether `need` is too much for a limit instance, on top of what this job has in it."""
-        held = self.books.limits.get(instance, NOTHING)
-        for name, cap in caps.items():
-            # A job counts once, so an earlier member may have paid for it.
-            wanted = int(not claimed) if name == JOBS else need.get(name, 0)
-            if short(wanted, cap, held.get(name, 0) + claimed.get(name, 0)):
-                return True
-        return False
+    def short_of_host_limits(self, host: Machine, need: Held) -> list[tuple[CauseKind, str]]:
+        instances = self.books.host_limits.get(host.name, {})
+        claimed = self.claimed.get(host.name, NOTHING)
+        faults = []
+        for name, caps, per_host in self.host_limits:
+            if breaks(caps, instances.get(name, NOTHING), claimed, need) and listed(
+                host.name, per_host
+            ):
+                faults.append((CauseKind.HOST_LIMIT, name))
+        return faults

@@ -308,9 +308,12 @@ class Controller:
         """Note what the coming round will make of the events that apply only to a pending job."""
         for event in events:
             if isinstance(event, Modify | ForceStart):
+                before = None  # the elements of an array mostly share one spec
                 for run in filter(self._is_pending, self._named(event.job)):
                     if isinstance(event, Modify):
-                        run.spec = event.applied_to(run.spec)
+                        if run.spec is not before:
+                            before, after = run.spec, event.applied_to(run.spec)
+                        run.spec = after
                     elif event.attempt == run.attempts + 1:
                         self._forcing[run.id] = event.allocation
 

@@ -60,6 +60,8 @@ def take(planes: Planes, amount: int, hosts: HostSet) -> Planes | None:
 
 def remaining(total: Planes, used: Planes) -> Planes:
     """`total - used` on each host, or 0 where usage exceeds the total."""
+    if not (total and used):
+        return total
     result = []
     borrow = 0
     rest = iter(used)

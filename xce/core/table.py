@@ -85,10 +85,13 @@ class JobTable:
         if event.queue is not None and event.queue not in self._cluster.queues:
             self._report_queue(event.job, event.queue)
             return
+        before = None  # the elements of an array mostly share one spec, and go on sharing one
         for job in self.named(event.job):
             if job.state is PEND:
                 self._picker.remove(job)
-                job.spec = event.applied_to(job.spec)
+                if job.spec is not before:
+                    before, after = job.spec, event.applied_to(job.spec)
+                job.spec = after
                 self._classify(job)
                 self._picker.add(job)
 
