@@ -209,7 +209,9 @@ class _Delivery:
         if not self.client.end.unread.startswith(Tag.GOODBYE):
             raise _Breach("goodbye", "the daemon stopped without a goodbye")
         if self.record is None:
-            return None
+            return (
+                Finding("unasked", "the daemon recorded unasked") if self.loopback.tapes else None
+            )
         tapes, frames = self.loopback.tapes, list[Frame]()
         for tape in tapes[self.others :]:
             content, may_be_cut = tape.content(), [RecordingCutShort] * bool(error)

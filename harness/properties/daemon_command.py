@@ -33,7 +33,7 @@ from xce.normal import daemon
 
 _STOPS = signal.SIGTERM, signal.SIGINT
 _LONGEST_PATH = 100  # bytes, of a socket
-_SPEED = 5000.0
+_SPEED = 1000.0
 _CLUSTER = Snapshot((Host("n1", (("slots", 1),)),), (Queue("normal"),), time=7)
 _REFUSED = "a file in the socket's place", "another listener", "a recording that exists"
 
@@ -166,12 +166,11 @@ class _Script:
         _require(stat.S_IMODE(self.path.stat().st_mode) == 0o600, "others may use the socket")
         _require(not self.record.exists(), "the daemon recorded before a controller came")
         controller = self.cleanup.enter_context(closing(_Controller(self)))
-        began = time.monotonic()
         controller.hello(_CLUSTER, _SPEED)
         for number in 1, 2:
             published = controller.round(_CLUSTER.time + number, [JobSpec(number)], [])
             _require(published.round == number, "the daemon published another round")
-            _require(time.monotonic() >= began + number / _SPEED, "the controller did not wait")
+            _require(controller.has_waited(number / _SPEED), "the controller did not wait")
             self.is_over = number == 2
             yield self.chance.pick(_STOPS) if self.is_over else signal.SIGUSR1
 
@@ -180,6 +179,9 @@ class _Controller(RemoteScheduler):
     def __init__(self, script: _Script) -> None:
         super().__init__(script.path)
         self._settle = script.settle
+
+    def has_waited(self, seconds: float) -> bool:
+        return time.monotonic() >= self._began + seconds
 
     def _read(self) -> None:
         self._settle()

@@ -15,6 +15,7 @@ from harness.properties.verdicts import Finding, Verdict
 from harness.targets.replay_options import ReplayOptions
 from harness.targets.seam import Field, ReplayRound, Seen
 from xce.model.decisions import Preemption, Reason
+from xce.model.events import RemoveHost
 from xce.model.jobs import JobId, JobState, job_label
 from xce.model.observations import Observation
 from xce.model.plain import PlainReason
@@ -22,12 +23,13 @@ from xce.model.plain import PlainReason
 SIDES = "full replay", "without allocations"
 
 _ROUNDS_AFTER_RECOVERY = 3
+_TRIED_AGAIN = {JobState.PEND, JobState.STARTING}
 
 
 def check(trial: Trial) -> Verdict:
     ledger, start = Ledger(trial.initial, our_policy=False), trial.initial.round
     rounds = (ledger.follow(e, s.decisions or (), s.reconstructed, s.states) for e, s in trial.live)
-    starts, full = trial.starts, trial.full_replay
+    starts, full = _before_losses(trial) or trial.starts, trial.full_replay
     while not (start in starts and ledger.running):
         if start >= max(starts, default=0):
             return None
@@ -43,6 +45,17 @@ def check(trial: Trial) -> Verdict:
         missing = compare_round(truths[len(replayed.done)], None, SIDES)
         return trial.shown(missing, options)
     return trial.shown(finding, options, len(replayed.done))
+
+
+def _before_losses(trial: Trial) -> list[int]:
+    """The rounds after which a job is about to lose its host, which few snapshots would meet."""
+    if not trial.has_our_sim or trial.probes.alter_other % 4 == 0:
+        return []
+    return [
+        seen.round - 1
+        for events, seen in trial.live
+        if RemoveHost in map(type, events) and set((seen.states or {}).values()) & _TRIED_AGAIN
+    ]
 
 
 def _still_running(

@@ -127,15 +127,19 @@ class Trial:
         recorded = [frame for frame in self.frames if isinstance(frame, Snapshot)]
         if recorded[1:] or not self.rounds[1:]:
             return recorded
+        return [recorded[0], self._taken_after(recorded[0], len(self.rounds) // 2)]
 
-        def half_way() -> Iterator[Snapshot]:
-            driver = self.driver(recorded[0])
-            for each in self.rounds[: len(self.rounds) // 2]:
+    def _taken_after(self, first: Snapshot, count: int) -> Snapshot:
+        """The sim's own snapshot, so many rounds into the recording."""
+
+        def steps() -> Iterator[Snapshot]:
+            driver = self.driver(first)
+            for each in self.rounds[:count]:
                 driver.run_round(each)
-                yield recorded[0]  # so that the watchdog sees progress
+                yield first  # so that the watchdog sees progress
             yield driver.core.snapshot()
 
-        return [recorded[0], self.watchdog.run(SIM, half_way()).whole()[-1]]
+        return self.watchdog.run(SIM, steps()).whole()[-1]
 
     def after(self, snapshot: Snapshot) -> slice:
         """The part of `rounds` or `baseline` that follows a snapshot."""
@@ -177,7 +181,7 @@ class Trial:
                 yield ReplayRound(each.observation, each.mismatch)
 
         if self.has_our_sim:
-            return self.watchdog.run(SIM, ours(*options.applied(self.snapshots, self.rounds)))
+            return self.watchdog.run(SIM, ours(*self._applied(options)))
         assert self.targets.replay
         rounds = self.targets.replay.replay_with(BytesIO(self.recording), options)
         replayed = self.watchdog.run(SIM, rounds)
@@ -185,6 +189,13 @@ class Trial:
         if failure := replayed.failure:
             failure.detail = f"{_sent(options)}\n{failure.detail}".rstrip()
         return replayed
+
+    def _applied(self, options: ReplayOptions) -> tuple[Snapshot, list[RecordedRound]]:
+        """Our own sim driver can begin after any round, whether or not a snapshot follows it."""
+        starts = self.snapshots
+        if (after := options.after_round) is not None and after not in self.starts:
+            starts = [self._taken_after(starts[0], after - starts[0].round)]
+        return options.applied(starts, self.rounds)
 
     def compare_varied(
         self, options: ReplayOptions, expected: Sequence[Seen], sides: tuple[str, str]
@@ -199,7 +210,7 @@ class Trial:
             return verdict
         if not self.has_our_sim:
             return verdict._replace(detail=verdict.detail or _sent(options))
-        start, rounds = options.applied(self.snapshots, self.rounds)
+        start, rounds = self._applied(options)
         return verdict._replace(recording=encoded([start, *rounds[:count]], self.header))
 
     def replay(
