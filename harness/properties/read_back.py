@@ -99,7 +99,9 @@ def _of_lists(trial: Trial) -> Finding | None:
             if names and all(map(str.isprintable, names)) and expand_hosts(text) != names:
                 return _misprinted("hosts", " ".join(names), text, seen)
         labels, text = [*map(job_label, sorted(seen.states))], jobs_text(sorted(seen.states))
-        if [label for word in text.split()[1:] for label in _job_labels(word)] != labels:
+        noun, *words = text.split()
+        is_counted = noun == ("job" if len(labels) == 1 else "jobs")
+        if not is_counted or [label for word in words for label in _job_labels(word)] != labels:
             return _misprinted("jobs", " ".join(labels), text, seen)
     return None
 

@@ -17,8 +17,10 @@ from harness.properties.trial import Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
 from xce.model.decisions import Allocation
 from xce.model.jobs import JobId, JobState
-from xce.model.observations import Observation
-from xce.model.recordings import Header, RecordedRound, Snapshot
+from xce.model.observations import Observation, Usage
+from xce.model.recordings import Header, Snapshot
+from xce.model.resources import Queue
+from xce.wire.digest import digest
 from xce.wire.reader import RecordingReader, SnapshotFrame
 
 SIDES = "manual", "recording"
@@ -69,7 +71,9 @@ def _findings(trial: Trial) -> Iterator[Finding | None]:
     pairs = list(zip(live, trial.rounds, strict=True))
     busiest = max(pairs, key=lambda pair: len(pair[0].states))
     for seen, recorded in busiest, *pairs[:: 1 + len(pairs) // _ROUNDS_DIGESTED]:
-        yield _of_digest(seen, recorded)
+        yield _of_digest(seen, recorded.digest)
+    wide = _with_wide_usage(busiest[0], chance)
+    yield _of_digest(wide, wide.usage and digest(wide.decisions, wide.usage, trial.initial.tuning))
     yield _of_seeking(trial, places[1:], chance)
     yield _of_header(chance)
 
@@ -91,12 +95,19 @@ def _of_snapshot_times(trial: Trial, live: list[Observation]) -> Finding | None:
     return None
 
 
-def _of_digest(seen: Observation, recorded: RecordedRound) -> Finding | None:
-    if (due := _digest(seen)) == recorded.digest:
+def _of_digest(seen: Observation, recorded: int | None) -> Finding | None:
+    if (due := _digest(seen)) == recorded:
         return None
     summary = "a round's digest is not the checksum that the manual states"
-    rows = (("digest", str(due), str(recorded.digest)),)
+    rows = (("digest", str(due), str(recorded)),)
     return Finding("digest", summary, seen.round, seen.time, SIDES, rows)
+
+
+def _with_wide_usage(seen: Observation, chance: Chance) -> Observation:
+    """Bitmaps that end about the edge of a byte, which few clusters would give."""
+    planes = tuple(chance.getrandbits(chance.pick((8, 9, 16, 17, 65))) for _ in range(2))
+    usage = Usage({"é": (*planes, 1 << chance.pick((0, 7, 8, 63)))}, {}, {}, {"l": {"x": (128,)}})
+    return seen._replace(usage=usage, decisions=seen.decisions[:2])
 
 
 def _digest(seen: Observation) -> int | None:
@@ -147,13 +158,18 @@ def _of_seeking(trial: Trial, places: list[Place], chance: Chance) -> Finding | 
     begun = len(list(islice(reader, chance.pick((0, 2, 3, len(frames) + 1)))))
     starts = {place.offset: at for at, place in enumerate(places) if place.tag == b"SNAP"}
     low, high = sorted(chance.pick([*starts, size]) + chance.pick((-1, 0, 0, 1)) for _ in range(2))
-    stream.piece = max(chance.pick((7, 23, 24, 25, 61)), size // 100)
+    edge = chance.pick([*starts]) + chance.pick((1, 4, 23, 23, 24))  # in a snapshot's head
+    stream.piece = max(chance.pick((7, 61, edge, edge)), size // 100)
     listed, some = reader.snapshots(), reader.snapshots(low, high)
     stream.piece = None
     if [(each.offset, each.round) for each in listed] != [
         (offset, places[at].number) for offset, at in starts.items()
     ] or [each.offset for each in some] != [offset for offset in starts if low <= offset < high]:
         return Finding("listing", "the reader does not list the snapshots that a recording has")
+    last, is_whole = starts[listed[-1].offset], chance.one_in(2)
+    cut = BytesIO(trial.recording[: places[last + 1].offset - (not is_whole)])
+    if len(RecordingReader(cut, "the recording").snapshots()) != len(listed) - (not is_whole):
+        return Finding("listing", "the reader misjudges whether the last snapshot is whole")
     target = chance.pick(listed)
     at = starts[target.offset]
     read = [target.load(), *islice(reader, 1)]  # neither may move the reader
@@ -165,9 +181,17 @@ def _of_seeking(trial: Trial, places: list[Place], chance: Chance) -> Finding | 
 
 
 def _of_header(chance: Chance) -> Finding | None:
-    """A check's own recordings have only an origin. A long one takes several reads."""
+    """A check's own recordings have only an origin. A long one takes several reads.
+
+    Release 0.1.0 wrote version 1, and a daemon may end a recording before any round.
+    """
     notes, rules = ("é", "b")[: chance.randrange(3)], ("span", "tasks")[: chance.randrange(3)]
     origin = "x" * chance.pick((0, 9, _MORE_THAN_A_READ if chance.one_in(10) else 5000))
     header = Header(origin, chance.one_in(2), notes, chance.pick((0, 7)), chance.one_in(2), rules)
-    read = RecordingReader(BytesIO(encoded([], header)), "the recording").header
-    return None if read == header else lost("the recording", header, read, ("written", "read back"))
+    start = Snapshot((), (Queue("normal"),), round=chance.pick((0, 5)))
+    data = bytearray(encoded([start], header))
+    data[16] = chance.pick((1, 2))
+    data[28:32] = crc32(data[8:28], 8).to_bytes(4, "little")
+    reader = RecordingReader(BytesIO(data), "the recording")
+    due, read = [header, start.round], [reader.header, *(frame.round for frame in reader)]
+    return None if read == due else lost("the recording", due, read, ("written", "read back"))

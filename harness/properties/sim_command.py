@@ -82,10 +82,8 @@ def _findings(trial: Trial, folder: Path, chance: Chance) -> Iterator[Finding | 
     yield _wrong_status(ran, "an honest recording", Exit.AGREE)
     if not output.exists() or _rounds(decoded(output.read_bytes())) != trial.rounds:
         yield Finding("sim output", "`--sim-output` does not hold the replay's rounds")
-    if chance.one_in(6):
-        yield _of_overwriting(trial, given, output, chance)
-    else:
-        yield from _of_changed(trial, given, output, chance)
+    yield from _of_changed(trial, given, output, chance)
+    yield _of_overwriting(trial, given, output, chance) if chance.one_in(2) else None
 
 
 def _rounds(frames: Iterable[Frame]) -> list[RecordedRound]:
@@ -127,7 +125,7 @@ def _changed(trial: Trial, chance: Chance) -> tuple[str, list[Frame], bool]:
     def with_one(instead: RecordedRound) -> list[Frame]:
         return [first, *(instead if frame is one else frame for frame in frames)]
 
-    match chance.randrange(7):
+    match chance.randrange(8):
         case 0:
             altered = one._replace(digest=(one.digest or 0) ^ 1)
             return "a recording with an altered digest", with_one(altered), True
@@ -143,8 +141,9 @@ def _changed(trial: Trial, chance: Chance) -> tuple[str, list[Frame], bool]:
             event = spec if chance.one_in(2) else Modify(job_id(1), queue=queue)
             altered = one._replace(events=[*one.events, event])
             return "a recording with an unknown queue", with_one(altered), True
-        case 4:
-            options = ReplayOptions(chance.pick(trial.snapshots[-2:]).round, allocations=False)
+        case 4 | 5:
+            busiest = max(trial.snapshots, key=lambda s: sum(bool(j.allocation) for j in s.jobs))
+            options = ReplayOptions(busiest.round, allocations=False)
             start, rounds = options.applied(trial.snapshots, trial.rounds)
             return "a recording without allocations", [start, *rounds[:_MOST_FRAMES]], False
     return "a recording", [first, *frames], False

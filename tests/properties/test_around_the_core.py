@@ -3,11 +3,13 @@
 import json
 
 import pytest
+from attrs import evolve
 
 from harness.check import budget
 from harness.check.checker import Checker
 from harness.targets.subject import Subject
 from tests.running import workload
+from xce.workload.values import Probes
 
 BUSY = workload("""
 hosts = [{ name = "n[1-2]", slots = 2, fast = true }]
@@ -29,12 +31,17 @@ CONTROLLER, SCHEDULE = "xce/controller/controller.py", "xce/normal/schedule.py"
 DAEMON = "xce/normal/daemon.py"
 
 
-def finding_with(folder, file, old, new, only=()):
+def with_probes(count):
+    return (evolve(BUSY, probes=Probes(alter_decision=n, alter_other=n)) for n in range(count))
+
+
+def finding_with(folder, file, old, new, only=(), tries=1):
     keys = {"name": "bug", "summary": "", "deep": False, "file": file, "old": old, "new": new}
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
     (folder / "bugs.toml").write_text("[[bugs]]\n" + "".join(lines))
     with Checker(Subject(f"{folder}/bugs.toml:bug")) as checker:
-        return checker.check(BUSY, only, may_wait=False).finding
+        results = (checker.check(each, only, may_wait=False) for each in with_probes(tries))
+        return next((result.finding for result in results if result.finding), None)
 
 
 @pytest.fixture(params=["whole", "streamed"])
@@ -91,3 +98,34 @@ def test_a_run_that_ends_too_soon_is_seen(tmp_path):
 )
 def test_what_is_printed_and_stored_is_judged(tmp_path, edit, kind):
     assert finding_with(tmp_path, *edit, [kind.partition(":")[0]]).kind == kind
+
+
+@pytest.mark.parametrize("name", ["daemon", "sim-command", "recording", "wording", "spelling"])
+def test_the_honest_scheduler_passes_whatever_the_probes_choose(name):
+    with Checker() as checker:
+        for each in with_probes(20):
+            assert checker.check(each, [name], may_wait=False).finding is None
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "kind"),
+    [
+        ("normal/durable", "{first.stem}", "{path.stem}", "daemon: names"),
+        ("normal/durable", "os.fsync(self._stream.fileno())", "pass", "daemon: durability"),
+        ("normal/inbox", "+ len(message) >", "+ len(message) >=", "daemon: refusal"),
+        ("normal/connection", "0o177", "0o117", "daemon: command"),
+        ("normal/daemon", "number in _STOP_SIGNALS", "number == signal.SIGHUP", "daemon: command"),
+        ("controller/remote", ") / self._speed", ") * self._speed", "daemon: pace"),
+        ("normal/driver", "rounds >= tuning.snapshot_rounds", "True", "recording: snapshot times"),
+        ("wire/reader", "if end <= size", "if end < size", "recording: listing"),
+        ("files", "head and held not in contents", "False", "sim-command: overwriting"),
+        ("sim/batch", "header.skipped and not found", "False", "sim-command: status"),
+        ("model/formatting", "count == 1", "count % 10 == 1", "wording: a count"),
+        ("workload/formats", "if term in _NEW_TERMS", "if False", "spelling: format"),
+        ("workload/notation", "last + 1, step", "last + step, step", "spelling: "),
+        ("workload/foreign_requests", "math.ceil", "round", "spelling: "),
+    ],
+)
+def test_what_the_probes_choose_is_judged(tmp_path, file, old, new, kind):
+    only = [kind.partition(":")[0]]
+    assert finding_with(tmp_path, f"xce/{file}.py", old, new, only, 100).kind.startswith(kind)
