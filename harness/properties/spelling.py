@@ -18,6 +18,7 @@ from harness.properties.specimens import Specimen
 from harness.properties.toml_speller import TomlSpeller
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
+from xce.model.checks import MAX_REQUEST
 from xce.model.errors import InputError
 from xce.model.events import Modify, Reconfigure, RemoveHost
 from xce.model.fields import amended
@@ -49,8 +50,10 @@ def _findings(own: Workload | None, probes: Probes) -> Iterator[Finding | None]:
     chance = Chance(probes.alter_other << 64 | probes.alter_decision)
     is_small = own and len(own.hosts) + len(own.jobs) + len(own.events) <= _MOST_OWN_ITEMS
     if own and is_small and probes.alter_decision % _ONE_OWN_IN == 0:
-        yield _read("another spelling", own, TomlSpeller(chance).workload(own))
-        return
+        text = TomlSpeller(chance).workload(own)
+        if len(text) <= MAX_REQUEST:  # or our spaces might make a request too long
+            yield _read("another spelling", own, text)
+            return
     specimen = Specimen(chance).workload()
     yield _of_format(specimen)
     if chance.one_in(3):
