@@ -164,7 +164,9 @@ def _of_changed(
     harm = chance.pick(("", "", "", "", "cut short", "cut short", "damaged"))
     if harm:
         inside = chance.pick((0, 1, 23))
-        recording = whole[: end.offset + inside] + b"?" * 24 * (harm == "damaged")
+        recording = whole[: (at := end.offset + inside)]
+        if harm == "damaged":
+            recording += bytes([whole[at] ^ 1]) + whole[at + 1 :]
         what += f", that is {harm}"
     output.unlink(missing_ok=True)
     ran = _command(given, recording, "--sim-output", output, *["--sim-verify"] * verify)

@@ -169,7 +169,7 @@ def _host_words(members: int, hosts: Sequence[str]) -> str:
     """A run goes on while each name is the next that its range would give."""
     words: list[str] = []
     stem = first = following = ""
-    for at in (at for at, bit in enumerate(reversed(bin(members))) if bit == "1"):
+    for at in (bit.start() for bit in re.finditer("1", bin(members)[::-1])):
         name = hosts[at] if at < len(hosts) else f"#{at + 1}"
         if name == following:
             words[-1] = f"{stem}[{first}-{name[len(stem) :]}]"
