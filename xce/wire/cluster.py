@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from itertools import groupby, pairwise
-from typing import TypeAlias
+from operator import is_
+from typing import Any, TypeAlias
 
 from xce.model.errors import InputError, placed
 from xce.model.fields import unchecked
@@ -25,7 +26,7 @@ from xce.wire.basics import (
     read_amounts,
     sorted_by_name,
 )
-from xce.wire.interning import Memo, decodings, encodings
+from xce.wire.interning import decodings, encodings
 from xce.wire.schema import Fields, Reader, Struct
 
 Cluster: TypeAlias = tuple[
@@ -36,6 +37,7 @@ _CLUSTER = Struct("Cluster")
 _HOSTS = Struct("Hosts")
 _QUEUE = Struct("Queue")
 _LIMIT = Struct("Limit")
+_host = unchecked(Host)
 
 _VALUE_FIELDS = {int: "amount", bool: "flag", float: "decimal", str: "text"}
 _LIMIT_LISTS = dict(
@@ -75,7 +77,7 @@ def hosts_fields(alike: list[Host]) -> Fields:
 def read_hosts(reader: Reader) -> list[Host]:
     names, readers, closed = _HOSTS.values(reader)
     attributes = read_attributes(readers)
-    return [unchecked(Host)(name, attributes, closed) for name in names]
+    return [_host(name, attributes, closed) for name in names]
 
 
 def limits_fields(limits: Iterable[Limit]) -> list[Fields]:
@@ -98,10 +100,21 @@ def read_limits(readers: Reader) -> tuple[Limit, ...]:
     return distinct(limits, "limit")
 
 
+class _SameHosts(tuple[Host, ...]):
+    """1, 1.0 and true are equal in Python and differ on a host, so only the very same ones hit."""
+
+    def __hash__(self) -> int:
+        return hash(tuple(map(id, self)))
+
+    def __eq__(self, other: Any) -> bool:
+        return len(self) == len(other) and all(map(is_, self, other))
+
+
 def encode_cluster(snapshot: Snapshot) -> bytes:
-    # 1, 1.0 and true are equal in Python and differ on a host, so only the very same hosts may hit.
-    cluster = snapshot.hosts, snapshot.queues, snapshot.limits, snapshot.shared, snapshot.removed
-    return _encoded_clusters[tuple(map(id, snapshot.hosts)), cluster]
+    hosts = _SameHosts(snapshot.hosts)
+    return _encoded_clusters[
+        hosts, snapshot.queues, snapshot.limits, snapshot.shared, snapshot.removed
+    ]
 
 
 def _encode_cluster(cluster: Cluster) -> bytes:
@@ -143,7 +156,5 @@ def _read_cluster(reader: Reader) -> Cluster:
     return hosts, queues, read_limits(limits), read_amounts(shared), removed
 
 
-_encoded_clusters: Memo[tuple[tuple[int, ...], Cluster], bytes] = encodings(
-    lambda key: _encode_cluster(key[1])
-)
+_encoded_clusters = encodings(_encode_cluster)
 decoded_clusters = decodings(_CLUSTER, _read_cluster)

@@ -18,6 +18,7 @@ from xce.wire.requests import decoded_descriptions, encode_description
 from xce.wire.schema import Reader, Struct, unfit
 
 _SNAPSHOT = Struct("Snapshot")
+_spec = unchecked(JobSpec)
 _JOB = struct.Struct("<qqqIIII")
 _RANGE = struct.Struct("<qq")
 _NO_PART = 0xFFFFFFFF
@@ -87,7 +88,7 @@ def _read_jobs(
         if job <= previous:
             raise InputError("a snapshot's job ids must ascend")
         previous = job
-        spec = unchecked(JobSpec)(number_of(job), submit, *decoded_descriptions[parts[description]])
+        spec = _spec(number_of(job), submit, *decoded_descriptions[parts[description]])
         allocation = None if shape == _NO_PART else decode_allocation(parts[shape], parts[sets])
         try:
             if submit < 0 or attempt < 0:
