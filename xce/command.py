@@ -75,12 +75,16 @@ def print_error(program: str, message: str) -> None:
 
 @contextmanager
 def set_up_process() -> Iterator[None]:
-    """For a search: a CI time-out keeps what Ctrl-C would, and the collector seldom runs."""
+    """For a search: a CI time-out keeps what Ctrl-C would.
+
+    The collector is paused during each check. It then frees what that left while it is still in
+    the processor's cache, and seldom looks again at what survives.
+    """
     if not faulthandler.is_enabled():
         faulthandler.enable(_STDERR)  # so that a fault in a C library says where it struck
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     thresholds = gc.get_threshold()
-    gc.set_threshold(20_000)
+    gc.set_threshold(2000, 1000)
     report = sys.unraisablehook
 
     def interrupt_again(lost: "sys.UnraisableHookArgs") -> None:

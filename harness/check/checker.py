@@ -32,6 +32,7 @@ from strategies.features import ALL_FEATURES, Feature, features_of, resources_of
 from xce.controller.controller import initial_snapshot
 from xce.model.errors import InputError
 from xce.model.fields import amended
+from xce.workload.textfiles import collector_paused
 from xce.workload.values import Workload
 
 _TRIES = 3
@@ -190,7 +191,8 @@ class Checker:
                 for turn in range(self.subject.repeat):
                     if self.targets.second:
                         self.targets.second.turn = turn
-                    whole = self._whole(workload, names, watchdog, may_wait)
+                    with collector_paused():  # nearly all that it makes lives to its end
+                        whole = self._whole(workload, names, watchdog, may_wait)
                     result = whole or self._large(workload, names, watchdog)
                     if result.finding:
                         break

@@ -17,7 +17,7 @@ _BLOCK = 1 << 16
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Readers build millions of tuples and no cycles, which the collector would rescan."""
+    """For work that builds many objects and keeps them, which the collector would rescan."""
     enabled = gc.isenabled()
     gc.disable()
     try:
