@@ -9,7 +9,7 @@ and adds the `drain` to it, which ends with one of the `wakeups`. A restarted ru
 where it is not `repeating` the first.
 `scripted` runs the debugger for `non_interference` and `trace`.
 `round_trips` names the field that `encoding`, `daemon` or `read_back` saw lost.
-`daemon` tries the `daemon_command` too.
+Those that make many choices take them from `chance`. `daemon` tries the `daemon_command` too.
 `spelling` writes workloads with `toml_speller` and `request_speller`. It and `wording` also try
 `specimens`, which have values that no run needs.
 """

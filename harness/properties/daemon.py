@@ -14,9 +14,9 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+from harness.properties.chance import Chance
 from harness.properties.comparison import compare_round
 from harness.properties.daemon_command import of_the_command
-from harness.properties.request_speller import Chance
 from harness.properties.round_trips import is_same, lost
 from harness.properties.trial import Frame, Trial, decoded
 from harness.properties.verdicts import Finding, Verdict

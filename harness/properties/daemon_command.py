@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
-from harness.properties.request_speller import Chance
+from harness.properties.chance import Chance
 from harness.properties.trial import decoded
 from harness.properties.verdicts import Finding
 from harness.targets.command_line import run_scheduler

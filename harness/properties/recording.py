@@ -11,7 +11,7 @@ from zlib import crc32
 
 from attrs import frozen
 
-from harness.properties.request_speller import Chance
+from harness.properties.chance import Chance
 from harness.properties.round_trips import lost
 from harness.properties.trial import Trial, encoded
 from harness.properties.verdicts import Finding, Verdict
@@ -59,7 +59,7 @@ def places_in(recording: bytes) -> Iterator[Place]:
 
 
 def _findings(trial: Trial) -> Iterator[Finding | None]:
-    chance = Chance(trial.probes.alter_other << 64 | trial.probes.alter_decision)
+    chance = Chance.of(trial.probes)
     live = [played.seen for played in trial.live if isinstance(played.seen, Observation)]
     places = list(places_in(trial.recording))
     kinds = [(b"SNAP" if type(f) is Snapshot else b"ROUN", f.round) for f in trial.frames]

@@ -11,9 +11,9 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from harness.properties.chance import Chance
 from harness.properties.comparison import first_unlike_line
 from harness.properties.recording import places_in
-from harness.properties.request_speller import Chance
 from harness.properties.trial import SIM, Frame, Trial, decoded, encoded
 from harness.properties.verdicts import Finding, Verdict
 from harness.properties.wording import counted, decision_words, escaped
@@ -43,7 +43,7 @@ def check(trial: Trial) -> Verdict:
     if threading.current_thread() is not threading.main_thread() or not trial.baseline:
         return None  # what it prints could not be told from another thread's output
     _ = trial.snapshots, trial.frames  # which have watchdogs of their own
-    chance = Chance(trial.probes.alter_other << 64 | trial.probes.alter_decision)
+    chance = Chance.of(trial.probes)
     with TemporaryDirectory(prefix="xce-") as folder:
         found = trial.watchdog.run(SIM, _findings(trial, Path(folder), chance)).whole()
     return next(filter(None, found), None)

@@ -8,7 +8,7 @@ have what strains a notation: padded and stepped names, every operator, quotes, 
 from itertools import product
 from typing import Any
 
-from harness.properties.request_speller import Chance
+from harness.properties.chance import Chance
 from harness.properties.toml_speller import packed_probes
 from xce.model.events import (
     AddHost,

@@ -11,8 +11,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from harness.properties.chance import Chance
 from harness.properties.read_back import of_request
-from harness.properties.request_speller import Chance, RequestSpeller
+from harness.properties.request_speller import RequestSpeller
 from harness.properties.round_trips import is_same, lost
 from harness.properties.specimens import Specimen
 from harness.properties.toml_speller import TomlSpeller
@@ -47,7 +48,7 @@ def check(trial: Trial) -> Verdict:
 
 
 def _findings(own: Workload | None, probes: Probes) -> Iterator[Finding | None]:
-    chance = Chance(probes.alter_other << 64 | probes.alter_decision)
+    chance = Chance.of(probes)
     is_small = own and len(own.hosts) + len(own.jobs) + len(own.events) <= _MOST_OWN_ITEMS
     if own and is_small and probes.alter_decision % _ONE_OWN_IN == 0:
         text = TomlSpeller(chance).workload(own)

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias, TypeVar, assert_never
 
 from attrs import asdict
 
-from harness.properties.request_speller import Chance, RequestSpeller
+from harness.properties.chance import Chance
+from harness.properties.request_speller import RequestSpeller
 from xce.model.events import (
     AddHost,
     Finish,

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import assert_never
 
-from harness.properties.request_speller import Chance
+from harness.properties.chance import Chance
 from harness.properties.specimens import Specimen
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
@@ -50,7 +50,7 @@ _ODD_NAMES = "mem", "é", "a b", "{0}", "a\nb", "\x1b[2J", "\u2028", "a\\b"
 
 
 def check(trial: Trial) -> Verdict:
-    chance = Chance(trial.probes.alter_other << 64 | trial.probes.alter_decision)
+    chance = Chance.of(trial.probes)
     done = trial.live.whole()
     for played in done[:: 1 + len(done) // _ROUNDS]:
         seen = played.seen
