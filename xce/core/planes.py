@@ -20,10 +20,11 @@ def add(planes: Planes, amount: int, hosts: HostSet) -> Planes:
     result = []
     carry = 0
     for plane in planes:
-        if amount & 1 and carry:
-            plane, carry = plane ^ hosts ^ carry, carry | plane & hosts
-        elif amount & 1:  # even an operation with 0 copies a long integer
-            plane, carry = plane ^ hosts, plane & hosts
+        if amount & 1:
+            if carry:
+                plane, carry = plane ^ hosts ^ carry, carry | plane & hosts
+            else:  # even an operation with 0 copies a long integer
+                plane, carry = plane ^ hosts, plane & hosts
         elif carry:
             plane, carry = plane ^ carry, carry & plane
         result.append(plane)
@@ -40,12 +41,12 @@ def take(planes: Planes, amount: int, hosts: HostSet) -> Planes | None:
     result = []
     borrow = 0
     for plane in planes:
-        if amount & 1 and borrow:
+        if amount & 1:
             plane ^= hosts
-            plane, borrow = plane ^ borrow, borrow | plane & hosts
-        elif amount & 1:
-            plane ^= hosts
-            borrow = plane & hosts
+            if borrow:
+                plane, borrow = plane ^ borrow, borrow | plane & hosts
+            else:
+                borrow = plane & hosts
         elif borrow:
             plane ^= borrow
             borrow &= plane
