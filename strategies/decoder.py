@@ -18,6 +18,7 @@ from strategies.draw.scripts import draw_script
 from strategies.draw.source import ByteSource
 from strategies.features import ALL_FEATURES, Feature, Features
 from xce.model.resources import Limit
+from xce.model.tuning import Tuning
 from xce.workload.values import Alteration, Job, Probes, Timed, Workload
 
 BLOCK_SIZE = 1024  # few workloads of the usual size need it stretched
@@ -61,7 +62,11 @@ def draw_workload(
 ) -> Workload:
     """Each part is drawn to suit those before it, whoever gave them."""
     probes = draw_probes(context)
-    tuning = draw_tuning(context.source, context.features, context.scale)
+    tuning = (
+        draw_tuning(context.source, context.scale)
+        if context.uses(Feature.TUNING, 0.6)
+        else Tuning()
+    )
     workload = Workload(context.hosts, (), context.queues, (), context.shared, (), probes, tuning)
     workload = evolve(workload, limits=tuple(limits(workload) if limits else draw_limits(context)))
     context.keep_within(workload.limits)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
+from strategies.draw.mixes import QUIET, draw_mix
 from strategies.draw.names import Names
-from strategies.draw.scale import draw_scale
+from strategies.draw.scale import COSTLY, draw_scale
 from strategies.draw.source import ByteSource
 from strategies.features import Feature, Features
 from xce.model.fields import unchecked
@@ -13,6 +14,8 @@ from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit,
 from xce.workload.values import Workload
 
 LOADS = (0.5, 1.5, 0.1, 2.25, -1.5, 2.0)
+_ODD_VALUES = (*LOADS[:4], 0.0, "x86", "2", "", True, False)
+_MOST_TASKS = 10  # in a cluster of the usual size
 HUGE = (1 << 53) + 1  # past what 32 bits and a double can hold
 
 
@@ -33,9 +36,10 @@ class Context:
         self.source = source
         self.features = features
         self.scale = draw_scale(source, size)
-        # In a quiet workload one event may be all that wakes a job. In a dense one features meet.
-        self.is_quiet = source.chance(0.08) and not size
-        self.is_dense = source.chance(0.6 if size else 0.15)
+        self.mix = draw_mix(source, size > 0)
+        self.is_quiet = self.mix is QUIET
+        self.few = source.between(*self.mix.jobs) // (2 if size > COSTLY else 1)  # besides a crowd
+        self.is_dense = source.chance(0.8 if size else self.mix.dense)
         self.closed_share = 0.3 if self.is_quiet else 0.02
         self.names = names = Names(source, self.uses(Feature.ODD_NAMES, 0.35))
         self.any_resource = resources is None
@@ -45,13 +49,17 @@ class Context:
         )
         self.flags = tuple(dict.fromkeys(names.words("ssd", "ssd")))
         self.host_types = (*names.texts("x86", "arm"), "")
+        # So few that two facts often have the same values, or each other's.
+        self.fact_values = source.some(
+            _ODD_VALUES if self.uses(Feature.ODD_NAMES, 0.5) else LOADS, source.between(2, 5)
+        )
         self.licences = names.words("lic", "tok", "vcs")
         self.limit_names = names.texts("pool", "fair", "node", "edge")
         self.large = self.uses(Feature.LARGE_NUMBERS, 0.1)
         # The whole cluster's memory must still fit 64 bits.
         self.mem_unit = HUGE // (size + 1) if self.large else source.pick((1, 1, 1024, 1000))
         self.priority_unit = HUGE if self.large else self.round_number(1)
-        self.epoch = HUGE if self.large else source.pick((0, 0, 0, 7, 1_700_000_000))
+        self.epoch = HUGE if self.large else source.pick((0, 0, 0, 0, 7, 1_700_000_000))
         self.step = source.pick((1, 1, 10, 3600))  # all times are on this grid, so that they meet
         self.users: Sequence[str] = names.texts("ann", "bob", "cat")[: source.pick((1, 2, 2, 2, 3))]
         self.projects: Sequence[str] = names.texts("default", "chip")[: source.between(1, 2)]
@@ -59,7 +67,6 @@ class Context:
         self.queues = tuple(draw_queues(self) if queues is None else queues)
         self.queue_names = list(dict.fromkeys([DEFAULT_QUEUE, *(q.name for q in self.queues)]))
         self.preempts = {queue.name: queue.preempts for queue in self.queues if queue.preempts}
-        self.is_dense |= bool(self.preempts) and source.chance(0.5)
         self.exclusive_share = self.share(Feature.EXCLUSIVE, 0.25)
 
         self.totals: dict[str, list[int]] = {}  # each consumable, on the hosts that have it
@@ -100,12 +107,21 @@ class Context:
                     )
                     self.most_tasks = min(most, self.most_tasks)
 
+    @property
+    def widest(self) -> int:
+        """The most tasks that a job is given on purpose."""
+        return min(self.most_tasks, _MOST_TASKS * self.scale.breadth)
+
+    def some_host(self) -> Host:
+        return self.source.pick_far(self.hosts or (Host("n1", ()),))
+
     def uses(self, feature: Feature, probability: float) -> bool:
+        probability *= self.mix.stress.get(feature, 1)
         return self.source.chance(probability) and feature in self.features
 
     def favours(self, feature: Feature, probability: float) -> bool:
         """Whether the workload as a whole has this feature."""
-        return self.uses(feature, probability * (2.2 if self.is_dense else 0.8))
+        return self.uses(feature, probability * (2 if self.is_dense else 0.6))
 
     def round_number(self, usual: int) -> int:
         """Now and then, one from which counting soon passes a width in bits or digits."""
@@ -115,7 +131,7 @@ class Context:
 
     def share(self, feature: Feature, probability: float) -> float:
         """The share of jobs with this feature. In most workloads it is none."""
-        return self.source.pick((0.15, 0.3, 0.5)) if self.favours(feature, probability) else 0.0
+        return self.source.pick((0.2, 0.35, 0.5)) if self.favours(feature, probability) else 0.0
 
     def sometimes(self, share: float) -> bool:
         return share > 0 and self.source.chance(share)
@@ -130,7 +146,7 @@ class Context:
         return None
 
     def priority(self) -> int:
-        return self.source.pick((1, 2, -1, 0)) * self.priority_unit
+        return self.source.pick((1, 2, -1, 0, 3)) * self.priority_unit
 
     def portion(self, total: int) -> int:
         """An amount of which a few fit in `total`: often exactly, and sometimes by one too few."""
@@ -145,7 +161,7 @@ def amounts(pairs: Iterable[tuple[str, int]]) -> Amounts:
 
 def draw_attributes(context: Context) -> dict[str, Value]:
     source, depth = context.source, context.scale.depth
-    attributes: dict[str, Value] = {SLOTS: source.pick((2, 4, 1, 2, 3, 3, 4, 4, 4, 6)) * depth}
+    attributes: dict[str, Value] = {SLOTS: source.pick(context.mix.slots) * depth}
     if Feature.RUSAGE in context.features:
         for name in context.resource_names:
             if name == MEM and not source.chance(0.05):
@@ -158,8 +174,9 @@ def draw_attributes(context: Context) -> dict[str, Value]:
                 attributes[name] = source.chance(0.7)
         if source.chance(0.7):
             attributes["type"] = source.pick(context.host_types)
-        if source.chance(0.5):
-            attributes["load"] = source.pick(LOADS)
+        for name in "load", "rack":
+            if source.chance(0.75):
+                attributes[name] = source.pick(context.fact_values)
         if context.uses(Feature.SELECT_SYNONYMS, 0.3):
             attributes["swp"] = source.pick(LOADS)
     return attributes
@@ -175,6 +192,16 @@ def lookalike(context: Context, attributes: dict[str, Value]) -> dict[str, Value
     return attributes | {name: context.names.like_value(attributes[name], may_count)}
 
 
+def twin_host(context: Context, attributes: dict[str, Value]) -> dict[str, Value]:
+    """The same, but for one attribute, or for two that have each other's values."""
+    source = context.source
+    counts = [name for name, value in attributes.items() if name != MEM and type(value) is int]
+    if len(counts) > 1 and source.chance(0.5):
+        one, other = source.some(counts, 2)
+        return attributes | {one: attributes[other] or 1, other: attributes[one] or 1}
+    return attributes | dict(source.some(list(draw_attributes(context).items()), 1))
+
+
 def draw_host(context: Context, name: str, attributes: dict[str, Value]) -> Host:
     closed = context.uses(Feature.CLOSE_HOST, context.closed_share)
     return Host(name, tuple(sorted(attributes.items())), closed)
@@ -182,21 +209,19 @@ def draw_host(context: Context, name: str, attributes: dict[str, Value]) -> Host
 
 def draw_hosts(context: Context) -> list[Host]:
     source = context.source
-    count = source.pick((1, 2, 2, 2, 3, 3, 3, 4, 4, 5))
-    if source.chance(0.07):
+    count = source.pick(context.mix.hosts)
+    if source.chance(0.06) and not context.is_quiet:
         count = source.pick((6, 7, 0, 8, 9, 12))
-    if context.is_quiet:
-        count = min(count, 2)
     names = context.names.hosts(count + context.scale.hosts)
     if source.chance(0.3):
         names = source.some(names, len(names))  # the configured order is not the order of names
     hosts = []
     attributes: dict[str, Value] = {}
     for position in source.each(count, least=1):
-        if not attributes or source.chance(0.4 if context.names.odd else 0.7):
+        if not attributes or source.chance(0.5):
             attributes = draw_attributes(context)
         else:
-            attributes = lookalike(context, attributes)
+            attributes = source.pick((lookalike, lookalike, twin_host))(context, attributes)
         hosts.append(draw_host(context, names[position], attributes))
     return among_many(context, hosts, names[count:]) if context.scale.hosts else hosts
 
@@ -215,34 +240,39 @@ def among_many(context: Context, few: list[Host], names: list[str]) -> list[Host
 
 
 def draw_queues(context: Context) -> list[Queue]:
-    if not context.uses(Feature.QUEUES, 0.75):
+    if not context.uses(Feature.QUEUES, 0.85):
         return []
     source = context.source
     twins = [name for name in context.names.texts(*[DEFAULT_QUEUE] * 3) if name != DEFAULT_QUEUE]
-    fast, slow, *_ = *twins, "fast", "slow"
-    names = source.pick(([fast], [fast], [fast, slow], [DEFAULT_QUEUE, slow]))
+    is_preempting = context.favours(Feature.PREEMPTION, 0.42)
+    count = source.pick((1, 2, 3, 3, 4) if is_preempting else (1, 1, 2))
+    names = [*twins, "fast", "slow", "idle", "long"][:count]
     queues = [
         Queue(name, context.priority(), context.uses(Feature.CLOSE_QUEUE, context.closed_share))
-        for name in names
+        for name in (*[DEFAULT_QUEUE] * source.chance(0.25), *names)
     ]
-    if context.favours(Feature.PREEMPTION, 0.5):
+    if is_preempting:
         queues = with_preemption(context, queues)
     many = context.scale.rules if source.chance(0.4) else 0
     return [*(Queue(f"q{number}", number - many // 2) for number in range(many)), *queues]
 
 
 def with_preemption(context: Context, queues: list[Queue]) -> list[Queue]:
-    """Each queue preempts all those below it, or now and then only some."""
+    """Some queues preempt all or some of those below them."""
     source = context.source
     if all(queue.name != DEFAULT_QUEUE for queue in queues):
         queues = [*queues, Queue(DEFAULT_QUEUE)]
     if len({queue.priority for queue in queues}) == 1:
         queues[0] = evolve(queues[0], priority=queues[0].priority + 1)
-    preempting = []
-    for queue in queues:
-        below = [other.name for other in queues if other.priority < queue.priority]
-        count = source.below(len(below) + 1) if source.chance(0.25) else len(below)
-        preempting.append(evolve(queue, preempts=tuple(sorted(source.some(below, count)))))
+    lowest = min(queue.priority for queue in queues)
+    above = [queue for queue in queues if queue.priority > lowest]
+    above = source.some(above, source.between(1, len(above) + 1))
+    pairs = [(a.name, b.name) for a in above for b in queues if a.priority > b.priority]
+    pairs = source.some(pairs, source.between(-(-len(pairs) // 2), len(pairs)))
+    preempting = (
+        evolve(queue, preempts=tuple(sorted(low for high, low in pairs if high == queue.name)))
+        for queue in queues
+    )
     return [queue for queue in preempting if queue != Queue(DEFAULT_QUEUE)]
 
 

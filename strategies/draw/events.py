@@ -1,357 +1,293 @@
-"""Events, aimed at the jobs and hosts that there are, and timed for when those are busy."""
+"""Events, in order of time. Each is aimed at a job, or its host or queue, and suits its state."""
 
 from collections.abc import Callable, Sequence
-from operator import not_
-from typing import Any
+from typing import Any, TypeAlias
 
 from attrs import evolve
 
-from strategies.draw.cluster import Context, amounts, draw_attributes, draw_host, lookalike
-from strategies.draw.limits import draw_limits, tightened
-from strategies.draw.requests import draw_request, draw_tasks
+from strategies.draw.changes import draw_modify, draw_reconfigure, draw_update, held
+from strategies.draw.cluster import Context, draw_attributes, draw_host
+from strategies.draw.forecast import Forecast, Guess
 from strategies.draw.scale import COSTLY
 from strategies.features import Feature
 from xce.model.events import (
     AddHost,
     Finish,
     Kill,
-    Modify,
-    Reconfigure,
     RemoveHost,
     Requeue,
     SetHostClosed,
     SetQueueClosed,
     Tick,
-    UpdateHost,
 )
 from xce.model.jobs import JobId, JobSpec, job_id
-from xce.model.resources import MEM, SLOTS, Amounts, Attributes, Host, Limit, Value
+from xce.model.resources import MEM, Host, Limit
 from xce.workload.values import Action, Force, Job, Placement, Timed
 
 _MOST_AT_ONCE = 300  # events of one kind
 _CROWD_STEPS = 4  # after which what is left of a crowd is killed
+_SETTLED_STEPS = 8
+
+_Kind: TypeAlias = Callable[[], None]
 
 
 class EventDrawer:
-    """Draws the events of one workload. Many follow up the one before: on its job or host, soon."""
-
     def __init__(self, context: Context, jobs: Sequence[Job], limits: Sequence[Limit]) -> None:
-        self.context = context
-        self.source = context.source
-        self.specs = [job.spec for job in jobs] or [JobSpec(1, context.epoch)]
-        self.late = [job for job in jobs[-12:] if job.quirks.ack_delay]
-        self.ruled = [
-            s for s in self.specs[-12:] if s.throttle or s.after or s.exclusive or s.run_limit
-        ]
-        self.arrays = [spec for spec in self.specs if spec.array]
-        self.endless = [job.spec for job in jobs if job.runtime is None]
+        self.context, self.source = context, context.source
+        self.jobs = jobs or [Job(JobSpec(1, context.epoch))]
+        self.few = self.jobs[-context.few :]  # a crowd comes before them
         self.limits = limits
-        self.hosts = [host.name for host in context.hosts]
+        self.forecast = Forecast(context, self.jobs)
         self.events: list[Timed] = []
-        # What the last event was aimed at, and whether the next one is too.
-        self.last_spec, self.last_host, self.last_time = self.specs[0], "", context.epoch
-        self.same_aim = self.same_time = False
+        self.mid_round = self.source.pick((0.0, 0.1, 0.1, 0.25, 0.5))
+        self.now = min(job.spec.submit for job in self.few)
+        self.moving = self.forecast.begin(self.now)
+        self.target = self.moving[0]
+        self.names = [host.name for host in context.hosts]  # of every host so far
+        # What would let work go on, such as opening a closed host. Each mostly comes soon.
+        self.remedies: list[_Kind] = []
+        for host in context.hosts:
+            if host.closed:
+                self.reopen_soon(SetHostClosed, host.name, Feature.CLOSE_HOST)
+        for queue in context.queues:
+            if queue.closed:
+                self.reopen_soon(SetQueueClosed, queue.name, Feature.CLOSE_QUEUE)
 
     def draw(self) -> tuple[Timed, ...]:
-        weighted: list[tuple[Feature, int, Callable[[], None]]] = [
-            (Feature.KILL, 2, self.kill),
-            (Feature.MODIFY, 4, self.modify),
-            (Feature.FORCE, 4, self.force),
-            (Feature.REQUEUE, 3, self.requeue),
-            (Feature.FINISH, 1, self.finish),
-            (Feature.TICKS, 1, self.tick),
-            (Feature.RECONFIGURE, 5, self.reconfigure),
-            (Feature.ADD_HOST, 2, self.add_host),
-            (Feature.REMOVE_HOST, 2, self.remove_host),
-            (Feature.UPDATE_HOST, 3, self.update_host),
-            (Feature.CLOSE_HOST, 2, self.close_host),
-            (Feature.CLOSE_QUEUE, 2, self.close_queue),
-        ]
-        kinds = [
-            kind
-            for feature, weight, kind in weighted
-            if feature in self.context.features
-            for _ in range(weight)
-        ]
-        context, source = self.context, self.source
-        most = 3 if context.is_quiet or context.scale.size > COSTLY else 9
-        usual = source.some(kinds, 3) if source.chance(0.3) else kinds  # so that a few kinds meet
-        for position in source.each(source.between(1, most) if kinds else 0):
-            self.same_aim = position > 0 and source.chance(0.35)
-            self.same_time = position > 0 and source.chance(0.6 if self.same_aim else 0.25)
-            source.pick(usual)()
-        of_jobs = [
-            kind for kind in kinds if kind in (self.kill, self.requeue, self.finish, self.force)
-        ]
-        for position in source.each(len(self.late) if kinds else 0):
-            if source.chance(0.5):
-                self.before_ack(
-                    self.late[position], source.pick(source.pick((of_jobs, kinds)) or kinds)
-                )
-        for _ in source.each(source.pick((0, 1, 1, 2)) if kinds and context.preempts else 0):
-            self.as_victim(source.pick(source.pick((of_jobs, kinds)) or kinds))
+        context, source, mix = self.context, self.source, self.context.mix
+        for_running, for_pending = self.kinds()
+        count = source.between(*mix.events) // (3 if context.scale.size > COSTLY else 1)
+        follow_ups, began = source.pick(mix.follow_ups), self.now
+        steps = source.between(*mix.event_steps)
         many = min(context.scale.hosts or context.scale.jobs, _MOST_AT_ONCE)
-        if kinds and source.chance(0.4 if many else 0.15):
-            self.at_once(source.pick(kinds), many or source.between(2, 4))
-        self.same_aim = self.same_time = False
-        self.unblock()
-        self.disperse()
+        wave = source.below(count) if source.chance(0.4 if many else 0.15) else None
+        for position in source.each(count if for_running else 0):
+            due = began + context.step * ((position * steps + source.below(steps + 1)) // count)
+            follows = position and source.chance(follow_ups)
+            while self.now < due and not (follows and source.chance(0.5)):
+                self.step()
+            if not follows:
+                self.aim()
+            is_running = bool(self.target.hosts) != source.chance(0.1)
+            kind = source.pick(for_running if is_running else for_pending)
+            kind()
+            if position == wave and kind != self.reconfigure:  # the same for many others
+                for _ in range(many or source.between(2, 4)):
+                    self.aim()
+                    kind()
+        while self.remedies:
+            self.step()
+        self.cut_off()
         return tuple(sorted(self.events, key=lambda event: event.at))
 
-    def before_ack(self, job: Job, kind: Callable[[], None]) -> None:
-        """While the job is starting, if it did not have to wait."""
-        self.last_spec = job.spec
-        self.last_time = job.spec.submit + max(1, job.quirks.ack_delay // 2)
-        self.same_aim = self.same_time = True
-        kind()
+    def kinds(self) -> tuple[list[_Kind], list[_Kind]]:
+        """Those for a job that runs, and for one that does not, as often as each is to be drawn.
 
-    def as_victim(self, kind: Callable[[], None]) -> None:
-        """At one of the first jobs, in the round in which one arrives that may preempt it."""
-        urgent = [spec for spec in self.specs[-12:] if spec.queue in self.context.preempts]
-        self.last_spec = self.source.pick(self.specs[:3])
-        self.last_time = self.source.pick(urgent or self.specs).submit
-        self.same_aim = self.same_time = True
-        kind()
+        In half of the workloads a few prevail. They meet more, and what others reset stays.
+        """
+        context, source = self.context, self.source
+        weights = (0, 0, 1, 4) if source.chance(0.5) else (1,)
+        table = [
+            (Feature.KILL, self.kill, 1, 1),
+            (Feature.MODIFY, self.modify, 1, 8),
+            (Feature.FORCE, self.force, 3, 4),
+            (Feature.REQUEUE, self.requeue, 3, 0),
+            (Feature.FINISH, self.finish, 3, 0),
+            (Feature.TICKS, self.tick, 1, 0),
+            (Feature.RECONFIGURE, self.reconfigure, 3, 3),
+            (Feature.ADD_HOST, self.add_host, 1, 1),
+            (Feature.REMOVE_HOST, self.remove_host, 4, 1),
+            (Feature.UPDATE_HOST, self.update_host, 2, 2),
+            (Feature.CLOSE_HOST, self.close_host, 1, 1),
+            (Feature.CLOSE_QUEUE, self.close_queue, 1, 1),
+        ]
+        for_running: list[_Kind] = []
+        for_pending: list[_Kind] = []
+        usable = [row for row in table if row[0] in context.features]
+        for feature, kind, running, pending in usable:
+            weight = source.pick(weights) * context.mix.stress.get(feature, 1)
+            for_running += [kind] * round(running * weight)
+            for_pending += [kind] * round(pending * weight)
+        for_running = for_running or [row[1] for row in usable]
+        return for_running, for_pending or for_running
 
-    def at_once(self, kind: Callable[[], None], count: int) -> None:
-        """Many events of one kind, each with its own aim, at about one time."""
-        time = self.busy_time()
-        for _ in self.source.each(count if kind != self.reconfigure else 2):
-            self.same_aim, self.same_time, self.last_time = False, True, time
-            kind()
+    def step(self) -> None:
+        """On to the next instant. A quiet workload often waits until all has settled."""
+        context, source = self.context, self.source
+        for _ in range(_SETTLED_STEPS if context.is_quiet and source.chance(0.5) else 1):
+            self.forecast.decide(self.now)
+            self.now += context.step
+            self.moving = self.forecast.begin(self.now)
+        due, self.remedies = self.remedies, []
+        for remedy in due:
+            if source.chance(0.55):
+                remedy()
+            elif not source.chance(0.1):
+                self.remedies.append(remedy)
 
-    def disperse(self) -> None:
-        """A crowd that can only start one by one would cost its square, and show nothing new."""
+    def aim(self) -> None:
+        """Often at a job that is about to move, or at the one of two that has more features."""
+        source, forecast = self.source, self.forecast
+        running = [guess for guess in forecast.live[:_MOST_AT_ONCE] if guess.hosts]
+        pools = *[self.moving] * 7, *[forecast.live] * 8, *[running] * 4, forecast.gone
+        pool = source.pick(pools) or forecast.live or [self.target]
+        self.target = max(source.pick_far(pool), source.pick_far(pool), key=_features)
+
+    def send(self, action: Action) -> None:
         context = self.context
-        if context.scale.jobs and Feature.KILL in context.features:
-            first = self.specs[0]
-            crowd = [first] if first.array else self.specs[: context.scale.jobs]
-            at = first.submit + context.step * _CROWD_STEPS
-            self.events += (Timed(at, Kill(job_id(spec.number))) for spec in crowd)
+        repeat = context.repeat_delay(1 / (2 + context.mix.events[1]))
+        mid_round = context.uses(Feature.MID_ROUND, self.mid_round)
+        self.events.append(Timed(self.now, action, repeat, mid_round))
 
-    def unblock(self) -> None:
-        """Usually open what starts closed and end what has no runtime, so that work goes on."""
-        context = self.context
-        for host in context.hosts:
-            if host.closed and context.uses(Feature.CLOSE_HOST, 0.8):
-                self.send(self.busy_time(), SetHostClosed(host.name, False))
-        for queue in context.queues:
-            if queue.closed and context.uses(Feature.CLOSE_QUEUE, 0.9):
-                self.send(self.busy_time(), SetQueueClosed(queue.name, False))
-        for spec in self.endless:
-            if context.uses(Feature.FINISH, 0.5):
-                self.send(self.after(spec.submit, 2, 4), Finish(job_id(spec.number)))
-            elif context.uses(Feature.KILL, 0.6):
-                self.send(self.after(spec.submit, 2, 4), Kill(job_id(spec.number)))
+    def cut_off(self) -> None:
+        """Jobs that can only start one by one would cost their square, and show little new."""
+        context, first = self.context, self.jobs[0].spec
+        if Feature.KILL not in context.features:
+            return
+        if context.scale.jobs:
+            crowd = self.jobs[: 1 if first.array else context.scale.jobs]
+            self.kill_all(crowd, first.submit + context.step * _CROWD_STEPS)
+        if not context.scale.rounds and self.source.chance(context.mix.cut_off):
+            last = max(self.now, self.source.pick(self.few).spec.submit)
+            self.kill_all(self.few, last + context.step * self.source.between(2, 4))
 
-    def send(self, at: int, action: Action) -> None:
-        context, self.last_time = self.context, at
-        repeat = context.repeat_delay(0.12)
-        self.events.append(Timed(at, action, repeat, context.uses(Feature.MID_ROUND, 0.12)))
-
-    def after(self, start: int, least: int, most: int) -> int:
-        return start + self.context.step * self.source.between(least, most)
-
-    def during(self, spec: JobSpec, least: int, most: int) -> int:
-        if self.same_time:
-            return max(spec.submit, self.last_time + self.context.step * self.source.chance(0.3))
-        is_last = self.context.is_quiet and self.source.chance(0.6)  # once all else has settled
-        return self.after(spec.submit, least, most) + 8 * self.context.step * is_last
-
-    def busy_time(self) -> int:
-        return self.during(self.specs[0] if self.same_time else self.job(), 0, 3)
-
-    def job(self) -> JobSpec:
-        """As often one of the few as one of a crowd, which comes before them."""
-        return self.source.pick_far(self.specs[-12:] if self.source.chance(0.4) else self.specs)
-
-    def host(self) -> str:
-        if not (self.same_aim and self.last_host):
-            self.last_host = self.source.pick_far(self.hosts)
-        return self.last_host
-
-    def target(self) -> tuple[JobSpec, JobId]:
-        """A job, a whole array, an element, or now and then an element that does not exist."""
-        source = self.source
-        if not self.same_aim:
-            special = source.pick(((), (), self.arrays, self.ruled))
-            self.last_spec = source.pick(special) if special else self.job()
-        spec = self.last_spec
-        if spec.array and source.chance(0.55):
-            indexes = source.pick((spec.array, spec.array[:1]))  # the first is the first to run
-            return spec, job_id(spec.number, source.pick_far(indexes))
-        return spec, job_id(spec.number, 4 if self.context.uses(Feature.ARRAYS, 0.02) else None)
+    def kill_all(self, jobs: Sequence[Job], at: int) -> None:
+        self.events += (Timed(at, Kill(job_id(j.spec.number))) for j in jobs if j.spec.submit < at)
 
     # Jobs
 
+    def job(self) -> JobId:
+        """The target, its whole array, or now and then an element that does not exist."""
+        number = self.target.job.spec.number
+        if self.context.uses(Feature.ARRAYS, 0.015):
+            return job_id(number, 4)
+        return job_id(number) if self.source.chance(0.3) else self.target.id
+
     def kill(self) -> None:
-        spec, job = self.target()
-        self.send(self.during(spec, 0, 3), Kill(job))
+        self.send(Kill(job := self.job()))
+        self.forecast.end(self.forecast.named(job))
 
     def finish(self) -> None:
-        spec, job = self.target()
-        self.send(self.during(spec, 1, 3), Finish(job))
+        self.send(Finish(job := self.job()))
+        self.forecast.end([guess for guess in self.forecast.named(job) if guess.hosts])
 
     def requeue(self) -> None:
-        spec, job = self.target()
-        self.send(self.during(spec, 1, 2), Requeue(job))
+        self.send(Requeue(job := self.job()))
+        self.forecast.stop(self.forecast.named(job))
 
     def tick(self) -> None:
-        spec, job = self.target()
-        used = ((MEM, self.source.between(1, 9)),)
-        self.send(self.during(spec, 1, 2), Tick(job, used))
+        self.send(Tick(self.job(), ((MEM, self.source.between(1, 9)),)))
 
     def modify(self) -> None:
-        context, source = self.context, self.source
-        spec, job = self.target()
-        other = source.pick(self.specs)
-        match source.below(8):
-            case 0 | 1 if Feature.PRIORITIES in context.features:
-                change = Modify(job, priority=context.priority())
-            case 2:
-                change = Modify(job, queue=source.pick(context.queue_names))
-            case 3:
-                change = Modify(job, project=source.pick(context.projects))
-            case 4:
-                change = Modify(job, tasks=draw_tasks(context), project=other.project)
-            case 5:
-                change = Modify(job, request=other.request)
-            case 6:  # it joins the other job's class, if they have one user
-                change = Modify(job, None, other.queue, other.project, other.tasks, other.request)
-            case _:
-                change = Modify(job, request=draw_request(context, spec.tasks))
-        self.send(self.during(spec, 0, 2), change)
+        other = self.source.pick(self.jobs).spec
+        self.send(draw_modify(self.context, self.job(), self.target.job.spec, other))
 
     def force(self) -> None:
-        context, source = self.context, self.source
-        if not self.hosts:
+        context, source, forecast = self.context, self.source, self.forecast
+        if not self.names:
             return
-        spec, job = self.target()
         parallel = Feature.PARALLEL in context.features
         hosts = [self.host()]
-        if parallel and source.chance(0.33):
-            is_wide = not self.same_time and source.chance(0.3)
-            hosts += source.some(self.hosts, 1 + context.scale.hosts * is_wide)
+        if self.target.hosts and context.uses(Feature.REQUEUE, 0.85):
+            self.requeue()
+        if parallel and source.chance(0.3):
+            hosts += source.some(list(forecast.hosts), 1 + context.scale.hosts * source.chance(0.3))
+        totals = [(name, max(context.totals[name])) for name in context.resources]
         placements = tuple(
             Placement(
                 host,
                 source.pick((1, 1, 2, max(context.slots) + 1)) if parallel else 1,
-                self.held([(name, max(context.totals[name])) for name in context.resources]),
+                held(context, totals),
             )
             for host in dict.fromkeys(hosts)
         )
-        at = self.during(spec, 0, 1)
-        if spec.submit < at and context.uses(Feature.REQUEUE, 0.4):  # or it may be running by now
-            self.send(at, Requeue(job))
-        self.send(at, Force(job, placements, self.held(context.shared[-3:])))
-        if source.chance(0.3):  # ended in the round that adopts it, or soon after
-            endings: dict[Feature, Action] = {
-                Feature.REQUEUE: Requeue(job),
-                Feature.KILL: Kill(job),
-            }
-            feature = source.pick(list(endings))
-            if feature in context.features:
-                self.send(at + context.step * source.pick((0, 0, 1)), endings[feature])
-
-    def held(self, totals: Sequence[tuple[str, int]]) -> Amounts:
-        return amounts(
-            (name, max(1, self.context.portion(total * self.source.pick((1, 1, 3)))))
-            for name, total in totals
-            if self.source.chance(0.4)
-        )
+        self.send(Force(job := self.job(), placements, held(context, context.shared[-3:])))
+        for guess in forecast.named(job):
+            if not guess.hosts:
+                forecast.start(guess, {each.host: each.tasks for each in placements}, self.now)
 
     # The cluster
 
+    def host(self) -> str:
+        """Mostly one of the target's, and seldom one that is gone."""
+        source = self.source
+        present = list(self.forecast.hosts)
+        pools = *[list(self.target.hosts)] * 12, *[present] * 7, self.names
+        return source.pick_far(source.pick(pools) or present or self.names)
+
     def add_host(self) -> None:
         context = self.context
-        name = f"new{len(self.hosts) + 1}"
-        if self.hosts and context.names.odd:
+        name = f"new{len(self.names) + 1}"
+        if self.names and context.names.odd:
             name = context.names.like_host(self.host())
-        if name not in self.hosts:
-            self.hosts.append(name)
-            self.last_host = name
-            self.join(self.busy_time(), draw_host(context, name, draw_attributes(context)))
+        if name not in self.names:
+            self.names.append(name)
+            self.join(draw_host(context, name, draw_attributes(context)))
 
-    def join(self, at: int, host: Host) -> None:
-        """It often comes closed, and is then mostly opened."""
-        if self.context.uses(Feature.CLOSE_HOST, 0.25):
+    def join(self, host: Host) -> None:
+        """It often comes closed."""
+        if self.context.uses(Feature.CLOSE_HOST, 0.25 if self.context.is_quiet else 0.12):
             host = evolve(host, closed=True)
-        self.send(at, AddHost(host))
-        if host.closed and self.context.uses(Feature.CLOSE_HOST, 0.7):
-            self.send(self.after(at, 1, 3), SetHostClosed(host.name, False))
+        self.send(AddHost(host))
+        self.forecast.add_host(host)
+        self.forecast.closed.discard(host.name)
+        if host.closed:
+            self.reopen_soon(SetHostClosed, host.name, Feature.CLOSE_HOST)
 
     def remove_host(self) -> None:
-        """Often the top host, which is the busiest. Its name often comes back."""
+        """Its name often comes back, with the same attributes or others."""
         context, source = self.context, self.source
-        if not self.hosts:
+        if not self.names:
             return
-        name = self.hosts[0] if source.chance(0.25) else self.host()
-        self.last_host, at = name, self.during(self.job(), 0, 2)
-        self.send(at, RemoveHost(name))
-        if context.uses(Feature.ADD_HOST, 0.9 if len(context.hosts) < 3 else 0.6):
+        self.send(RemoveHost(name := self.host()))
+        self.forecast.remove_host(name)
+        if context.uses(Feature.ADD_HOST, 0.6 if len(self.forecast.hosts) > 1 else 0.95):
             host = next((host for host in context.hosts if host.name == name), None)
             if host is None or source.chance(0.4):
                 host = draw_host(context, name, draw_attributes(context))
-            self.join(self.after(at, 0, 2), host)
+            self.soon(lambda: self.join(host))
 
     def update_host(self) -> None:
-        source = self.source
-        if self.hosts:
-            attributes = lookalike(self.context, draw_attributes(self.context))
-            if source.chance(0.4):
-                attributes[SLOTS] = source.below(2)
-            if "gpu" in attributes and self.context.uses(Feature.SELECT, 0.1):
-                attributes["gpu"] = True  # what was consumable becomes a fact
-            changed = tuple(sorted(source.some(list(attributes.items()), source.between(1, 4))))
-            name = self.host()
-            if source.chance(0.4):
-                changed = self.reversed_facts(name) or changed
-            self.send(self.busy_time(), UpdateHost(name, changed))
-
-    def reversed_facts(self, name: str) -> Attributes:
-        """Another value for each fact that the host began with, so that a `select` may turn."""
-        began = next((host.attributes for host in self.context.hosts if host.name == name), ())
-        others: dict[type, Callable[[Any], Value]] = {
-            bool: not_,
-            float: lambda old: 1 - old,
-            str: "{}2".format,
-        }
-        return tuple((key, others[type(old)](old)) for key, old in began if type(old) in others)
+        if self.names:
+            self.send(draw_update(self.context, self.host()))
 
     def close_host(self) -> None:
-        if self.hosts:
-            self.close_and_open(SetHostClosed, self.host())
+        if self.names:
+            self.send(SetHostClosed(name := self.host(), True))
+            self.reopen_soon(SetHostClosed, name, Feature.CLOSE_HOST, may_be_now=True)
 
     def close_queue(self) -> None:
-        self.close_and_open(SetQueueClosed, self.source.pick_far(self.context.queue_names))
+        other = self.source.pick_far(self.context.queue_names)
+        name = self.source.pick((self.target.job.spec.queue, other))
+        self.send(SetQueueClosed(name, True))
+        self.reopen_soon(SetQueueClosed, name, Feature.CLOSE_QUEUE, may_be_now=True)
 
-    def close_and_open(self, event: Callable[[str, bool], Action], name: str) -> None:
-        at = self.busy_time()
-        self.send(at, event(name, True))
-        if self.source.chance(0.9):
-            self.send(self.after(at, 0, 3), event(name, False))
-        self.last_time = at  # what follows it up finds it closed
+    def reopen_soon(
+        self,
+        event: Callable[[str, bool], Any],
+        name: str,
+        feature: Feature,
+        may_be_now: bool = False,
+    ) -> None:
+        def reopen() -> None:
+            self.send(event(name, False))
+            self.forecast.closed.discard(name)
+
+        self.forecast.closed.add(name)
+        if feature in self.context.features:
+            (self.soon if may_be_now else self.remedies.append)(reopen)
+
+    def soon(self, remedy: _Kind) -> None:
+        if self.source.chance(0.25):
+            remedy()
+        else:
+            self.remedies.append(remedy)
 
     def reconfigure(self) -> None:
-        context, source = self.context, self.source
-        shared = self.other_shared() if context.uses(Feature.SHARED, 0.4) else None
-        limits = self.other_limits() if shared is None or source.chance(0.3) else None
-        self.send(self.busy_time(), Reconfigure(limits, shared))
+        self.send(draw_reconfigure(self.context, self.limits))
 
-    def other_limits(self) -> tuple[Limit, ...]:
-        context, source = self.context, self.source
-        if not self.limits or source.chance(0.5):
-            return draw_limits(context)  # the same names, for other jobs and resources
-        return tuple(tightened(context, limit) for limit in self.limits if not source.chance(0.2))
 
-    def other_shared(self) -> Amounts:
-        context, source = self.context, self.source
-        # A name that stops being shared is a host resource, so jobs that ask for it need that.
-        table = {
-            name: source.pick((total // 2, total + 1, total * 2, 1, 0))
-            for name, total in context.shared
-            if not context.uses(Feature.RUSAGE, 0.15)
-        }
-        if not context.shared and context.licences[0] not in context.totals:
-            table[context.licences[0]] = 1
-        return amounts(table.items())
+def _features(guess: Guess) -> int:
+    spec, quirks = guess.job.spec, guess.job.quirks
+    rules = spec.array, spec.throttle, spec.after, spec.exclusive, spec.run_limit
+    return sum(map(bool, (*rules, quirks.ack_delay, quirks.refusals)))

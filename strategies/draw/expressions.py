@@ -8,9 +8,9 @@ from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
 LIKELY = (">=", ">=", "<=", "==", ">", "<")
-NUMERIC = (SLOTS, "gpu", "load", "ssd", "ncpus", "maxslots", "absent")
+NUMERIC = ("load", "rack", SLOTS, "gpu", "ssd", "ncpus", "maxslots", "absent")
 NAMES = (*NUMERIC, "type", "hname", MEM, "maxmem")
-FACTS = ("ssd", "type", "load")
+FACTS = ("ssd", "type", "load", "rack")
 NUMBERS = (0, 1, 1, 2, 2, 3, 4, 0.5, 1.5, 0.1, 65)
 
 
@@ -21,14 +21,19 @@ def only_host(host: Host) -> Expr:
 def draw_select(context: Context, host: Host) -> Expr:
     """An expression that this host is likely to satisfy."""
     source = context.source
-    if source.chance(0.5):
+    if source.chance(0.55):
         conditions = [draw_condition(context, host) for _ in range(source.pick((1, 1, 2, 2, 3)))]
-        return chain(source.pick(("&&", "||")), conditions) if conditions[1:] else conditions[0]
+        return (
+            chain(source.pick(("&&", "||", "||")), conditions) if conditions[1:] else conditions[0]
+        )
     puzzle = draw_term(context, 2)
-    if not source.chance(0.15):
+    if source.chance(0.3):  # two things that hosts report, against each other
+        names = source.some(source.pick((NUMERIC[:2], NUMERIC)), 2)
+        puzzle = chain(source.pick(COMPARISONS), [*map(Name, names)])
+    elif not source.chance(0.15):
         puzzle = chain(source.pick(COMPARISONS), [puzzle, draw_term(context, 0)])
     # There is no telling which hosts satisfy it, and a job that never runs tests little else.
-    return chain("||", [puzzle, only_host(host)]) if source.chance(0.7) else puzzle
+    return chain("||", [puzzle, only_host(host)]) if source.chance(0.6) else puzzle
 
 
 def draw_condition(context: Context, host: Host) -> Expr:
@@ -41,8 +46,8 @@ def draw_condition(context: Context, host: Host) -> Expr:
         return source.pick(forms)
     if context.uses(Feature.SELECT_SYNONYMS, 0.1):
         return draw_synonym(context, host)
-    if context.names.odd and source.chance(0.3):
-        return draw_equality(context, host)
+    if source.chance(0.55):
+        return draw_comparison(context, host)
     match source.below(6):
         case 0:
             name = source.pick((*context.flags, *context.flags, "type"))
@@ -69,13 +74,20 @@ def draw_condition(context: Context, host: Host) -> Expr:
             return Op(source.pick(LIKELY), (Name(source.pick((MEM, "maxmem"))), least))
 
 
-def draw_equality(context: Context, host: Host) -> Expr:
-    """Something that the host reports, against its value or one that looks like it."""
-    name, value = context.source.pick((*host.attributes, ("hname", host.name)))
-    value = context.names.like_value(value, may_count=True)
-    if isinstance(value, str):
-        return Op("==", (Name(name), Text(value)))
-    return Op("==", (Name(name), Number(abs(value))))
+def draw_comparison(context: Context, host: Host) -> Expr:
+    """Something that a host reports, against a value that one has, or one that looks like it."""
+    source = context.source
+    other = source.pick((host, context.some_host()))
+    name, value = source.pick((*other.attributes, ("hname", other.name)))
+    if source.chance(0.5):
+        name, value = source.pick(NUMERIC[:2]), source.pick((*context.fact_values, 0))
+    if context.names.odd:
+        value = context.names.like_value(value, may_count=True)
+    constant = Text(value) if isinstance(value, str) else Number(abs(value))
+    # A bare word to the right of `==` would be read as a string.
+    operator = source.pick((*COMPARISONS, ">=", "<="))
+    is_turned = operator not in ("==", "!=") and source.chance(0.25)
+    return Op(operator, (constant, Name(name)) if is_turned else (Name(name), constant))
 
 
 def draw_synonym(context: Context, host: Host) -> Expr:

@@ -1,7 +1,6 @@
 """Jobs. Most are copies of a few kinds, so that classes form, and near copies of them."""
 
 from collections.abc import Sequence
-from math import lcm
 
 from attrs import evolve
 
@@ -9,25 +8,22 @@ from strategies.draw.cluster import Context
 from strategies.draw.crowds import draw_crowd, draw_procession
 from strategies.draw.expressions import draw_select, only_host
 from strategies.draw.requests import draw_long_request, draw_request, draw_tasks, rival_members
-from strategies.draw.scale import COSTLY
+from strategies.draw.twins import draw_differences
 from strategies.features import Feature
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
-from xce.model.resreq import NO_REQUEST, Compound, Primary, SpanKind, choices_of, counted_tasks
+from xce.model.resreq import NO_REQUEST, Compound, Primary
 from xce.workload.values import PROMPT, Job, Quirks
 
-MOST_TASKS = 10  # in a cluster of the usual size
+_IDLE_STEPS = 20
 
 
 def draw_jobs(context: Context) -> tuple[Job, ...]:
-    source, scale = context.source, context.scale
-    kinds = [draw_kind(context) for _ in source.each(source.pick((2, 3, 3, 4)), least=1)]
-    if context.uses(Feature.COMPOUND, 0.25):
+    source, scale, mix = context.source, context.scale, context.mix
+    plain = source.pick(mix.plain)
+    kinds = [draw_kind(context, plain) for _ in source.each(source.pick(mix.kinds), least=1)]
+    if context.uses(Feature.COMPOUND, 0.25 * (1 - plain)):
         kinds[0] = with_rivals(context, kinds[0])
-    if context.preempts:
-        kinds = preemptible(context, kinds)
-    count = source.between(1, 3) if context.is_quiet else source.between(6, 12)
-    if scale.size > COSTLY:
-        count //= 2
+    count = context.few
     numbers = draw_numbers(context, count + scale.jobs + scale.rounds)
     jobs: list[Job] = []
     if scale.size and source.chance(0.5):  # the few come after the many, in the policy's order
@@ -38,7 +34,7 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
         jobs += draw_crowd(context, source.pick(kinds), many[: scale.jobs])
     if scale.rounds:
         jobs += draw_procession(context, source.pick(kinds), many[scale.jobs :])
-    add_few(context, kinds, few, jobs)
+    add_few(context, kinds, few, jobs, plain)
     if scale.terms:
         tasks, request = draw_long_request(context)
         spec = evolve(jobs[-1].spec, tasks=tasks, min_tasks=None, request=request)
@@ -46,34 +42,43 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     return tuple(jobs)
 
 
-def add_few(context: Context, kinds: list[JobSpec], numbers: list[int], jobs: list[Job]) -> None:
+def add_few(
+    context: Context, kinds: list[JobSpec], numbers: list[int], jobs: list[Job], plain: float
+) -> None:
     """The jobs that every workload has, each drawn for itself."""
-    source, count = context.source, len(numbers)
+    source, mix, count = context.source, context.mix, len(numbers)
     limited = context.share(Feature.RUN_LIMIT, 0.2)
-    dependent = context.share(Feature.DEPENDENCIES, 0.25)
+    dependent = context.share(Feature.DEPENDENCIES, 0.22)
     throttling = Feature.ARRAYS in context.features and context.favours(Feature.THROTTLE, 0.25)
-    imperfection = source.pick((0.0, 0.1, 0.2, 0.2, 0.4))
-    last_submit = source.between(1, 4)
+    arrays = source.pick((1, 2.5, 3.5) if context.is_dense else (0.6, 1.5)) / max(count, 6)
+    endless = source.pick(mix.endless)
+    returning = count - source.between(1, 2) if source.chance(0.15) else count
+    imperfection, last_submit = source.pick(mix.quirks), source.between(*mix.arrivals)
+    twins, unique = source.pick(mix.twins), source.pick(mix.unique)
+    differences = draw_differences(context)
     start = source.pick_far(range(context.scale.rounds + 1))  # anywhere in a long run
-    sizes = source.pick((0.0, 0.0, 0.1, 0.6))  # as in real logs, one request comes in many sizes
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
     burst = min(count, 2 * len(kinds)) if source.chance(0.5) else 0
-    if context.preempts:
-        burst = min(max(burst, count // 2), max(1, count - 2))
+    queues = [kinds[0].queue]
+    if context.preempts:  # it is then what may be preempted
+        burst = min(max(burst, count // 2), max(1, count - 2), 5)
+        queues = [name for names in context.preempts.values() for name in names]
+    fillers = source.pick((0.4, 0.8, 1.0) if context.preempts else (0.0, 0.0, 0.5))
 
     for position in source.each(count, least=1):
-        spec = draw_kind(context) if source.chance(0.2) else source.pick(kinds)
+        spec = draw_kind(context, plain) if source.chance(unique) else source.pick(kinds)
         submit = max(0, source.between(-1, last_submit))
         if position < burst:
-            spec, submit = evolve(kinds[position % len(kinds)], queue=kinds[0].queue), 0
-        elif source.chance(0.3):
-            spec = near_copy(context, spec)
-        if source.chance(sizes):
-            spec = resized(context, spec)
-        if context.preempts and position >= burst and source.chance(0.7):
-            spec = urgent(context, spec)
-            submit = source.pick((1, 1, 1, 2, 2, 0))  # mostly once its victims are running
-        is_array = context.uses(Feature.ARRAYS, 0.3 if throttling else 0.12)
+            spec = filler(context, spec) if source.chance(fillers) else kinds[position % len(kinds)]
+            spec, submit = evolve(spec, queue=source.pick(queues)), 0
+        else:
+            if context.preempts:
+                spec, submit = later(context, spec), submit or source.below(3)
+            while source.chance(twins if spec in kinds else twins / 2):
+                spec = source.pick(differences)(context, spec)
+        if position >= returning:  # mostly to a cluster that has fallen idle
+            submit = _IDLE_STEPS
+        is_array = context.uses(Feature.ARRAYS, arrays)
         prioritised = context.uses(Feature.PRIORITIES, 0.03 if position < burst else 0.3)
         spec = evolve(
             spec,
@@ -82,13 +87,14 @@ def add_few(context: Context, kinds: list[JobSpec], numbers: list[int], jobs: li
             priority=context.priority() if prioritised else 0,
             array=draw_indexes(context) if is_array else (),
         )
-        if is_array and throttling:
+        if is_array and throttling and source.chance(0.7):
             spec = throttled(context, spec, jobs[len(jobs) - position :])
-        if jobs and context.sometimes(dependent):
+        if jobs and context.sometimes(dependent * (1.5 if is_array else 1)):
             spec = evolve(spec, after=draw_after(context, jobs))
         if context.sometimes(limited):
             spec = evolve(spec, run_limit=context.step * source.pick((1, 1, 2, 3)))
-        jobs.append(Job(spec, draw_runtime(context), draw_quirks(context, imperfection)))
+        runtime = draw_runtime(context, endless, position < burst and bool(context.preempts))
+        jobs.append(Job(spec, runtime, draw_quirks(context, imperfection)))
 
 
 def draw_numbers(context: Context, count: int) -> list[int]:
@@ -101,7 +107,7 @@ def draw_numbers(context: Context, count: int) -> list[int]:
     return numbers[::-1] if source.chance(0.2) else numbers
 
 
-def draw_kind(context: Context) -> JobSpec:
+def draw_kind(context: Context, plain: float) -> JobSpec:
     source = context.source
     user = source.pick(context.users)  # first, so that deleting a host leaves it as it is
     tasks = draw_tasks(context)
@@ -109,7 +115,7 @@ def draw_kind(context: Context) -> JobSpec:
     return JobSpec(
         0,
         tasks=tasks,
-        request=draw_request(context, tasks),
+        request=NO_REQUEST if source.chance(plain) else draw_request(context, tasks),
         user=user,
         queue=source.pick(context.queue_names),
         project=source.pick(context.projects),
@@ -118,33 +124,29 @@ def draw_kind(context: Context) -> JobSpec:
     )
 
 
-def preemptible(context: Context, kinds: list[JobSpec]) -> list[JobSpec]:
-    """The kinds in queues that are preempted, often with small jobs that fill what is left."""
-    source = context.source
-    below = [name for names in context.preempts.values() for name in names]
-    if source.chance(0.7):
-        small = JobSpec(0, user=kinds[0].user, exclusive=context.sometimes(context.exclusive_share))
-        kinds = [*kinds[:2], small, small]
-    return [evolve(kind, queue=source.pick(below)) for kind in kinds]
+def filler(context: Context, like: JobSpec) -> JobSpec:
+    """It asks only for slots: one, or a good part of a host."""
+    most = min(max(context.slots), context.widest) if Feature.PARALLEL in context.features else 1
+    tasks = context.source.pick((1, 1, 1, most // 2, most)) or 1
+    return evolve(like, tasks=tasks, min_tasks=None, request=NO_REQUEST)
 
 
-def urgent(context: Context, spec: JobSpec) -> JobSpec:
-    """It asks for what its victims hold, and often for so much that there are several.
+def later(context: Context, spec: JobSpec) -> JobSpec:
+    """A job that comes when others may be preempted. Mostly it may preempt them.
 
-    Or it is kept to some hosts, so that what it lacks may be held elsewhere.
+    It may ask for so much that there are several victims. Or it is kept to some hosts, so that
+    what it lacks may be held elsewhere.
     """
-    spec = evolve(spec, queue=context.source.pick(list(context.preempts)))
-    if (
-        context.hosts
-        and isinstance(old := spec.request, Primary)
-        and context.uses(Feature.SELECT, 0.3)
-    ):
-        host = context.source.pick((context.hosts[-1], context.source.pick_far(context.hosts)))
-        select = only_host(host) if context.source.chance(0.7) else draw_select(context, host)
+    source = context.source
+    queues = list(context.preempts) if source.chance(0.35) else context.queue_names
+    spec = evolve(spec, queue=source.pick(queues))
+    if isinstance(old := spec.request, Primary) and context.uses(Feature.SELECT, 0.2):
+        host = source.pick((*context.hosts[-1:], context.some_host()))
+        select = only_host(host) if source.chance(0.7) else draw_select(context, host)
         return evolve(spec, request=Primary(select, old.rusage, old.span))
     if Feature.PARALLEL in context.features and spec.request == NO_REQUEST:
-        most = min(context.most_tasks, MOST_TASKS * context.scale.breadth)
-        tasks = context.source.pick((spec.tasks, most, most, most - 1, max(context.slots)))
+        most = context.widest
+        tasks = source.pick((1, 1, 1, spec.tasks, spec.tasks, most, most - 1, max(context.slots)))
         return evolve(spec, tasks=max(tasks, 1), min_tasks=None)
     return spec
 
@@ -159,38 +161,10 @@ def with_rivals(context: Context, kind: JobSpec) -> JobSpec:
     return evolve(kind, tasks=tasks, min_tasks=None, request=Compound(members)) if members else kind
 
 
-def near_copy(context: Context, spec: JobSpec) -> JobSpec:
-    """The job with one part of its class drawn again."""
-    source = context.source
-    if context.sometimes(context.exclusive_share):
-        return evolve(spec, exclusive=not spec.exclusive)
-    match source.below(6):
-        case 0 | 1:
-            return evolve(spec, user=source.pick(context.users))
-        case 2:
-            return evolve(spec, queue=source.pick(context.queue_names))
-        case 3:
-            return evolve(spec, project=source.pick(context.projects))
-        case 4:
-            return resized(context, spec)
-    return evolve(spec, request=draw_request(context, spec.tasks))
-
-
-def resized(context: Context, spec: JobSpec) -> JobSpec:
-    """The same request for another task count, where it allows one."""
-    if Feature.PARALLEL not in context.features or counted_tasks(spec.request):
-        return spec
-    spans = [each.span for each in choices_of(spec.request) if isinstance(each, Primary)]
-    block = lcm(*(span.size for span in spans if span and span.kind is SpanKind.BLOCK))
-    most = min(context.most_tasks, MOST_TASKS * context.scale.breadth)
-    blocks = context.source.between(1, most // block + 1)
-    return evolve(spec, tasks=blocks * block, min_tasks=None)
-
-
 def draw_indexes(context: Context) -> tuple[int, ...]:
     source = context.source
     first, gap = context.round_number(source.pick((1, 1, 0, 5))), source.pick((1, 1, 2))
-    indexes = tuple(range(first, first + gap * source.between(1, 4), gap))
+    indexes = tuple(range(first, first + gap * source.pick((2, 1, 2, 3, 3, 4)), gap))
     return (*indexes, MAX_INDEX) if context.large else indexes
 
 
@@ -217,24 +191,23 @@ def draw_after(context: Context, earlier: Sequence[Job]) -> tuple[int, ...]:
     return tuple(sorted({spec.number for spec in chosen}))
 
 
-def draw_runtime(context: Context) -> int | None:
-    if context.uses(Feature.NO_RUNTIME, 0.3 if context.is_quiet else 0.04):
+def draw_runtime(context: Context, endless: float, is_victim: bool) -> int | None:
+    if context.uses(Feature.NO_RUNTIME, endless):
         return None
     if context.uses(Feature.ZERO_RUNTIME, 0.06):
         return 0
-    # Victims must still be running.
-    steps = (2, 1, 2, 3, 3) if context.preempts else (1, 1, 2, 2, 3)
-    return context.step * context.source.pick(steps)
+    return context.step * (context.source.pick(context.mix.runtimes) + 3 * is_victim)
 
 
 def draw_quirks(context: Context, probability: float) -> Quirks:
     source, step = context.source, context.step
     if not source.chance(probability):
         return PROMPT
+    delay = step * source.pick(context.mix.runtimes)
     return Quirks(
-        ack_delay=step * source.between(1, 3) if context.uses(Feature.LATE_ACKS, 0.45) else 0,
-        refusals=source.pick((1, 1, 2)) if context.uses(Feature.REFUSALS, 0.3) else 0,
-        tick=step * source.between(1, 2) if context.uses(Feature.TICKS, 0.25) else 0,
-        repeat=context.repeat_delay(0.5),
-        mid_round=context.uses(Feature.MID_ROUND, 0.3),
+        ack_delay=delay if context.uses(Feature.LATE_ACKS, 0.55) else 0,
+        refusals=source.pick((1, 1, 2)) if context.uses(Feature.REFUSALS, 0.45) else 0,
+        tick=step * source.between(1, 2) if context.uses(Feature.TICKS, 0.15) else 0,
+        repeat=context.repeat_delay(0.4),
+        mid_round=context.uses(Feature.MID_ROUND, 0.2),
     )

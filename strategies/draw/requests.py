@@ -35,7 +35,7 @@ def draw_tasks(context: Context) -> int:
 def draw_long_request(context: Context) -> tuple[int, Request]:
     """Tasks, and a request of many choices, members, resources or terms. The last one matters."""
     source, features, count = context.source, context.features, context.scale.terms
-    host = source.pick_far(context.hosts or (Host("n1", ()),))
+    host = context.some_host()
     nowhere = [only_host(Host(f"none{number}", ())) for number in range(count)]
     match source.below(5):
         case 0 | 1 if {Feature.ALTERNATIVE, Feature.SELECT} <= features:
@@ -105,7 +105,7 @@ def rival_members(context: Context, counts: list[int]) -> tuple[Member, ...]:
 
 def draw_primary(context: Context, tasks: int, members: int = 1) -> Primary:
     """A request that is written with one host in mind, so that its parts seldom rule all out."""
-    host = context.source.pick_far(context.hosts or (Host("n1", ()),))
+    host = context.some_host()
     select = draw_select(context, host) if context.uses(Feature.SELECT, 0.3 / members) else None
     return Primary(select, draw_rusage(context, host, tasks, members), draw_span(context, tasks))
 

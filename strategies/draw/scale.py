@@ -3,8 +3,7 @@
 from attrs import frozen
 
 from strategies.draw.source import ByteSource
-from strategies.features import Feature, Features
-from xce.model.tuning import DEFAULT_TUNING, Tuning
+from xce.model.tuning import Tuning
 
 COSTLY = 140  # past this many of one thing, whatever multiplies their cost is kept down
 _MOST_RULES = 300
@@ -57,16 +56,17 @@ def draw_scale(source: ByteSource, size: int) -> Scale:
     )
 
 
-def draw_tuning(source: ByteSource, features: Features, scale: Scale) -> Tuning:
+def draw_tuning(source: ByteSource, scale: Scale) -> Tuning:
     """Thresholds so low that a few jobs pass them."""
-    if not source.chance(0.6 if scale.size else 0.4) or Feature.TUNING not in features:
-        return DEFAULT_TUNING
-    share = source.pick((0.2, 0.5, 0.9))
+    share = source.pick((0.3, 0.5, 0.9))
     small = {
         name: source.pick((1, 0, 1, 2, 2, 3, 4))
         for name in Tuning.__match_args__
-        if source.chance(share)
+        # An index of the classes is another way to run every round.
+        if source.chance(max(share, 0.75) if name == "many_classes" else share)
     }
+    if "many_classes" in small:
+        small["many_classes"] //= 2
     if "host_block" in small:
         small["host_block"] += 1
     if "bitmap_bytes" in small:
@@ -75,5 +75,5 @@ def draw_tuning(source: ByteSource, features: Features, scale: Scale) -> Tuning:
         small["kept_part_bytes"] *= 250
     # Each snapshot costs the properties a replay.
     if small.pop("snapshot_rounds", 0) > 1:
-        small["snapshot_rounds"] = source.between(3, 9) + scale.size // 2
+        small["snapshot_rounds"] = source.between(1, 9) + scale.size // 2
     return Tuning(**small)
