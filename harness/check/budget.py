@@ -26,11 +26,11 @@ SAMPLE_NAMING_STEPS = 100_000
 WHOLE_MODEL_STEPS = 1_000_000
 SAMPLE_MODEL_STEPS = 100_000
 
-WHOLLY_CHECKED = 30
+WHOLLY_CHECKED = 6
 """A search's first workloads get every property, since most bugs show in them."""
 
 # Large workloads are few, so the costly properties see this many times their share of them.
-_LARGE_SIZE, _TIMES_IF_LARGE = 64, 5
+_LARGE_SIZE, _TIMES_IF_LARGE = 64, 3
 _GOLDEN_RATIO = 40_503  # of 2 ** 16: its multiples spread evenly, in step with no period
 _ROUND_STEPS = 10
 _SETUP_STEPS = 200  # for the replays and the debugger session of one window

@@ -19,15 +19,16 @@ from harness.check.coverage import Checked
 from harness.check.plan import CHUNK, Drawn, SearchPlan, size_at
 from harness.check.playing import job_count
 from harness.check.side_by_side import is_small
-from strategies.decoder import decode_workload
+from strategies.decoder import BLOCK_SIZE, decode_workload
 from strategies.features import Features, resources_of
-from strategies.public import BLOCKS
 from xce.model.errors import InputError
 from xce.model.events import AddHost
 from xce.workload.validation import validate
 from xce.workload.values import Workload
 
-_PER_VARIATION = 11
+_PER_VARIATION = 21
+# A draw costs a microsecond a byte, so a short one is stretched. Zeros would begin every chunk.
+_BLOCKS = st.binary(min_size=32, max_size=32).filter(any)
 # In a run of 10 or more, Hypothesis begins with tiny examples and makes six near copies of each
 # later one, if the strategy makes several choices. A check costs too much to be spent on those.
 _SHORT_RUN = 7
@@ -118,7 +119,7 @@ class Drawer:
             return self.strategy.map(lambda workload: Drawn(workload, origin))
         # One block is one choice, which Hypothesis can neither cut short nor repeat with a small
         # change. So every workload is new and of full size.
-        return BLOCKS.map(lambda block: self._sized(block, number))
+        return _BLOCKS.map(lambda block: self._sized(_stretched(block), number))
 
     def _sized(self, block: bytes, number: int) -> Drawn:
         """A workload that is too large gives way to a whole new one, since cutting it down would
@@ -127,7 +128,7 @@ class Drawer:
         size = 0 if self.keeps_small else size_at(number, self.max_size)
         drawn = self._decoded(block, number, size, may_vary=not size)
         while not self._fits(drawn.workload):
-            block, size = shake_128(block).digest(len(block)), size // 2
+            block, size = _stretched(block), size // 2
             drawn = self._decoded(block, number, size, may_vary=False)
         return drawn
 
@@ -160,6 +161,10 @@ class Drawer:
         before = len(self._seen)
         self._seen.add(hash(workload))
         return len(self._seen) > before
+
+
+def _stretched(block: bytes) -> bytes:
+    return shake_128(block).digest(BLOCK_SIZE)
 
 
 def report_events(checked: Checked) -> None:

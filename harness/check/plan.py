@@ -21,7 +21,8 @@ DEFAULT_EXAMPLES = 1000
 CHUNK = 20  # workloads in one run of Hypothesis; a change alters what every seed gives
 
 # The heavy tail: each size, the first workload that has it, and how far apart the others are.
-_SIZES = (1024, 59, 1000), (256, 29, 340), (64, 7, 50), (16, 4, 40)
+# None comes before the search has spent about as much as it will cost.
+_SIZES = (1024, 699, 2000), (256, 119, 640), (64, 13, 70), (16, 6, 40)
 
 Variations: TypeAlias = Callable[[bytes, int, int, Features], tuple[str, Workload] | None]
 """From a block, the seed and a workload's number: a corpus entry's name and a variation of it."""

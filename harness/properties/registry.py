@@ -52,12 +52,11 @@ PROPERTIES = {
 }
 
 SEARCH_SHARES = {
-    **dict.fromkeys(["progress", "snapshot", "read-back"], 1 / 3),
-    **dict.fromkeys(["reconciliation", "degradation", "verification", "containment"], 1 / 10),
-    **dict.fromkeys(["fixed-point", "non-interference", "trace", "restart"], 1 / 10),
-    **dict.fromkeys(["recording", "wording", "spelling"], 1 / 3),
-    "run": 1 / 5,
-    "daemon": 1 / 10,
-    "sim-command": 1 / 30,
+    "snapshot": 1 / 3,
+    **dict.fromkeys(["progress", "read-back", "restart", "reconciliation"], 1 / 7),
+    **dict.fromkeys(["recording", "wording", "spelling"], 1 / 7),
+    **dict.fromkeys(["degradation", "verification", "fixed-point", "daemon"], 1 / 14),
+    **dict.fromkeys(["containment", "non-interference", "trace"], 1 / 25),
+    "sim-command": 1 / 50,
 }
 """How many of a search's workloads the costly ones see, where our own scheduler is under test."""

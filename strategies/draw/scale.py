@@ -6,7 +6,7 @@ from strategies.draw.source import ByteSource
 from xce.model.tuning import Tuning
 
 COSTLY = 140  # past this many of one thing, whatever multiplies their cost is kept down
-_MOST_RULES = 300
+_FEW_RULES, _MOST_RULES = 9, 300
 
 
 @frozen
@@ -45,12 +45,14 @@ def draw_scale(source: ByteSource, size: int) -> Scale:
     fewer = min(count, _MOST_RULES)
     if count > COSTLY and (is_long or is_wide or is_crowded):
         fewer = COSTLY // 2
+    # Each rule is looked up for each job and host.
+    rules = min(fewer, max(_FEW_RULES, COSTLY**2 // count**2)) if is_crowded or is_wide else fewer
     is_deep = not is_wide and source.chance(0.7 if is_crowded else 0.3)
     return Scale(
         hosts=(fewer if is_long else count) * is_wide,
         jobs=(fewer if is_long else count) * is_crowded,
         rounds=count * is_long,
-        rules=fewer * has_rules,
+        rules=rules * has_rules,
         terms=fewer * has_terms,
         depth=count // source.pick((2, 4, 12)) + 1 if is_deep else 1,
     )
