@@ -20,6 +20,7 @@ from harness.check.drawing import Drawer, Fails, Stop, report_events
 from harness.check.failure import Failure, Standing
 from harness.check.identity import signature_of
 from harness.check.investigation import investigate
+from harness.check.known import parsed_case
 from harness.check.plan import Drawn, SearchPlan
 from harness.check.result import Result
 from harness.check.side_by_side import Check, SideBySide
@@ -145,10 +146,8 @@ class _Search:
     def _try_saved(self) -> None:
         """They are no part of the coverage, which stays the same for the same seed."""
         for path, data in {**self.plan.known.changed, **self.plan.saved}.items():
-            from xce.workload.toml_reader import parse_workload  # slow to load, and seldom needed
-
             try:
-                workload = parse_workload(data.decode("utf-8-sig", "replace"), path)
+                workload = parsed_case(data, path)
                 workload = self.checker.playable(workload, path)
             except InputError as error:
                 self.result.notes.append(f"A saved failure was not tried: {error}")

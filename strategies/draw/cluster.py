@@ -13,9 +13,8 @@ from xce.model.fields import unchecked
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
 from xce.workload.values import Workload
 
-LOADS = (0.5, 1.5, 0.1, 2.25, -1.5, 2.0)
-_ODD_VALUES = (*LOADS[:4], 0.0, "x86", "2", "", True, False)
-_MOST_TASKS = 10  # in a cluster of the usual size
+LOADS = (0.5, 1.5, 0.1, -3.0, 2.25, -1.5, 2.0, 0.0)
+_ODD_VALUES = (*LOADS, "x86", "2", "", True, False)
 HUGE = (1 << 53) + 1  # past what 32 bits and a double can hold
 
 
@@ -110,7 +109,7 @@ class Context:
     @property
     def widest(self) -> int:
         """The most tasks that a job is given on purpose."""
-        return min(self.most_tasks, _MOST_TASKS * self.scale.breadth)
+        return min(self.most_tasks, max(10 * self.scale.breadth, sum(self.slots) * 2 // 3))
 
     def some_host(self) -> Host:
         return self.source.pick_far(self.hosts or (Host("n1", ()),))

@@ -135,7 +135,7 @@ class EventDrawer:
 
     def send(self, action: Action) -> None:
         context = self.context
-        repeat = context.repeat_delay(1 / (2 + context.mix.events[1]))
+        repeat = context.repeat_delay(2 / (6 + context.mix.events[1]))
         mid_round = context.uses(Feature.MID_ROUND, self.mid_round)
         self.events.append(Timed(self.now, action, repeat, mid_round))
 

@@ -21,16 +21,16 @@ def only_host(host: Host) -> Expr:
 def draw_select(context: Context, host: Host) -> Expr:
     """An expression that this host is likely to satisfy."""
     source = context.source
-    if source.chance(0.55):
+    if source.chance(0.45):
         conditions = [draw_condition(context, host) for _ in range(source.pick((1, 1, 2, 2, 3)))]
         return (
             chain(source.pick(("&&", "||", "||")), conditions) if conditions[1:] else conditions[0]
         )
-    puzzle = draw_term(context, 2)
-    if source.chance(0.3):  # two things that hosts report, against each other
-        names = source.some(source.pick((NUMERIC[:2], NUMERIC)), 2)
+    puzzle = draw_operation(context, source.pick((1, 1, 2)))
+    if source.chance(0.25):  # two things that hosts report, against each other
+        names = source.some(source.pick((NUMERIC[:2], NUMERIC[:2], NUMERIC)), 2)
         puzzle = chain(source.pick(COMPARISONS), [*map(Name, names)])
-    elif not source.chance(0.15):
+    elif not source.chance(0.3):
         puzzle = chain(source.pick(COMPARISONS), [puzzle, draw_term(context, 0)])
     # There is no telling which hosts satisfy it, and a job that never runs tests little else.
     return chain("||", [puzzle, only_host(host)]) if source.chance(0.6) else puzzle
@@ -101,26 +101,32 @@ def draw_synonym(context: Context, host: Host) -> Expr:
 
 
 def draw_term(context: Context, depth: int) -> Expr:
+    """Mostly what differs from host to host, so that one expression meets several values."""
     source = context.source
-    match source.below(16 if depth else 6):
-        case 0 | 1 | 2:
+    if depth and source.chance(0.6):
+        return draw_operation(context, depth)
+    match source.below(8):
+        case 0 | 1:
             number = source.pick(NUMBERS)
             return Number(float(number) if context.names.odd and source.chance(0.3) else number)
-        case 3 if context.shared and context.uses(Feature.SELECT_SHARED, 0.3):
+        case 2 if context.shared and context.uses(Feature.SELECT_SHARED, 0.3):
             return Name(source.pick(context.shared)[0])
-        case 3 | 4:
+        case 2 | 3:
             return Name(source.pick(NUMERIC))
-        case 5:
-            return (
-                Text(source.pick(context.host_types))
-                if source.chance(0.5)
-                else Name(source.pick(NAMES))
-            )
-        case 6 | 7:
+        case 4:
+            name = source.pick(NAMES)
+            return source.pick((Text(source.pick(context.host_types)), Name(name), Defined(name)))
+    return Name(source.pick(NUMERIC[:2]))
+
+
+def draw_operation(context: Context, depth: int) -> Op:
+    source = context.source
+    match source.below(9):
+        case 0:
             return Op(source.pick("-~-!+"), (draw_term(context, depth - 1),))
-        case 8:
+        case 1:
             return Op("?:", tuple(draw_term(context, depth - 1) for _ in range(3)))
-        case 9:
+        case 2:
             operators: tuple[str, ...] = (*COMPARISONS, "&&", "||", "&&", "||")
         case _:
             operators = ARITHMETIC

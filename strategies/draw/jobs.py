@@ -104,7 +104,9 @@ def draw_numbers(context: Context, count: int) -> list[int]:
     if context.large:
         first = MAX_NUMBER - gap * count
     numbers = list(range(first, first + gap * count, gap))
-    return numbers[::-1] if source.chance(0.2) else numbers
+    if source.chance(0.12) and not context.scale.size:
+        return source.some(numbers, count)
+    return numbers[::-1] if source.chance(0.15) else numbers
 
 
 def draw_kind(context: Context, plain: float) -> JobSpec:
@@ -207,7 +209,7 @@ def draw_quirks(context: Context, probability: float) -> Quirks:
     return Quirks(
         ack_delay=delay if context.uses(Feature.LATE_ACKS, 0.55) else 0,
         refusals=source.pick((1, 1, 2)) if context.uses(Feature.REFUSALS, 0.45) else 0,
-        tick=step * source.between(1, 2) if context.uses(Feature.TICKS, 0.15) else 0,
+        tick=step * source.between(1, 2) if context.uses(Feature.TICKS, 0.2) else 0,
         repeat=context.repeat_delay(0.4),
         mid_round=context.uses(Feature.MID_ROUND, 0.2),
     )

@@ -53,7 +53,7 @@ def draw_limit(context: Context, name: str, *, host_scoped: bool) -> Limit:
     if host_scoped:
         lists["per_host"] = draw_list(context, [host.name for host in context.hosts])
     else:
-        names += [*context.resources, *(name for name, _ in context.shared[:1])]
+        names += [*context.resources, *(name for name, _ in context.shared[-2:])]
     limited = dict.fromkeys(source.some(names, source.pick((1, 1, 2, 2, 3))))
     for field, members, probability in (
         ("user", context.users, 0.55),

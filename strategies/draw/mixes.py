@@ -30,7 +30,8 @@ class Mix:
     cut_off: float = 0.7  # how often the jobs are killed soon after the last event
     endless: tuple[float, ...] = (0.04, 0.2, 0.4)  # the share of jobs with no runtime
     plain: tuple[float, ...] = (0.0,)  # of kinds that ask only for slots
-    ladders: float = 0.1  # how often jobs differ mainly in one amount
+    ladders: float = 0.1  # how often jobs differ mainly in one number
+    sizes: float = 0.4  # how often that is their tasks, and not an amount
     twins: tuple[float, ...] = (0.3,)  # of jobs that differ from their kind in one thing
     unique: tuple[float, ...] = (0.2,)  # of jobs that are of no kind
     quirks: tuple[float, ...] = (0.0, 0.0, 0.15)  # of jobs that the controller is imperfect about
@@ -57,9 +58,34 @@ BUSY = Mix(
     runtimes=(1, 1, 2, 2, 3),
     stress={Feature.PREEMPTION: 0.5, Feature.RECONFIGURE: 1.5},
     dense=0.3,
-    cut_off=0.0,
+    cut_off=0.3,
     endless=(0.04,),
+    ladders=0.35,
+    twins=(0.3, 0.7),
     quirks=(0.0, 0.1, 0.2, 0.4),
+)
+
+# Parallel jobs of every size and span come and go on more hosts, which they leave in fragments.
+PARALLEL = Mix(
+    name="parallel",
+    hosts=(3, 4, 5, 6, 8, 10, 13),
+    kinds=(2, 3, 4),
+    jobs=(8, 14),
+    events=(0, 5),
+    arrivals=(1, 4),
+    event_steps=(1, 4),
+    runtimes=(1, 1, 2, 2, 3),
+    slots=(2, 4, 1, 2, 3, 4, 5, 6, 8, 11),
+    stress={Feature.PARALLEL: 1.4, Feature.SPAN_BLOCK: 1.6, Feature.CLOSE_HOST: 3}
+    | {Feature.RUSAGE: 0.6, Feature.SHARED: 0.5, Feature.PREEMPTION: 0.6}
+    | _limits(0.4)
+    | _composite(0.6),
+    dense=0.3,
+    cut_off=0.5,
+    endless=(0.04, 0.2),
+    ladders=0.7,
+    twins=(0.9, 0.6),
+    sizes=0.85,
 )
 
 # So few jobs and hosts that events keep meeting them in every state.
@@ -91,8 +117,8 @@ PREEMPTING = Mix(
     event_steps=(3, 7),
     runtimes=(2, 1, 1, 3, 5),
     slots=(2, 1, 2, 2, 3, 4),
-    stress={Feature.PREEMPTION: 9, Feature.QUEUES: 2} | _limits(0.45) | _composite(0.6),
-    plain=(0.4, 0.8, 1.0),
+    stress={Feature.PREEMPTION: 9, Feature.QUEUES: 2} | _limits(0.5),
+    plain=(0.0, 0.5, 0.8, 1.0),
     dense=0.3,
     follow_ups=(0.4,),
 )
@@ -109,7 +135,7 @@ BACKLOGGED = Mix(
     runtimes=(2, 1, 3, 4, 6),
     stress={Feature.PREEMPTION: 0.4, Feature.TUNING: 1.4} | _limits(0.7) | _composite(0.6),
     dense=0.3,
-    ladders=0.55,
+    ladders=0.65,
     twins=(0.95, 0.95, 0.6),
     unique=(0.0, 0.1),
     follow_ups=(0.15,),
@@ -128,7 +154,7 @@ VARIED = Mix(
     stress={Feature.SELECT: 3, Feature.UPDATE_HOST: 3, Feature.ADD_HOST: 3, Feature.SHARED: 0.5}
     | {Feature.PREEMPTION: 0.3}
     | _limits(0.3)
-    | _composite(0.5),
+    | {Feature.COMPOUND: 0.4},
     dense=0.2,
     cut_off=0.9,
     endless=(0.2, 0.6),
@@ -150,7 +176,15 @@ QUIET = Mix(
     quirks=(0.0, 0.2, 0.4),
 )
 
-_SHARES = (*[BUSY] * 3, *[EVENTFUL] * 4, *[PREEMPTING] * 3, *[BACKLOGGED] * 3, *[VARIED] * 1, QUIET)
+_SHARES = (
+    *[BUSY] * 3,
+    *[PARALLEL] * 3,
+    *[EVENTFUL] * 5,
+    *[PREEMPTING] * 4,
+    *[BACKLOGGED] * 4,
+    *[VARIED] * 2,
+    QUIET,
+)
 
 
 def draw_mix(source: ByteSource, is_large: bool) -> Mix:

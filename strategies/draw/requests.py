@@ -3,7 +3,7 @@
 from strategies.draw.cluster import Context
 from strategies.draw.expressions import draw_select, only_host
 from strategies.features import Feature
-from xce.model.checks import MAX_NESTING
+from xce.model.checks import MAX_INTEGER, MAX_NESTING
 from xce.model.resources import SLOTS, Host
 from xce.model.resreq import (
     Alternative,
@@ -24,7 +24,11 @@ def draw_tasks(context: Context) -> int:
     source = context.source
     if not context.uses(Feature.PARALLEL, 0.65):
         return 1
-    tasks = source.pick((2, 2, 2, 3, 3, 4, 5, 6, source.pick(context.slots), context.slots[0] + 1))
+    tasks = source.pick(
+        (2, 2, 2, 3, 3, 4, 4, 5, 6, source.pick(context.slots), context.slots[0] + 1)
+    )
+    if context.most_tasks > 12 and source.chance(0.5):
+        tasks = source.between(2, context.most_tasks // 2)
     if context.scale.breadth > 1 and source.chance(0.7):
         most, hosts = context.most_tasks, len(context.slots)
         tasks = source.pick((most, most - 1, most // 2, most // 2 + 1, hosts, hosts + 1, 2 * hosts))
@@ -122,10 +126,12 @@ def draw_rusage(context: Context, host: Host, tasks: int, members: int) -> tuple
     source = context.source
 
     def draw(name: str, total: int, ways: tuple[Per, ...]) -> Rusage:
-        per = source.pick(ways) if context.uses(Feature.RUSAGE_PER, 0.4) else Per.DEFAULT
+        per = source.pick(ways) if context.uses(Feature.RUSAGE_PER, 0.5) else Per.DEFAULT
         if total < tasks and per is Per.TASK and not source.chance(0.1):
             per = Per.DEFAULT
         amount = context.portion(min(total, context.ceilings.get(name, total)) // members)
+        if per is Per.JOB and Per.HOST in ways and source.chance(0.5):  # it must be spread out
+            amount = min(amount * source.between(2, max(2, tasks)), MAX_INTEGER)
         return Rusage(name, max(amount // tasks, 1) if amount and per is Per.TASK else amount, per)
 
     rusage = {}
@@ -133,9 +139,9 @@ def draw_rusage(context: Context, host: Host, tasks: int, members: int) -> tuple
         name = source.pick(("absent", context.flags[0], "load"))  # nowhere, or a fact
         rusage[name] = Rusage(name, source.pick((1, 0)))
     for name, total in consumables(context, host):
-        if source.chance(0.7 if name in context.ceilings else 0.4) and total:
+        if context.uses(Feature.RUSAGE, 0.7 if name in context.ceilings else 0.4) and total:
             rusage[name] = draw(name, total, (Per.TASK, Per.JOB, Per.TASK, Per.JOB, Per.HOST))
-    if source.chance(0.45 / members):
+    if context.uses(Feature.SHARED, 0.45 / members):
         for name, total in context.shared[-3:]:
             if not source.chance(0.2):
                 rusage[name] = draw(name, total, (Per.TASK, Per.TASK, Per.JOB))
@@ -144,21 +150,23 @@ def draw_rusage(context: Context, host: Host, tasks: int, members: int) -> tuple
 
 def draw_span(context: Context, tasks: int) -> Span | None:
     source = context.source
-    if not source.chance(0.6 if tasks > 1 else 0.1):
+    if not source.chance(0.7 if tasks > 1 else 0.1):
         return None
     widest = (
         tasks if source.chance(0.1) else min(max(context.slots), context.ceilings.get(SLOTS, tasks))
     )
     narrowest = -(-tasks // len(context.slots))
-    match source.below(5):
+    match 4 if context.uses(Feature.SPAN_BLOCK, 0.35) else source.below(3):
         case 0 if Feature.SPAN_HOSTS in context.features and tasks <= widest:
             return Span(SpanKind.HOSTS, 1)
         case 1 | 2 if Feature.SPAN_PTILE in context.features:
-            size = source.pick((narrowest, narrowest, min(narrowest + 1, widest), min(2, widest)))
+            size = source.pick((narrowest, min(narrowest + 1, widest), source.between(1, widest)))
             return Span(SpanKind.PTILE, max(size, 1))
-        case 3 | 4 if Feature.SPAN_BLOCK in context.features:
+        case 4:
             sizes = [
-                size for size in (2, 3, context.scale.depth) if tasks % size == 0 and size <= widest
+                size
+                for size in (2, 3, 4, context.scale.depth)
+                if tasks % size == 0 and 1 < size <= widest
             ]
-            return Span(SpanKind.BLOCK, source.pick((1, *sizes)))
+            return Span(SpanKind.BLOCK, source.pick((1, *sizes, *sizes)))
     return None

@@ -38,8 +38,9 @@ def draw_differences(context: Context) -> list[Difference]:
         *[_other_exclusive] * 4 * (context.exclusive_share > 0),
     ]
     source = context.source
-    if source.chance(context.mix.ladders):  # as where each job asks for its own amount of memory
-        return [_in_one_member(_other_amount)] * 4 + source.some(ways, source.between(0, 3))
+    if source.chance(context.mix.ladders):  # as in real logs, one request comes in many sizes
+        size = resized if source.chance(context.mix.sizes) else _in_one_member(_other_amount)
+        return [size] * 4 + source.some(ways, source.between(0, 3))
     return source.some(ways, source.pick((len(ways), len(ways), 1, 2, 2, 3)))
 
 
@@ -49,7 +50,8 @@ def resized(context: Context, spec: JobSpec) -> JobSpec:
         return spec
     spans = [each.span for each in choices_of(spec.request) if isinstance(each, Primary)]
     block = lcm(*(span.size for span in spans if span and span.kind is SpanKind.BLOCK))
-    blocks = context.source.between(1, context.widest // block + 1)
+    most = context.widest // block + 1
+    blocks = context.source.between(1, context.source.pick((most, min(most, 5))))
     return evolve(spec, tasks=blocks * block, min_tasks=None)
 
 
