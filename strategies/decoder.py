@@ -48,9 +48,12 @@ def decode_workload(
     features: Features = ALL_FEATURES,
     resources: Iterable[str] | None = None,
     size: int = 0,
+    turn: int | None = None,
 ) -> Workload:
     """With a `size`, it has more than that many hosts, jobs, rounds, rules or terms."""
-    return draw_workload(Context(ByteSource(block), features, resources=resources, size=size))
+    return draw_workload(
+        Context(ByteSource(block), features, resources=resources, size=size, turn=turn)
+    )
 
 
 def draw_workload(

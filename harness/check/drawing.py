@@ -125,7 +125,7 @@ class Drawer:
         """A workload that is too large gives way to a whole new one, since cutting it down would
         leave its events and limits without the jobs that they were drawn for.
         """
-        size = 0 if self.keeps_small else size_at(number, self.max_size)
+        size = 0 if self.keeps_small else size_at(number, self.max_size)[0]
         drawn = self._decoded(block, number, size, may_vary=not size)
         while not self._fits(drawn.workload):
             block, size = _stretched(block), size // 2
@@ -147,7 +147,7 @@ class Drawer:
             varied = plan.variations(block, plan.seed, number, self.features)
             if varied and (self.resources is None or resources_of(varied[1]) <= self.resources):
                 return Drawn(varied[1], f"{origin}, a variation of {varied[0]}", True, number)
-        workload = decode_workload(block, self.features, self.resources, size)
+        workload = decode_workload(block, self.features, self.resources, size, size_at(number)[1])
         return Drawn(workload, origin, number=number)
 
     def _is_new(self, workload: Workload) -> bool:

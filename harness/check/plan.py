@@ -22,16 +22,20 @@ CHUNK = 20  # workloads in one run of Hypothesis; a change alters what every see
 
 # The heavy tail: each size, the first workload that has it, and how far apart the others are.
 # None comes before the search has spent about as much as it will cost.
-_SIZES = (1024, 699, 2000), (256, 119, 640), (64, 13, 70), (16, 6, 40)
+_SIZES = (1024, 299, 400), (256, 89, 170), (64, 13, 60), (16, 6, 40)
 
 Variations: TypeAlias = Callable[[bytes, int, int, Features], tuple[str, Workload] | None]
 """From a block, the seed and a workload's number: a corpus entry's name and a variation of it."""
 
 
-def size_at(number: int, below: int | None = None) -> int:
-    """What this workload is to have more than, of hosts, jobs or the like. For most it is 0."""
-    sizes = (size for size, first, period in _SIZES if number % period == first)
-    return next((size for size in sizes if below is None or size < below), 0)
+def size_at(number: int, below: int | None = None) -> tuple[int, int]:
+    """What this workload is to have more than, of hosts, jobs or the like, and its turn among
+    those of that size. For most the size is 0.
+    """
+    for size, first, period in _SIZES:
+        if number % period == first and (below is None or size < below):
+            return size, number // period
+    return 0, 0
 
 
 @frozen
@@ -74,7 +78,7 @@ class SearchPlan:
         self, checker: Checker, drawn: Drawn, hurry: float, *, may_wait: bool = True
     ) -> Result:
         """By the properties whose turn it is. The others count as having seen none of it."""
-        spared = left_out(checker.subject, drawn.number, size_at(drawn.number or 0))
+        spared = left_out(checker.subject, drawn.number, size_at(drawn.number or 0)[0])
         names = [name for name in checker.properties if name not in spared] if spared else ()
         result = self.known.check(checker, drawn.workload, names, may_wait=may_wait, hurry=hurry)
         result.sampled |= dict.fromkeys(spared, 0)

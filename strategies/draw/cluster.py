@@ -14,7 +14,7 @@ from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit,
 from xce.workload.values import Workload
 
 LOADS = (0.5, 1.5, 0.1, -3.0, 2.25, -1.5, 2.0, 0.0)
-_ODD_VALUES = (*LOADS, "x86", "2", "", True, False)
+_ODD_VALUES: tuple[Value, ...] = (*LOADS, "x86", "2", "", True, False)
 HUGE = (1 << 53) + 1  # past what 32 bits and a double can hold
 
 
@@ -30,11 +30,12 @@ class Context:
         shared: Amounts | None = None,
         resources: Iterable[str] | None = None,
         size: int = 0,
+        turn: int | None = None,
     ) -> None:
         """With `resources`, hosts have no others besides slots, and jobs ask for no others."""
         self.source = source
         self.features = features
-        self.scale = draw_scale(source, size)
+        self.scale = draw_scale(source, size, turn)
         self.mix = draw_mix(source, size > 0)
         self.is_quiet = self.mix is QUIET
         self.few = source.between(*self.mix.jobs) // (2 if size > COSTLY else 1)  # besides a crowd
@@ -49,7 +50,7 @@ class Context:
         self.flags = tuple(dict.fromkeys(names.words("ssd", "ssd")))
         self.host_types = (*names.texts("x86", "arm"), "")
         # So few that two facts often have the same values, or each other's.
-        self.fact_values = source.some(
+        self.fact_values: Sequence[Value] = source.some(
             _ODD_VALUES if self.uses(Feature.ODD_NAMES, 0.5) else LOADS, source.between(2, 5)
         )
         self.licences = names.words("lic", "tok", "vcs")
@@ -229,7 +230,8 @@ def among_many(context: Context, few: list[Host], names: list[str]) -> list[Host
     """Hosts of a few kinds, in runs or stripes. The `few` stand among them, often at the end."""
     source = context.source
     kinds = [
-        tuple(sorted(draw_attributes(context).items())) for _ in range(source.pick((1, 1, 2, 3)))
+        tuple(sorted(draw_attributes(context).items()))
+        for _ in range(source.pick((1, 1, 1, 1, 2, 3)))
     ]
     run = source.pick((len(names) // len(kinds) + 1, len(names) // len(kinds) + 1, 1, 8, 64))
     hosts = [unchecked(Host)(name, kinds[at // run % len(kinds)]) for at, name in enumerate(names)]

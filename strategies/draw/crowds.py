@@ -11,31 +11,52 @@ from strategies.features import Feature
 from xce.model.fields import amended
 from xce.model.jobs import JobSpec
 from xce.model.resources import MEM
-from xce.model.resreq import NO_REQUEST, Primary, Rusage
+from xce.model.resreq import NO_REQUEST, Primary, Rusage, Span, SpanKind
 from xce.workload.values import Job, Quirks
 
 
 def draw_crowd(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[Job]:
     """Jobs that come at once: one array, one class, or a class each."""
     source, step = context.source, context.step
-    if source.chance(0.6) or len(numbers) > COSTLY:
+    is_costly = len(numbers) > COSTLY
+    if source.chance(0.7) or is_costly:
         kind = _modest(context, kind)
+    if victims := [name for names in context.preempts.values() for name in names]:
+        kind = evolve(kind, queue=source.pick(victims))
     kind = evolve(kind, submit=context.time(source.pick((0, 0, 0, 1))))
-    runtimes = source.pick(((2,), (1,), (3,), (1, 2), (2, 3, 2, 1)))
+    runtimes = source.pick(
+        ((9,), (9,), (2,), (3,), (1, 2), (2, 9, 2, 1))[: 2 if is_costly else None]
+    )
     quirks = Quirks(ack_delay=step) if context.uses(Feature.LATE_ACKS, 0.1) else Quirks()
-    if context.uses(Feature.ARRAYS, 0.4):
+    if not context.scale.has_classes and context.uses(Feature.ARRAYS, 1 if is_costly else 0.7):
         count = len(numbers)
-        throttles = count - 1, count - 1, count // 2, count // 3 + 1
-        throttle = source.pick(throttles) if context.uses(Feature.THROTTLE, 0.4) else None
+        throttles = (count - 1, count - 1, count // 2, count // 3 + 1)[: 2 if is_costly else None]
+        throttle = source.pick(throttles) if context.uses(Feature.THROTTLE, 0.3) else None
         first, gap = source.pick((1, 1, 0)), source.pick((1, 1, 1, 2))
         array = tuple(range(first, first + gap * count, gap))
         spec = evolve(kind, number=numbers[0], array=array, throttle=throttle or None)
         return [Job(spec, step * runtimes[0], quirks)]
-    own = _differences(context, kind)
+    own = _differences(context, kind, all_differ=context.scale.has_classes)
     return [
         Job(amended(kind, number=number, **own(at)), step * runtimes[at % len(runtimes)], quirks)
         for at, number in enumerate(numbers)
     ]
+
+
+def draw_gangs(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[Job]:
+    """Jobs that each have the idle cluster to themselves for a step, and need nearly every host."""
+    source, features = context.source, context.features
+    slots = sorted(context.slots)[len(context.slots) // 8]  # which nearly every host has
+    hosts = sum(count >= slots for count in context.slots)
+    spans = [None, Span(SpanKind.PTILE, source.between(1, slots)), Span(SpanKind.BLOCK, 1)]
+    gangs = []
+    for at, (number, span) in enumerate(zip(numbers, spans, strict=False)):
+        span = span if span and Feature(f"span-{span.kind}") in features else None
+        each = span.size if span and span.kind is SpanKind.PTILE else slots
+        tasks = each * (hosts - source.pick((0, 1, 2))) - source.pick((0, 1))
+        spec = JobSpec(number, context.time(at), max(1, tasks), Primary(None, (), span), kind.user)
+        gangs.append(Job(spec, context.step))
+    return gangs
 
 
 def draw_procession(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[Job]:
@@ -71,24 +92,27 @@ def _modest(context: Context, kind: JobSpec) -> JobSpec:
     return evolve(kind, tasks=1, min_tasks=None, request=request if wanted else NO_REQUEST)
 
 
-def _differences(context: Context, kind: JobSpec) -> Callable[[int], dict[str, Any]]:
+def _differences(
+    context: Context, kind: JobSpec, all_differ: bool = False
+) -> Callable[[int], dict[str, Any]]:
     """What the job at each position has of its own."""
     source, queues = context.source, context.queue_names
     # Each pending class has a reason in each round, which speaks of every host.
     most = COSTLY**3 // (context.scale.hosts + 1) ** 2 + 7
-    period = source.pick((most, most, most, 2, 7))
+    period = most if all_differ else source.pick((most, 2, 7))
     ways: dict[str, Callable[[int], Any]] = {
         "user": lambda at: f"{kind.user}{at % period}",
         "project": lambda at: f"{kind.project}{at % period}",
     }
-    if Feature.PRIORITIES in context.features:
+    if Feature.PRIORITIES in context.features and not all_differ:
         ways["priority"] = lambda at: at % period
-    if context.scale.rules:
+    if context.scale.rules and not all_differ:
         ways["queue"] = lambda at: queues[at % len(queues)]
     if MEM in context.resources and isinstance(request := kind.request, Primary):
         others = [use for use in request.rusage if use.name != MEM]
         ways["request"] = lambda at: Primary(
             request.select, tuple(sorted([*others, Rusage(MEM, 1 + at % period)])), request.span
         )
-    names = source.some(list(ways), source.pick((0, 0, 1, 1, 1, 2)))
+    count = source.pick((1, 1, 2) if all_differ else (0, 1, 1, 2))
+    names = source.some([*ways, *["request"] * 2 * ("request" in ways)], count)
     return lambda at: {name: ways[name](at) for name in names}

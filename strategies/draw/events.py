@@ -141,12 +141,12 @@ class EventDrawer:
 
     def cut_off(self) -> None:
         """Jobs that can only start one by one would cost their square, and show little new."""
-        context, first = self.context, self.jobs[0].spec
+        context = self.context
         if Feature.KILL not in context.features:
             return
         if context.scale.jobs:
-            crowd = self.jobs[: 1 if first.array else context.scale.jobs]
-            self.kill_all(crowd, first.submit + context.step * _CROWD_STEPS)
+            crowd = self.jobs[: len(self.jobs) - context.few - context.scale.rounds]
+            self.kill_all(crowd, context.time(_CROWD_STEPS))
         if not context.scale.rounds and self.source.chance(context.mix.cut_off):
             last = max(self.now, self.source.pick(self.few).spec.submit)
             self.kill_all(self.few, last + context.step * self.source.between(2, 4))

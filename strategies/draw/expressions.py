@@ -80,7 +80,7 @@ def draw_comparison(context: Context, host: Host) -> Expr:
     other = source.pick((host, context.some_host()))
     name, value = source.pick((*other.attributes, ("hname", other.name)))
     if source.chance(0.5):
-        name, value = source.pick(NUMERIC[:2]), source.pick((*context.fact_values, 0))
+        name, value = source.pick(NUMERIC[:2]), source.pick([*context.fact_values, 0])
     if context.names.odd:
         value = context.names.like_value(value, may_count=True)
     constant = Text(value) if isinstance(value, str) else Number(abs(value))
@@ -115,7 +115,8 @@ def draw_term(context: Context, depth: int) -> Expr:
             return Name(source.pick(NUMERIC))
         case 4:
             name = source.pick(NAMES)
-            return source.pick((Text(source.pick(context.host_types)), Name(name), Defined(name)))
+            leaves: list[Expr] = [Text(source.pick(context.host_types)), Name(name), Defined(name)]
+            return source.pick(leaves)
     return Name(source.pick(NUMERIC[:2]))
 
 

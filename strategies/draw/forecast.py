@@ -34,7 +34,8 @@ class Forecast:
         self.live: list[Guess] = []
         self.gone: list[Guess] = []
         self.hosts: dict[str, int] = {}  # those that are present, with their slots
-        self.closed = {each.name for each in (*context.hosts, *context.queues) if each.closed}
+        self.closed = {host.name for host in context.hosts if host.closed}
+        self.closed.update(queue.name for queue in context.queues if queue.closed)
         self._used: Counter[str] = Counter()
         self._coming = sorted(jobs, key=lambda job: -job.spec.submit)
         self._priorities = {queue.name: queue.priority for queue in context.queues}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from strategies.draw.cluster import Context
-from strategies.draw.crowds import draw_crowd, draw_procession
+from strategies.draw.crowds import draw_crowd, draw_gangs, draw_procession
 from strategies.draw.expressions import draw_select, only_host
 from strategies.draw.requests import draw_long_request, draw_request, draw_tasks, rival_members
 from strategies.draw.twins import draw_differences
@@ -15,6 +15,7 @@ from xce.model.resreq import NO_REQUEST, Compound, Primary
 from xce.workload.values import PROMPT, Job, Quirks
 
 _IDLE_STEPS = 20
+_GANGS = 3
 
 
 def draw_jobs(context: Context) -> tuple[Job, ...]:
@@ -24,8 +25,10 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     if context.uses(Feature.COMPOUND, 0.25 * (1 - plain)):
         kinds[0] = with_rivals(context, kinds[0])
     count = context.few
-    numbers = draw_numbers(context, count + scale.jobs + scale.rounds)
-    jobs: list[Job] = []
+    gangs = _GANGS * (scale.hosts == scale.size > 0 and Feature.PARALLEL in context.features)
+    numbers = draw_numbers(context, gangs + count + scale.jobs + scale.rounds)
+    jobs = draw_gangs(context, kinds[0], numbers[:gangs]) if gangs else []
+    numbers, context.epoch = numbers[gangs:], context.time(gangs)
     if scale.size and source.chance(0.5):  # the few come after the many, in the policy's order
         few, many = numbers[-count:], numbers[:-count]
     else:

@@ -21,7 +21,7 @@ def draw_limits(context: Context) -> tuple[Limit, ...]:
     tight = tuple(
         draw_limit(context, name, host_scoped=feature is Feature.HOST_LIMITS)
         for name, feature, probability in map(wanted.__getitem__, context.source.each(len(wanted)))
-        if context.uses(feature, probability / 2 if context.scale.size else probability)
+        if context.uses(feature, probability / (1 + context.scale.size.bit_length() ** 2 / 25))
     )
     return (*draw_loose_limits(context), *tight) if context.scale.rules else tight
 

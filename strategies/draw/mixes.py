@@ -77,7 +77,7 @@ PARALLEL = Mix(
     runtimes=(1, 1, 2, 2, 3),
     slots=(2, 4, 1, 2, 3, 4, 5, 6, 8, 11),
     stress={Feature.PARALLEL: 1.4, Feature.SPAN_BLOCK: 1.6, Feature.CLOSE_HOST: 3}
-    | {Feature.RUSAGE: 0.6, Feature.SHARED: 0.5, Feature.PREEMPTION: 0.6}
+    | {Feature.RUSAGE: 0.6, Feature.SHARED: 0.8, Feature.PREEMPTION: 0.6}
     | _limits(0.4)
     | _composite(0.6),
     dense=0.3,
@@ -151,7 +151,7 @@ VARIED = Mix(
     arrivals=(0, 2),
     event_steps=(1, 3),
     runtimes=(2, 1, 3),
-    stress={Feature.SELECT: 3, Feature.UPDATE_HOST: 3, Feature.ADD_HOST: 3, Feature.SHARED: 0.5}
+    stress={Feature.SELECT: 3, Feature.UPDATE_HOST: 3, Feature.ADD_HOST: 3}
     | {Feature.PREEMPTION: 0.3}
     | _limits(0.3)
     | {Feature.COMPOUND: 0.4},

@@ -6,7 +6,13 @@ from strategies.draw.source import ByteSource
 from xce.model.tuning import Tuning
 
 COSTLY = 140  # past this many of one thing, whatever multiplies their cost is kept down
-_FEW_RULES, _MOST_RULES = 9, 300
+_DIMENSIONS = (
+    *(("hosts", "jobs"), ("jobs", "classes"), ("rounds",), ("hosts",), ("rules",)),
+    *(("jobs",), ("terms",), ("hosts", "jobs", "classes")),
+)
+_MOST = {"rules": 300, "terms": 300}
+_BESIDE = "hosts", "jobs", "rules", "terms"
+_FEW, _MOST_BESIDE = 9, 1200
 
 
 @frozen
@@ -19,6 +25,7 @@ class Scale:
     rules: int = 0  # limits, queues or shared resources
     terms: int = 0  # of one request
     depth: int = 1  # each host is as large as this many usual ones
+    has_classes: bool = False  # each of the many jobs is a class of its own
 
     @property
     def size(self) -> int:
@@ -30,32 +37,23 @@ class Scale:
         return max(1, self.hosts // 3) * self.depth
 
 
-def draw_scale(source: ByteSource, size: int) -> Scale:
-    """One or more dimensions pass `size`. Hosts and jobs mostly do so together."""
+def draw_scale(source: ByteSource, size: int, turn: int | None = None) -> Scale:
+    """One or two dimensions pass `size`, and others may grow a little beside them.
+
+    Workloads whose `turn`s follow each other have different ones, so that a few cover them all.
+    """
     if not size:
         return Scale()
-    count = size + 3 + source.below(min(size, 72))
-    is_largest = size > _MOST_RULES  # a search can afford few of these, so each must count
-    is_long = source.chance(0.2) and not is_largest
-    is_wide, is_crowded = (source.chance(0.2 if is_long else 0.7) for _ in range(2))
-    is_wide |= is_largest
-    has_rules, has_terms = (source.chance(0.25) and not is_long for _ in range(2))
-    if not (is_long or is_wide or has_rules or has_terms):
-        is_crowded = True
-    fewer = min(count, _MOST_RULES)
-    if count > COSTLY and (is_long or is_wide or is_crowded):
-        fewer = COSTLY // 2
-    # Each rule is looked up for each job and host.
-    rules = min(fewer, max(_FEW_RULES, COSTLY**2 // count**2)) if is_crowded or is_wide else fewer
-    is_deep = not is_wide and source.chance(0.7 if is_crowded else 0.3)
-    return Scale(
-        hosts=(fewer if is_long else count) * is_wide,
-        jobs=(fewer if is_long else count) * is_crowded,
-        rounds=count * is_long,
-        rules=rules * has_rules,
-        terms=fewer * has_terms,
-        depth=count // source.pick((2, 4, 12)) + 1 if is_deep else 1,
-    )
+    count = size + 3 + source.below(min(size, 40))
+    drawn = source.below(len(_DIMENSIONS))
+    large = _DIMENSIONS[drawn if turn is None else turn % len(_DIMENSIONS)]
+    # Each host, rule and term is looked at for each job and round, so their costs multiply.
+    beside = min(count, max(_FEW, _MOST_BESIDE // count))
+    counts = {name: beside for name in _BESIDE if source.chance(0.15) and size < COSTLY}
+    counts |= {name: min(count, _MOST.get(name, count)) for name in large if name != "classes"}
+    is_deep = "hosts" not in large and source.chance(0.8 if "jobs" in large else 0.3)
+    depth = count // source.pick((2, 2, 4, 12)) + 1 if is_deep else 1
+    return Scale(**counts, depth=depth, has_classes="classes" in large)
 
 
 def draw_tuning(source: ByteSource, scale: Scale) -> Tuning:
