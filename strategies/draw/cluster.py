@@ -177,8 +177,9 @@ def draw_attributes(context: Context) -> dict[str, Value]:
         for name in "load", "rack":
             if source.chance(0.75):
                 attributes[name] = source.pick(context.fact_values)
-        if context.uses(Feature.SELECT_SYNONYMS, 0.3):
-            attributes["swp"] = source.pick(LOADS)
+        for name, probability in ("swp", 0.3), ("swap", 0.15):
+            if context.uses(Feature.SELECT_SYNONYMS, probability):
+                attributes[name] = source.pick(LOADS)
     return attributes
 
 
@@ -248,8 +249,11 @@ def draw_queues(context: Context) -> list[Queue]:
     is_preempting = context.favours(Feature.PREEMPTION, 0.42)
     count = source.pick((1, 2, 3, 3, 4) if is_preempting else (1, 1, 2))
     names = [*twins, "fast", "slow", "idle", "long"][:count]
+    priorities = [context.priority() for _ in range(max(2, count))]  # so that some are equal
     queues = [
-        Queue(name, context.priority(), context.uses(Feature.CLOSE_QUEUE, context.closed_share))
+        Queue(
+            name, source.pick(priorities), context.uses(Feature.CLOSE_QUEUE, context.closed_share)
+        )
         for name in (*[DEFAULT_QUEUE] * source.chance(0.25), *names)
     ]
     if is_preempting:

@@ -59,6 +59,20 @@ def draw_gangs(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[
     return gangs
 
 
+def draw_urgent_gang(context: Context, like: JobSpec) -> Job:
+    """It comes while the crowd runs, and may preempt nearly all of it."""
+    source = context.source
+    tasks = max(1, context.most_tasks * source.pick((10, 9, 7)) // 10)
+    queue = max(context.preempts, key=lambda name: len(context.preempts[name]))
+    request = Primary(
+        span=Span(SpanKind.BLOCK, 1) if context.uses(Feature.SPAN_BLOCK, 0.8) else None
+    )
+    spec = JobSpec(
+        like.number, context.time(source.between(1, 2)), tasks, request, like.user, queue
+    )
+    return Job(spec, context.step)
+
+
 def draw_procession(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[Job]:
     """Jobs that take at least a round for each number, with few pending at a time."""
     source, step, count = context.source, context.step, len(numbers)

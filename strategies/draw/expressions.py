@@ -97,7 +97,9 @@ def draw_synonym(context: Context, host: Host) -> Expr:
         name, word = source.pick(("type", "model")), source.pick(("local", "any"))
         return Op(source.pick(("==", "==", "==", "!=")), (Name(name), Text(word)))
     swap = Defined("swap") if source.chance(0.3) else Name("swap")
-    return swap if "swp" in dict(host.attributes) else Op("!", (swap,))
+    if source.chance(0.4):
+        return Op(source.pick(LIKELY), (Name(source.pick(("swp", "swap"))), Number(1)))
+    return swap if {"swp", "swap"} & {*dict(host.attributes)} else Op("!", (swap,))
 
 
 def draw_term(context: Context, depth: int) -> Expr:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from strategies.draw.cluster import Context
-from strategies.draw.crowds import draw_crowd, draw_gangs, draw_procession
+from strategies.draw.crowds import draw_crowd, draw_gangs, draw_procession, draw_urgent_gang
 from strategies.draw.expressions import draw_select, only_host
 from strategies.draw.requests import draw_long_request, draw_request, draw_tasks, rival_members
+from strategies.draw.scale import COSTLY
 from strategies.draw.twins import draw_differences
 from strategies.features import Feature
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
@@ -38,6 +39,8 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     if scale.rounds:
         jobs += draw_procession(context, source.pick(kinds), many[scale.jobs :])
     add_few(context, kinds, few, jobs, plain)
+    if 0 < scale.jobs < COSTLY and context.preempts and Feature.PARALLEL in context.features:
+        jobs[-1] = draw_urgent_gang(context, jobs[-1].spec)
     if scale.terms:
         tasks, request = draw_long_request(context)
         spec = evolve(jobs[-1].spec, tasks=tasks, min_tasks=None, request=request)
@@ -79,6 +82,10 @@ def add_few(
                 spec, submit = later(context, spec), submit or source.below(3)
             while source.chance(twins if spec in kinds else twins / 2):
                 spec = source.pick(differences)(context, spec)
+        if position > max(burst, 1) and source.chance(0.18):
+            # Its class then has jobs on both sides of another's, if their priorities allow.
+            spec = evolve(jobs[-2].spec, after=(), throttle=None)
+            submit = (max(spec.submit, jobs[-1].spec.submit) - context.time(start)) // context.step
         if position >= returning:  # mostly to a cluster that has fallen idle
             submit = _IDLE_STEPS
         is_array = context.uses(Feature.ARRAYS, arrays)

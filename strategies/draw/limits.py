@@ -7,7 +7,7 @@ from attrs import evolve
 
 from strategies.draw.cluster import Context, amounts
 from strategies.features import Feature
-from xce.model.resources import JOBS, SLOTS, Limit
+from xce.model.resources import JOBS, MEM, SLOTS, Limit
 
 
 def draw_limits(context: Context) -> tuple[Limit, ...]:
@@ -48,7 +48,7 @@ def draw_loose_limits(context: Context) -> list[Limit]:
 
 def draw_limit(context: Context, name: str, *, host_scoped: bool) -> Limit:
     source = context.source
-    names = [SLOTS, SLOTS, JOBS, JOBS, *context.resources]
+    names = [SLOTS, SLOTS, JOBS, JOBS, *context.resources, *[MEM] * (MEM in context.resources)]
     lists = {}
     if host_scoped:
         lists["per_host"] = draw_list(context, [host.name for host in context.hosts])

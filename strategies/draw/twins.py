@@ -40,7 +40,7 @@ def draw_differences(context: Context) -> list[Difference]:
     source = context.source
     if source.chance(context.mix.ladders):  # as in real logs, one request comes in many sizes
         size = resized if source.chance(context.mix.sizes) else _in_one_member(_other_amount)
-        return [size] * 4 + source.some(ways, source.between(0, 3))
+        return [size] * 4 + source.some([*ways, *[_other_user] * 8], source.between(0, 3))
     return source.some(ways, source.pick((len(ways), len(ways), 1, 2, 2, 3)))
 
 
