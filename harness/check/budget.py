@@ -27,10 +27,11 @@ WHOLE_MODEL_STEPS = 1_000_000
 SAMPLE_MODEL_STEPS = 100_000
 
 WHOLLY_CHECKED = 6
-"""A search's first workloads get every property, since most bugs show in them."""
+"""A search's first workloads get every property, since many bugs show in them."""
 
-# Large workloads are few, so the costly properties see this many times their share of them.
-_LARGE_SIZE, _TIMES_IF_LARGE = 64, 3
+# A bug outside the core mostly shows in one workload of a few, so early ones are the best place to
+# look for it. Large ones are few. The costly properties see this many times their share of both.
+EARLY, _LARGE_SIZE, _TIMES_THE_SHARE = 150, 64, 3
 _GOLDEN_RATIO = 40_503  # of 2 ** 16: its multiples spread evenly, in step with no period
 _ROUND_STEPS = 10
 _SETUP_STEPS = 200  # for the replays and the debugger session of one window
@@ -43,11 +44,11 @@ def left_out(subject: Subject, number: int | None, size: int = 0) -> list[str]:
 
     A smaller share lies within a larger one, so that properties still share their replays.
     """
-    is_outside = subject.live or subject.replay or subject.against
-    if is_outside or subject.properties or subject.thorough or (number or 0) < WHOLLY_CHECKED:
+    is_asked = subject.is_outside or subject.properties or subject.thorough
+    if is_asked or (number or 0) < WHOLLY_CHECKED:
         return []
     place = (number or 0) * _GOLDEN_RATIO % 2**16 / 2**16
-    place /= _TIMES_IF_LARGE if size >= _LARGE_SIZE else 1
+    place /= _TIMES_THE_SHARE if (number or 0) < EARLY or size == _LARGE_SIZE else 1
     return [name for name, share in SEARCH_SHARES.items() if place >= share]
 
 

@@ -17,7 +17,8 @@ from harness.check.result import Result
 from strategies.features import Features
 from xce.workload.values import Workload
 
-DEFAULT_EXAMPLES = 1000
+DEFAULT_EXAMPLES = 1500
+OUTSIDE_EXAMPLES = 1000  # for a scheduler that is not ours, where each costs more
 CHUNK = 20  # workloads in one run of Hypothesis; a change alters what every seed gives
 
 # The heavy tail: each size, the first workload that has it, and how far apart the others are.

@@ -65,13 +65,13 @@ def score_of(fault: Fault, seeds: range) -> Score:
     return Score(fault, len(seeds), caught, len(failures) - len(caught))
 
 
-def default_run(fault: Fault, plan: SearchPlan, witness: Path) -> dict[str, Any]:
-    """What `xce check` finds of a source edit that is in force throughout, as a real bug is.
+def default_run(fault: Fault, plan: SearchPlan, witness: Path | None) -> dict[str, Any]:
+    """What `xce check` finds of a fault that is in force throughout, as a real bug is.
 
     After a miss the `witness` is checked, if there is one: where that passes, no property watches.
     """
     row = {"name": fault.name, "deep": fault.deep, "seed": plan.seed}
-    with checker_for(fault) as checker:
+    with Checker(Subject(fault=fault.name)) as checker:
         began = process_time()
         with checker.targets.build.planted:
             outcome = search(checker, plan)
@@ -79,7 +79,7 @@ def default_run(fault: Fault, plan: SearchPlan, witness: Path) -> dict[str, Any]
         if outcome.interrupted:
             raise KeyboardInterrupt
         on_witness = None
-        if not outcome.finding and witness.exists():
+        if not outcome.finding and witness and witness.exists():
             seen = checker.check(load_workload(witness).workload).finding
             on_witness = seen.kind if seen else "passes"
     return row | {

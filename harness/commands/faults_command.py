@@ -51,6 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="measure the source edits in this file: a default run on one seed, with no shrinking",
     )
+    parser.add_argument(
+        "--default-run",
+        action="store_true",
+        help="measure the catalogue as --batch does, but without the corpus, which holds its cases",
+    )
     add_force_option(parser.add_argument)
 
 
@@ -58,10 +63,11 @@ def run(args: argparse.Namespace) -> int:
     prefix = f"{args.batch}:" if args.batch else ""
     faults = [fault_named(prefix + name) for name in dict.fromkeys(args.names)]
     faults = faults or (batch_faults(args.batch) if args.batch else all_faults())
-    if args.batch and not args.list:
+    if (args.batch or args.default_run) and not args.list:
         if args.out:
-            raise InputError("this shrinks nothing, so --out does not apply", "--batch")
-        return _measure_batch(faults, args.batch, args.seeds or 1, args.json)
+            option = "--batch" if args.batch else "--default-run"
+            raise InputError("this shrinks nothing, so --out does not apply", option)
+        return _measure_default_runs(faults, args.batch, args.seeds or 1, args.json)
     if not args.list:
         return _measure(faults, args.seeds or _DEFAULT_SEEDS, args.json, args.out, args.force)
     if args.seeds or args.out:
@@ -122,7 +128,9 @@ def _measure(faults: list[Fault], seeds: int, as_json: bool, out: Path | None, f
     return Exit.FINDING if missed else Exit.AGREE
 
 
-def _measure_batch(faults: list[Fault], batch: Path, seeds: int, as_json: bool) -> Exit:
+def _measure_default_runs(
+    faults: list[Fault], batch: Path | None, seeds: int, as_json: bool
+) -> Exit:
     from harness.check.drawing import use_cache_folder
     from harness.check.plan import SearchPlan
     from harness.check.scores import default_run
@@ -144,8 +152,10 @@ def _measure_batch(faults: list[Fault], batch: Path, seeds: int, as_json: bool) 
     rows, missed = [], set()
     with set_up_process():
         for (name, fault), seed in product(zip(names, faults, strict=True), range(1, seeds + 1)):
-            plan = SearchPlan(seed, variations=varied_workload, shrinks=False)
-            row = default_run(fault, plan, batch.with_name(f"{name}.toml")) | {"name": name}
+            plan = SearchPlan(seed, variations=varied_workload if batch else None, shrinks=False)
+            row = default_run(fault, plan, batch and batch.with_name(f"{name}.toml")) | {
+                "name": name
+            }
             rows.append(row)
             if not (text := row["finding"]):
                 missed.add(name)

@@ -1,19 +1,23 @@
 """The controller sends what the workload says, at the time that it says.
 
-Every other property takes the controller's events as given, so only this one can fault them.
+Every other property takes the first snapshot and the events as given, so only this one can fault them.
 """
 
 from collections.abc import Sequence
 from itertools import zip_longest
 from weakref import WeakKeyDictionary
 
+from harness.properties.round_trips import is_same, lost
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Finding, Verdict
 from harness.reference.controller import ReferenceController
 from harness.targets.seam import LiveRound
+from xce.controller.controller import initial_snapshot
 from xce.model.events import Event
 from xce.model.formatting import event_text
 from xce.model.observations import Observation
+from xce.model.recordings import Snapshot
+from xce.model.resources import DEFAULT_QUEUE, Queue
 from xce.sim.snapshot_check import value_text
 from xce.workload.values import Workload
 
@@ -38,12 +42,21 @@ def followed(trial: Trial) -> "Follower":
     return _followers[trial]
 
 
+def _misconfigured(workload: Workload) -> Finding | None:
+    queues = list(workload.queues)
+    if DEFAULT_QUEUE not in {queue.name for queue in queues}:
+        queues.insert(0, Queue(DEFAULT_QUEUE))
+    parts = workload.hosts, tuple(queues), workload.limits, workload.shared
+    due, sent = Snapshot(*parts, tuning=workload.tuning), initial_snapshot(workload)
+    return None if is_same(due, sent) else lost("the first snapshot", due, sent, SIDES[::-1])
+
+
 class Follower:
     """Takes the workload's rounds one at a time, and none of the drain's."""
 
     def __init__(self, workload: Workload, keeps_ended: bool = False) -> None:
         self.reference = ReferenceController(workload, keeps_ended)
-        self._finding: Finding | None = None
+        self._finding = _misconfigured(workload)
         self._rounds = 0
 
     def follow(self, played: LiveRound) -> None:

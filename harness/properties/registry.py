@@ -52,11 +52,11 @@ PROPERTIES = {
 }
 
 SEARCH_SHARES = {
-    "snapshot": 1 / 3,
-    **dict.fromkeys(["progress", "read-back", "restart", "reconciliation"], 1 / 7),
-    **dict.fromkeys(["recording", "wording", "spelling"], 1 / 7),
-    **dict.fromkeys(["degradation", "verification", "fixed-point", "daemon"], 1 / 14),
-    **dict.fromkeys(["containment", "non-interference", "trace"], 1 / 25),
-    "sim-command": 1 / 50,
+    "snapshot": 1 / 4,
+    **dict.fromkeys(["reconciliation", "progress"], 1 / 8),
+    **dict.fromkeys(["restart", "recording", "wording", "degradation", "verification"], 1 / 12),
+    **dict.fromkeys(["read-back", "spelling", "fixed-point"], 1 / 12),
+    **dict.fromkeys(["daemon", "containment", "non-interference", "trace"], 1 / 30),
+    "sim-command": 1 / 80,
 }
 """How many of a search's workloads the costly ones see, where our own scheduler is under test."""

@@ -18,6 +18,11 @@ class Subject:
     against: str | None = None  # a second scheduler, whose live run is compared with the first's
     record: str | None = None  # the folder for a capture of each run, which is no part of `words`
 
+    @property
+    def is_outside(self) -> bool:
+        """Whether a scheduler other than ours may take part."""
+        return bool(self.live or self.replay or self.against)
+
     def words(self) -> list[str]:
         """The options that describe it."""
         options: list[tuple[str, object]] = [("--fault", self.fault)]

@@ -247,14 +247,18 @@ def draw_queues(context: Context) -> list[Queue]:
     source = context.source
     twins = [name for name in context.names.texts(*[DEFAULT_QUEUE] * 3) if name != DEFAULT_QUEUE]
     is_preempting = context.favours(Feature.PREEMPTION, 0.42)
-    count = source.pick((1, 2, 3, 3, 4) if is_preempting else (1, 1, 2))
+    count = source.pick((1, 2, 3, 3, 4, 4) if is_preempting else (1, 1, 2))
     names = [*twins, "fast", "slow", "idle", "long"][:count]
-    priorities = [context.priority() for _ in range(max(2, count))]  # so that some are equal
+    if source.chance(0.25):
+        names.insert(source.below(count + 1), DEFAULT_QUEUE)
+    levels = source.some((1, 2, 3, -1, 0), source.pick((2, 3, 5)))  # with few, some are equal
     queues = [
         Queue(
-            name, source.pick(priorities), context.uses(Feature.CLOSE_QUEUE, context.closed_share)
+            name,
+            source.pick(levels) * context.priority_unit,
+            context.uses(Feature.CLOSE_QUEUE, context.closed_share),
         )
-        for name in (*[DEFAULT_QUEUE] * source.chance(0.25), *names)
+        for name in names
     ]
     if is_preempting:
         queues = with_preemption(context, queues)

@@ -12,7 +12,7 @@ from hypothesis.observability import ObservabilityConfig
 
 import strategies
 from harness.check import search as engine
-from harness.check.budget import WHOLLY_CHECKED, left_out
+from harness.check.budget import EARLY, WHOLLY_CHECKED, left_out
 from harness.check.checker import Checker
 from harness.check.drawing import Drawer
 from harness.check.failure import Standing
@@ -77,13 +77,15 @@ def test_shards_draw_what_one_run_does_and_none_is_repeated_or_small():
 
 def test_costly_properties_see_their_share_of_a_search_whatever_its_period():
     for period in 1, 2, 3, 10, 11, CHUNK:
-        numbers = range(WHOLLY_CHECKED, WHOLLY_CHECKED + 300 * period, period)
+        numbers = range(EARLY, EARLY + 300 * period, period)
         spared = Counter(name for number in numbers for name in left_out(Subject(), number))
         assert {name: 1 - count / 300 for name, count in spared.items()} == pytest.approx(
             SEARCH_SHARES, abs=0.02
         )
     assert not any(left_out(Subject(), number) for number in (None, *range(WHOLLY_CHECKED)))
-    assert sum("trace" in left_out(Subject(), n, 64) for n in range(100, 200)) in range(48, 53)
+    for first, size in (EARLY - 100, 0), (EARLY, 64):
+        seen = sum("snapshot" not in left_out(Subject(), first + n, size) for n in range(100))
+        assert seen / 100 == pytest.approx(3 * SEARCH_SHARES["snapshot"], abs=0.03)
     asked = {"live": "a"}, {"against": "a"}, {"properties": ("trace",)}, {"thorough": True}
     assert not any(left_out(Subject(**how), number) for how in asked for number in range(100))
 
