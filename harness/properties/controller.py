@@ -1,6 +1,6 @@
 """The controller sends what the workload says, at the time that it says.
 
-Every other property takes the first snapshot and the events as given, so only this one can fault them.
+Every other property takes the first snapshot and the events as given. Only this one can fault them.
 """
 
 from collections.abc import Sequence

@@ -149,7 +149,7 @@ class EventDrawer:
             self.kill_all(crowd, context.time(_CROWD_STEPS))
         if not context.scale.rounds and self.source.chance(context.mix.cut_off):
             last = max(self.now, self.source.pick(self.few).spec.submit)
-            self.kill_all(self.few, last + context.step * self.source.between(2, 4))
+            self.kill_all(self.few, last + context.step * self.source.between(3, 4))
 
     def kill_all(self, jobs: Sequence[Job], at: int) -> None:
         self.events += (Timed(at, Kill(job_id(j.spec.number))) for j in jobs if j.spec.submit < at)

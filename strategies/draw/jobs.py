@@ -55,7 +55,7 @@ def add_few(
     source, mix, count = context.source, context.mix, len(numbers)
     limited = context.share(Feature.RUN_LIMIT, 0.2)
     dependent = context.share(Feature.DEPENDENCIES, 0.22)
-    throttling = Feature.ARRAYS in context.features and context.favours(Feature.THROTTLE, 0.25)
+    throttling = Feature.ARRAYS in context.features and context.favours(Feature.THROTTLE, 0.32)
     arrays = source.pick((1, 2.5, 3.5) if context.is_dense else (0.6, 1.5)) / max(count, 6)
     endless = source.pick(mix.endless)
     returning = count - source.between(1, 2) if source.chance(0.15) else count
@@ -64,12 +64,12 @@ def add_few(
     differences = draw_differences(context)
     start = source.pick_far(range(context.scale.rounds + 1))  # anywhere in a long run
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
-    burst = min(count, 2 * len(kinds)) if source.chance(0.5) else 0
+    burst = min(count, 2 * len(kinds)) if source.chance(0.6) else 0
     queues = [kinds[0].queue]
     if context.preempts:  # it is then what may be preempted
         burst = min(max(burst, count // 2), max(1, count - 2), 5)
         queues = [name for names in context.preempts.values() for name in names]
-    fillers = source.pick((0.4, 0.8, 1.0) if context.preempts else (0.0, 0.0, 0.5))
+    fillers = source.pick((0.4, 0.8, 1.0) if context.preempts else (0.0, 0.3, 0.5))
 
     for position in source.each(count, least=1):
         spec = draw_kind(context, plain) if source.chance(unique) else source.pick(kinds)

@@ -14,9 +14,9 @@ def draw_limits(context: Context) -> tuple[Limit, ...]:
     pool, fair, node, edge = context.limit_names
     wanted = (
         (pool, Feature.LIMITS, 0.75),
-        (node, Feature.HOST_LIMITS, 0.65),
+        (node, Feature.HOST_LIMITS, 0.75),
         (fair, Feature.LIMITS, 0.3),
-        (edge, Feature.HOST_LIMITS, 0.2),
+        (edge, Feature.HOST_LIMITS, 0.25),
     )
     tight = tuple(
         draw_limit(context, name, host_scoped=feature is Feature.HOST_LIMITS)

@@ -28,7 +28,7 @@ class Mix:
     stress: Mapping[Feature, float] = Factory(dict)  # how many times as likely as usual
     dense: float = 0.4  # how often the rarer features come together
     cut_off: float = 0.7  # how often the jobs are killed soon after the last event
-    endless: tuple[float, ...] = (0.04, 0.2, 0.4)  # the share of jobs with no runtime
+    endless: tuple[float, ...] = (0.04, 0.1, 0.35)  # the share of jobs with no runtime
     plain: tuple[float, ...] = (0.0,)  # of kinds that ask only for slots
     ladders: float = 0.1  # how often jobs differ mainly in one number
     sizes: float = 0.4  # how often that is their tasks, and not an amount
@@ -70,9 +70,9 @@ PARALLEL = Mix(
     name="parallel",
     hosts=(3, 4, 5, 6, 8, 10, 13),
     kinds=(2, 3, 4),
-    jobs=(8, 14),
+    jobs=(10, 15),
     events=(0, 5),
-    arrivals=(1, 4),
+    arrivals=(0, 3),
     event_steps=(1, 4),
     runtimes=(1, 1, 2, 2, 3),
     slots=(2, 4, 1, 2, 3, 4, 5, 6, 8, 11),
@@ -101,7 +101,7 @@ EVENTFUL = Mix(
     stress={Feature.RECONFIGURE: 0.4, Feature.UPDATE_HOST: 0.5, Feature.PREEMPTION: 0.5}
     | _limits(0.35),
     dense=0.9,
-    plain=(0.6, 0.9, 1.0),
+    plain=(0.5, 0.8, 1.0),
     quirks=(0.1, 0.5, 0.8),
     follow_ups=(0.4, 0.65),
 )
@@ -132,9 +132,10 @@ BACKLOGGED = Mix(
     events=(1, 7),
     arrivals=(1, 5),
     event_steps=(2, 6),
-    runtimes=(2, 1, 3, 4, 6),
+    runtimes=(2, 1, 2, 3, 5),
     stress={Feature.PREEMPTION: 0.4, Feature.TUNING: 1.4} | _limits(0.7) | _composite(0.6),
     dense=0.3,
+    endless=(0.04, 0.04, 0.2),
     ladders=0.65,
     twins=(0.95, 0.95, 0.6),
     unique=(0.0, 0.1),
@@ -157,7 +158,7 @@ VARIED = Mix(
     | {Feature.COMPOUND: 0.4},
     dense=0.2,
     cut_off=0.9,
-    endless=(0.2, 0.6),
+    endless=(0.1, 0.4),
     unique=(0.9,),
 )
 

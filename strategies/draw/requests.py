@@ -32,7 +32,7 @@ def draw_tasks(context: Context) -> int:
     if context.scale.breadth > 1 and source.chance(0.7):
         most, hosts = context.most_tasks, len(context.slots)
         tasks = source.pick((most, most - 1, most // 2, most // 2 + 1, hosts, hosts + 1, 2 * hosts))
-    is_too_many = source.chance(0.25 if context.is_quiet else 0.04)
+    is_too_many = source.chance(0.25 if context.is_quiet else 0.03)
     return max(1, tasks if is_too_many else min(tasks, context.most_tasks))
 
 
@@ -141,7 +141,7 @@ def draw_rusage(context: Context, host: Host, tasks: int, members: int) -> tuple
     for name, total in consumables(context, host):
         if context.uses(Feature.RUSAGE, 0.7 if name in context.ceilings else 0.4) and total:
             rusage[name] = draw(name, total, (Per.TASK, Per.JOB, Per.TASK, Per.JOB, Per.HOST))
-    if context.uses(Feature.SHARED, 0.45 / members):
+    if context.uses(Feature.SHARED, 0.55 / members):
         for name, total in context.shared[-3:]:
             if not source.chance(0.2):
                 rusage[name] = draw(name, total, (Per.TASK, Per.TASK, Per.JOB))

@@ -99,9 +99,9 @@ def test_a_search_says_what_it_left_out():
 
 
 def test_a_share_comes_from_the_corpus():
-    drawn = drawn_by(SearchPlan(1, 22, variations=varied_workload))
-    assert [index for index, one in enumerate(drawn) if one.is_variation] == [10, 21]
-    assert "a variation of" in drawn[10].origin
+    drawn = drawn_by(SearchPlan(1, 42, variations=varied_workload))
+    assert [index for index, one in enumerate(drawn) if one.is_variation] == [20, 41]
+    assert "a variation of" in drawn[20].origin
 
 
 def test_hypothesis_counts_every_workload_and_mark():

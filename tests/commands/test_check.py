@@ -39,9 +39,9 @@ def step(out, label):
 
 
 def test_a_pass_says_what_it_covered(check):
-    status, out, err = check("--examples", 11, "--seed", 5, "--workers", 1)
+    status, out, err = check("--examples", 21, "--seed", 5, "--workers", 1)
     assert (status, err) == (0, "seed 5\n")
-    assert out.splitlines()[-1].startswith("PASSED: 11 workloads (1 varied from the corpus), ")
+    assert out.splitlines()[-1].startswith("PASSED: 21 workloads (1 varied from the corpus), ")
     assert "%  a job pended on a host-scoped limit" in out
     assert "  bucket-rolled-back" in out
     assert not list(Path().iterdir())

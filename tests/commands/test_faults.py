@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from harness.check.plan import DEFAULT_EXAMPLES
 from harness.cli import main
 from harness.faults import sim_driver
 from harness.faults.catalogue import all_faults
@@ -40,7 +41,7 @@ def test_a_fault_that_is_missed_fails_the_command_and_the_corpus_is_no_help(monk
         "harness.check.drawing.decode_workload", lambda *key: drawn.append(key) or tiny
     )
     assert main(["faults", "planted", "--seeds", "1"]) == 1
-    assert len(drawn) == 1000
+    assert len(drawn) == DEFAULT_EXAMPLES
     assert capsys.readouterr().out.splitlines()[-2:] == [
         "planted was missed on 1 seed",
         "0 of 1 fault found on every seed",
