@@ -24,7 +24,7 @@ def main() -> None:
     parser.set_defaults(seed=1)
     args = parser.parse_args()
     use_cache_folder()
-    plan, before = plan_from(args), os.times()
+    plan, before = plan_from(args, is_outside=True), os.times()
     with set_up_process(), Checker(Subject(live=args.target, replay=args.target)) as checker:
         result = search(checker, plan)
     own, own_system, theirs, their_system = (

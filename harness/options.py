@@ -191,7 +191,9 @@ def duration(text: str) -> float:
     return seconds
 
 
-def plan_from(options: argparse.Namespace, prefix: str = "", examples: int = 0) -> SearchPlan:
+def plan_from(
+    options: argparse.Namespace, prefix: str = "", examples: int = 0, *, is_outside: bool = False
+) -> SearchPlan:
     """From the options of `add_search_options`. A budget that was asked for is spent in full."""
     from harness.check.drawing import profile_examples
     from harness.check.plan import DEFAULT_EXAMPLES, OUTSIDE_EXAMPLES, SearchPlan
@@ -205,7 +207,6 @@ def plan_from(options: argparse.Namespace, prefix: str = "", examples: int = 0) 
     if corpus:
         read_corpus(corpus)  # so that a mistake shows at once
     has_budget = bool(value("examples") or value("time"))
-    is_outside = subject_from(options, prefix).is_outside
     usual = examples or profile_examples() or (OUTSIDE_EXAMPLES if is_outside else DEFAULT_EXAMPLES)
     return SearchPlan(
         seed=new_seed() if value("seed") is None else value("seed"),

@@ -86,7 +86,8 @@ def unshrunk_catches(fault: type, seeds: range) -> Iterator[Catch | None]:
         patch.object(search, "investigate", as_found),
     ):
         for seed in seeds:
-            result = search.search(checker, plan_from(parser.parse_args(["--seed", str(seed)])))
+            plan = plan_from(parser.parse_args(["--seed", str(seed)]), is_outside=True)
+            result = search.search(checker, plan)
             if result.interrupted:
                 raise KeyboardInterrupt
             yield next((Catch(f.finding.kind, f.examples or 0) for f in result.failures), None)

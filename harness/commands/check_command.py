@@ -129,7 +129,11 @@ class _Run:
         if not args.observe:
             use_cache_folder()
         plan = evolve(
-            plan_from(args, examples=SLOW_EXAMPLES if slow else 0),
+            plan_from(
+                args,
+                examples=SLOW_EXAMPLES if slow else 0,
+                is_outside=self.checker.subject.is_outside,
+            ),
             workers=args.workers or cpu_count(),
             saved=saved_failures(Path(args.out)),
             known=self.known,
