@@ -1,6 +1,7 @@
 """The cluster that a workload is drawn for, which its requests, limits and events are sized to."""
 
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 
 from attrs import evolve
 
@@ -14,7 +15,7 @@ from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit,
 from xce.workload.values import Workload
 
 LOADS = (0.5, 1.5, 0.1, -3.0, 2.25, -1.5, 2.0, 0.0)
-_ODD_VALUES: tuple[Value, ...] = (*LOADS, "x86", "2", "", True, False)
+_OTHER_VALUES: tuple[Value, ...] = ("x86", "2", "", "arm", True, False)
 HUGE = (1 << 53) + 1  # past what 32 bits and a double can hold
 
 
@@ -50,9 +51,9 @@ class Context:
         self.flags = tuple(dict.fromkeys(names.words("ssd", "ssd")))
         self.host_types = (*names.texts("x86", "arm"), "")
         # So few that two facts often have the same values, or each other's.
-        self.fact_values: Sequence[Value] = source.some(
-            _ODD_VALUES if self.uses(Feature.ODD_NAMES, 0.5) else LOADS, source.between(2, 5)
-        )
+        self.fact_values: list[Value] = [*source.some(LOADS, source.between(2, 3))]
+        if self.uses(Feature.ODD_NAMES, 0.6):
+            self.fact_values += source.some(_OTHER_VALUES, source.between(1, 2))
         self.licences = names.words("lic", "tok", "vcs")
         self.limit_names = names.texts("pool", "fair", "node", "edge")
         self.large = self.uses(Feature.LARGE_NUMBERS, 0.1)
@@ -246,19 +247,19 @@ def draw_queues(context: Context) -> list[Queue]:
         return []
     source = context.source
     twins = [name for name in context.names.texts(*[DEFAULT_QUEUE] * 3) if name != DEFAULT_QUEUE]
-    is_preempting = context.favours(Feature.PREEMPTION, 0.42)
+    is_preempting = context.favours(Feature.PREEMPTION, 1 if context.scale.jobs else 0.42)
     count = source.pick((1, 2, 3, 3, 4, 4) if is_preempting else (1, 1, 2))
     names = [*twins, "fast", "slow", "idle", "long"][:count]
     if source.chance(0.25):
         names.insert(source.below(count + 1), DEFAULT_QUEUE)
-    levels = source.some((1, 2, 3, -1, 0), source.pick((2, 3, 5)))  # with few, some are equal
+    levels = source.some((1, 2, 3, -1, 4, 0), source.pick((2, 3, 6, 6)))  # with few, some are equal
     queues = [
         Queue(
             name,
-            source.pick(levels) * context.priority_unit,
+            level * context.priority_unit,
             context.uses(Feature.CLOSE_QUEUE, context.closed_share),
         )
-        for name in names
+        for name, level in zip(names, cycle(levels))
     ]
     if is_preempting:
         queues = with_preemption(context, queues)

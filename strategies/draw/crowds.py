@@ -62,14 +62,12 @@ def draw_gangs(context: Context, kind: JobSpec, numbers: Sequence[int]) -> list[
 def draw_urgent_gang(context: Context, like: JobSpec) -> Job:
     """It comes while the crowd runs, and may preempt nearly all of it."""
     source = context.source
-    tasks = max(1, context.most_tasks * source.pick((10, 9, 7)) // 10)
+    tasks = max(1, context.most_tasks - context.scale.jobs * source.pick((0, 1, 3)) // 10)
     queue = max(context.preempts, key=lambda name: len(context.preempts[name]))
     request = Primary(
         span=Span(SpanKind.BLOCK, 1) if context.uses(Feature.SPAN_BLOCK, 0.8) else None
     )
-    spec = JobSpec(
-        like.number, context.time(source.between(1, 2)), tasks, request, like.user, queue
-    )
+    spec = JobSpec(like.number, context.time(1), tasks, request, like.user, queue)
     return Job(spec, context.step)
 
 

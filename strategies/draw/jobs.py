@@ -39,7 +39,7 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     if scale.rounds:
         jobs += draw_procession(context, source.pick(kinds), many[scale.jobs :])
     add_few(context, kinds, few, jobs, plain)
-    if 0 < scale.jobs < COSTLY and context.preempts and Feature.PARALLEL in context.features:
+    if 0 < scale.jobs < 3 * COSTLY and context.preempts and Feature.PARALLEL in context.features:
         jobs[-1] = draw_urgent_gang(context, jobs[-1].spec)
     if scale.terms:
         tasks, request = draw_long_request(context)
@@ -63,6 +63,7 @@ def add_few(
     twins, unique = source.pick(mix.twins), source.pick(mix.unique)
     differences = draw_differences(context)
     start = source.pick_far(range(context.scale.rounds + 1))  # anywhere in a long run
+    start += 2 * source.chance(0.5 * bool(context.scale.jobs))  # once a crowd has met its gang
     # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
     burst = min(count, 2 * len(kinds)) if source.chance(0.6) else 0
     queues = [kinds[0].queue]
@@ -82,7 +83,7 @@ def add_few(
                 spec, submit = later(context, spec), submit or source.below(3)
             while source.chance(twins if spec in kinds else twins / 2):
                 spec = source.pick(differences)(context, spec)
-        if position > max(burst, 1) and source.chance(0.18):
+        if position > max(burst, 1) and source.chance(0.22):
             # Its class then has jobs on both sides of another's, if their priorities allow.
             spec = evolve(jobs[-2].spec, after=(), throttle=None)
             submit = (max(spec.submit, jobs[-1].spec.submit) - context.time(start)) // context.step

@@ -69,7 +69,7 @@ BUSY = Mix(
 PARALLEL = Mix(
     name="parallel",
     hosts=(3, 4, 5, 6, 8, 10, 13),
-    kinds=(2, 3, 4),
+    kinds=(1, 2, 2, 3),
     jobs=(10, 15),
     events=(0, 5),
     arrivals=(0, 3),
@@ -77,7 +77,7 @@ PARALLEL = Mix(
     runtimes=(1, 1, 2, 2, 3),
     slots=(2, 4, 1, 2, 3, 4, 5, 6, 8, 11),
     stress={Feature.PARALLEL: 1.4, Feature.SPAN_BLOCK: 1.6, Feature.CLOSE_HOST: 3}
-    | {Feature.RUSAGE: 0.6, Feature.SHARED: 0.8, Feature.PREEMPTION: 0.6}
+    | {Feature.RUSAGE: 0.8, Feature.RUSAGE_PER: 1.4, Feature.SHARED: 0.8, Feature.PREEMPTION: 0.6}
     | _limits(0.4)
     | _composite(0.6),
     dense=0.3,

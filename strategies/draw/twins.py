@@ -110,7 +110,8 @@ def _other_amount(context: Context, tasks: int, primary: Primary) -> Primary:
         return primary
     name = max(names, key=totals.__getitem__) if source.chance(0.7) else source.pick(names)
     unit = max(1, totals[name] // 16)
-    amount = source.between(0, totals[name] // unit + 2) * unit + source.pick((0, 0, 0, 1))
+    most = totals[name] // unit // source.pick((1, 3)) + 2  # small ones fit side by side
+    amount = source.between(0, most) * unit + source.pick((0, 0, 0, 1))
     asked[name] = asked.get(name, Rusage(name, 0))._replace(amount=min(amount, MAX_INTEGER))
     return evolve(primary, rusage=tuple(sorted(asked.values())))
 
