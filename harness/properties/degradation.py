@@ -15,8 +15,8 @@ from harness.properties.verdicts import Finding, Verdict
 from harness.targets.replay_options import ReplayOptions
 from harness.targets.seam import Field, ReplayRound, Seen
 from xce.model.decisions import Preemption, Reason
-from xce.model.events import RemoveHost
-from xce.model.jobs import JobId, JobState, job_label
+from xce.model.events import Forced, ForceStart, Modify, RemoveHost
+from xce.model.jobs import JobId, JobState, job_label, number_of
 from xce.model.observations import Observation
 from xce.model.plain import PlainReason
 
@@ -37,6 +37,7 @@ def check(trial: Trial) -> Verdict:
         start += 1
     truths = full[start - trial.initial.round :]
     states = {name: job.state for name, job in ledger.jobs.live.items()}
+    truths = truths[: _knowable(trial, start, {job: states[job] for job in ledger.running})]
     unknown = list(_still_running(ledger, rounds, truths))
     options = ReplayOptions(start, allocations=False)
     replayed = trial.varied(options, min(len(truths), len(unknown) + _ROUNDS_AFTER_RECOVERY))
@@ -56,6 +57,28 @@ def _before_losses(trial: Trial) -> list[int]:
         for events, seen in trial.live
         if RemoveHost in map(type, events) and set((seen.states or {}).values()) & _TRIED_AGAIN
     ]
+
+
+def _knowable(trial: Trial, start: int, running: dict[JobId, JobState]) -> int | None:
+    """How many rounds come before an event of which no sim can tell whether it applied.
+
+    That is a modify between two removals, or a forced start after one and before the job's answer.
+    """
+    numbers = {number_of(job) for job in running}
+    starting = {job for job, state in running.items() if state is JobState.STARTING}
+    has_removed = has_modified = False
+    for count, (events, _) in enumerate(trial.live.done[start - trial.initial.round :]):
+        for event in events:
+            match event:
+                case RemoveHost() if has_modified:
+                    return count
+                case RemoveHost():
+                    has_removed = True
+                case Modify(job) if has_removed and number_of(job) in numbers:
+                    has_modified = True
+                case ForceStart(job) | Forced(job) if has_removed and job in starting:
+                    return count
+    return None
 
 
 def _still_running(

@@ -142,3 +142,24 @@ def test_a_source_without_pends_or_with_its_own_reasons_is_no_mismatch(frames):
     assert mismatch([dispatch], has_pends=False) is None
     assert mismatch([dispatch, theirs], has_pends=True) is None
     assert mismatch([dispatch], has_pends=True).position == 2
+
+
+@pytest.mark.parametrize("lost_first", ["n1", "n2"])
+def test_a_modify_between_two_removals_makes_no_mismatch_certain(lost_first):
+    """It applied only if job 1 ran on the first host to go, which the snapshot does not say."""
+    other = "n2" if lost_first == "n1" else "n1"
+    _, recording = live(f"""
+        hosts = [{{ name = "n1", slots = 2 }}, {{ name = "n2", slots = 0 }}]
+        jobs = [{{ id = 1, tasks = 2 }}, {{ id = 2 }}]
+        events = [
+          {{ at = 1, remove_host = "{lost_first}" }},
+          {{ at = 1, modify = 1, tasks = 1 }},
+          {{ at = 1, remove_host = "{other}" }},
+        ]
+        probes = {{ snapshots = [1] }}
+    """)
+    _, _, snapshot, *rest = frames_of(recording)
+    bare = evolve(snapshot, jobs=tuple(job._replace(allocation=None) for job in snapshot.jobs))
+    (again,) = replayed(recording_of([bare, *rest]))
+    assert again.observation.usage is not None
+    assert again.mismatch.inconclusive if lost_first == "n1" else again.mismatch is None

@@ -105,7 +105,8 @@ class SimDriver:
         if difference := first_difference(own, expected, self.has_pends):
             position, ours, theirs = difference
             position += seen.reconstructed
-            return Mismatch(seen.round, seen.time, position, ours, theirs, seen.usage is None)
+            is_unsure = seen.usage is None or self._losses.has_guessed
+            return Mismatch(seen.round, seen.time, position, ours, theirs, is_unsure)
         if summary is not None and recorded.digest not in (None, summary):
-            return Mismatch(seen.round, seen.time, 0, None, None, False)
+            return Mismatch(seen.round, seen.time, 0, None, None, self._losses.has_guessed)
         return None

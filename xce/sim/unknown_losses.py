@@ -6,7 +6,7 @@ from xce.core.table import JobTable
 from xce.model.decisions import Decision, Preemption
 from xce.model.events import Acknowledge, Event, Forced, ForceStart, Modify, RemoveHost, Requeue
 from xce.model.fields import amended
-from xce.model.jobs import JobId
+from xce.model.jobs import JobId, JobState
 
 
 class UnknownLosses:
@@ -19,6 +19,12 @@ class UnknownLosses:
         self._table = table
         self._earlier: dict[JobId, int] = {}  # the unknown attempts that began before this round
         self._doubtful: dict[JobId, tuple[int, list[Modify]]] = {}  # and what waits to be applied
+        self._guessed: set[JobId] = set()  # an event came for them that may not have applied
+
+    @property
+    def has_guessed(self) -> bool:
+        """Whether a live job may have another spec or attempt than it had when recorded."""
+        return not self._table.jobs.keys().isdisjoint(self._guessed)
 
     def begin(self, arrived: Sequence[Event]) -> bool:
         """Whether this round needs the other calls."""
@@ -31,14 +37,21 @@ class UnknownLosses:
     def before(self, event: Event) -> None:
         if isinstance(event, RemoveHost):
             for name, attempt in self._earlier.items():
-                if self._doubtful.get(name, (None,))[0] != attempt:
-                    self._doubtful[name] = attempt, []
+                doubted, changes = self._doubtful.get(name, (None, []))
+                if (
+                    doubted == attempt and changes
+                ):  # which applied only if it had lost a host before
+                    self._guessed.add(name)
+                self._doubtful[name] = attempt, []
         elif self._doubtful and isinstance(event, Modify | Acknowledge | Forced | ForceStart):
             for job in self._table.named(event.job):
                 if job.id in self._doubtful:
                     if isinstance(event, Modify):
                         self._doubtful[job.id][1].append(amended(event, job=job.id))
                     elif event.attempt == job.attempt + 1:
+                        # A controller that is about to refuse a job takes it to be pending.
+                        if job.state is JobState.STARTING:
+                            self._guessed.add(job.id)
                         self._was_stopped(job.id)
 
     def settle(self, decisions: Iterable[Decision]) -> None:

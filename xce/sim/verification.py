@@ -17,7 +17,7 @@ class Mismatch(NamedTuple):
     position: int  # from 1, among the decisions that are compared
     own: Decision | None
     recorded: Decision | None
-    inconclusive: bool  # a job was running on an unknown allocation
+    inconclusive: bool  # a job ran on an unknown allocation, and that may still matter
 
     def lines(self, hosts: Sequence[str]) -> list[str]:
         head = f"round {self.round} (time {self.time})"
