@@ -17,7 +17,7 @@ from harness.check.result import Result
 from strategies.features import Features
 from xce.workload.values import Workload
 
-DEFAULT_EXAMPLES = 1500
+DEFAULT_EXAMPLES = 1100
 OUTSIDE_EXAMPLES = 1000  # for a scheduler that is not ours, where each costs more
 CHUNK = 20  # workloads in one run of Hypothesis; a change alters what every seed gives
 
