@@ -58,7 +58,7 @@ class Context:
         self.limit_names = names.texts("pool", "fair", "node", "edge")
         self.large = self.uses(Feature.LARGE_NUMBERS, 0.1)
         # The whole cluster's memory must still fit 64 bits.
-        self.mem_unit = HUGE // (size + 1) if self.large else source.pick((1, 1, 1024, 1000))
+        self.mem_unit = HUGE // (size + 1) if self.large else source.pick((1, 1, 5, 1024, 1000))
         self.priority_unit = HUGE if self.large else self.round_number(1)
         self.epoch = HUGE if self.large else source.pick((0, 0, 0, 0, 7, 1_700_000_000))
         self.step = source.pick((1, 1, 10, 3600))  # all times are on this grid, so that they meet
@@ -252,7 +252,7 @@ def draw_queues(context: Context) -> list[Queue]:
     names = [*twins, "fast", "slow", "idle", "long"][:count]
     if source.chance(0.25):
         names.insert(source.below(count + 1), DEFAULT_QUEUE)
-    levels = source.some((1, 2, 3, -1, 4, 0), source.pick((2, 3, 6, 6)))  # with few, some are equal
+    levels = source.some((1, 2, 3, -1, 4, 0), source.pick((2, 2, 3, 6, 6)))  # or some are equal
     queues = [
         Queue(
             name,
@@ -276,7 +276,7 @@ def with_preemption(context: Context, queues: list[Queue]) -> list[Queue]:
         queues[0] = evolve(queues[0], priority=queues[0].priority + 1)
     lowest = min(queue.priority for queue in queues)
     above = [queue for queue in queues if queue.priority > lowest]
-    above = source.some(above, source.between(1, len(above) + 1))
+    above = source.some(above, source.pick((1, source.between(1, len(above)), len(above))))
     pairs = [(a.name, b.name) for a in above for b in queues if a.priority > b.priority]
     pairs = source.some(pairs, source.between(-(-len(pairs) // 2), len(pairs)))
     preempting = (

@@ -27,6 +27,7 @@ from xce.workload.values import Action, Force, Job, Placement, Timed
 _MOST_AT_ONCE = 300  # events of one kind
 _CROWD_STEPS = 4  # after which what is left of a crowd is killed
 _SETTLED_STEPS = 8
+_REMEDY_STEPS = 4  # after the last other event
 
 _Kind: TypeAlias = Callable[[], None]
 
@@ -57,7 +58,9 @@ class EventDrawer:
         context, source, mix = self.context, self.source, self.context.mix
         for_running, for_pending = self.kinds()
         count = source.between(*mix.events) // (3 if context.scale.size > COSTLY else 1)
-        follow_ups, began = source.pick(mix.follow_ups), self.now
+        count //= source.pick(mix.calm)
+        follow_ups = source.pick(mix.follow_ups)
+        began = self.now + context.step * source.chance(0.6)  # mostly once the first jobs run
         steps = source.between(*mix.event_steps)
         many = min(context.scale.hosts or context.scale.jobs, _MOST_AT_ONCE)
         wave = source.below(count) if source.chance(0.4 if many else 0.15) else None
@@ -75,8 +78,9 @@ class EventDrawer:
                 for _ in range(many or source.between(2, 4)):
                     self.aim()
                     kind()
-        while self.remedies:
-            self.step()
+        for _ in range(_REMEDY_STEPS):
+            if self.remedies:
+                self.step()
         self.cut_off()
         return tuple(sorted(self.events, key=lambda event: event.at))
 

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from strategies.draw.arrivals import Arrivals, draw_kind
 from strategies.draw.cluster import Context
 from strategies.draw.crowds import draw_crowd, draw_gangs, draw_procession, draw_urgent_gang
-from strategies.draw.expressions import draw_select, only_host
-from strategies.draw.requests import draw_long_request, draw_request, draw_tasks, rival_members
+from strategies.draw.requests import draw_long_request, rival_members
 from strategies.draw.scale import COSTLY
-from strategies.draw.twins import draw_differences
 from strategies.features import Feature
 from xce.model.jobs import MAX_INDEX, MAX_NUMBER, JobSpec
-from xce.model.resreq import NO_REQUEST, Compound, Primary
+from xce.model.resreq import Compound
 from xce.workload.values import PROMPT, Job, Quirks
 
-_IDLE_STEPS = 20
 _GANGS = 3
 
 
@@ -23,7 +21,7 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
     source, scale, mix = context.source, context.scale, context.mix
     plain = source.pick(mix.plain)
     kinds = [draw_kind(context, plain) for _ in source.each(source.pick(mix.kinds), least=1)]
-    if context.uses(Feature.COMPOUND, 0.25 * (1 - plain)):
+    if kinds[1:] and context.uses(Feature.COMPOUND, 0.2 * (1 - plain)):
         kinds[0] = with_rivals(context, kinds[0])
     count = context.few
     gangs = _GANGS * (scale.hosts == scale.size > 0 and Feature.PARALLEL in context.features)
@@ -51,60 +49,31 @@ def draw_jobs(context: Context) -> tuple[Job, ...]:
 def add_few(
     context: Context, kinds: list[JobSpec], numbers: list[int], jobs: list[Job], plain: float
 ) -> None:
-    """The jobs that every workload has, each drawn for itself."""
+    """The jobs that every workload has. Any of them may have any of the rules."""
     source, mix, count = context.source, context.mix, len(numbers)
     limited = context.share(Feature.RUN_LIMIT, 0.2)
     dependent = context.share(Feature.DEPENDENCIES, 0.22)
     throttling = Feature.ARRAYS in context.features and context.favours(Feature.THROTTLE, 0.32)
     arrays = source.pick((1, 2.5, 3.5) if context.is_dense else (0.6, 1.5)) / max(count, 6)
-    endless = source.pick(mix.endless)
-    returning = count - source.between(1, 2) if source.chance(0.15) else count
-    imperfection, last_submit = source.pick(mix.quirks), source.between(*mix.arrivals)
-    twins, unique = source.pick(mix.twins), source.pick(mix.unique)
-    differences = draw_differences(context)
-    start = source.pick_far(range(context.scale.rounds + 1))  # anywhere in a long run
-    start += 2 * source.chance(0.5 * bool(context.scale.jobs))  # once a crowd has met its gang
-    # A burst has the kinds take turns, so that dispatches fall between the jobs of a class.
-    burst = min(count, 2 * len(kinds)) if source.chance(0.6) else 0
-    queues = [kinds[0].queue]
-    if context.preempts:  # it is then what may be preempted
-        burst = min(max(burst, count // 2), max(1, count - 2), 5)
-        queues = [name for names in context.preempts.values() for name in names]
-    fillers = source.pick((0.4, 0.8, 1.0) if context.preempts else (0.0, 0.3, 0.5))
+    endless, imperfection = source.pick(mix.endless), source.pick(mix.quirks)
+    arrivals = Arrivals(context, kinds, count, plain)
 
     for position in source.each(count, least=1):
-        spec = draw_kind(context, plain) if source.chance(unique) else source.pick(kinds)
-        submit = max(0, source.between(-1, last_submit))
-        if position < burst:
-            spec = filler(context, spec) if source.chance(fillers) else kinds[position % len(kinds)]
-            spec, submit = evolve(spec, queue=source.pick(queues)), 0
-        else:
-            if context.preempts:
-                spec, submit = later(context, spec), submit or source.below(3)
-            while source.chance(twins if spec in kinds else twins / 2):
-                spec = source.pick(differences)(context, spec)
-        if position > max(burst, 1) and source.chance(0.22):
-            # Its class then has jobs on both sides of another's, if their priorities allow.
-            spec = evolve(jobs[-2].spec, after=(), throttle=None)
-            submit = (max(spec.submit, jobs[-1].spec.submit) - context.time(start)) // context.step
-        if position >= returning:  # mostly to a cluster that has fallen idle
-            submit = _IDLE_STEPS
+        spec = arrivals.draw(position)
         is_array = context.uses(Feature.ARRAYS, arrays)
-        prioritised = context.uses(Feature.PRIORITIES, 0.03 if position < burst else 0.3)
         spec = evolve(
-            spec,
-            number=numbers[position],
-            submit=context.time(start + submit),
-            priority=context.priority() if prioritised else 0,
-            array=draw_indexes(context) if is_array else (),
+            spec, number=numbers[position], array=draw_indexes(context) if is_array else ()
         )
         if is_array and throttling and source.chance(0.7):
             spec = throttled(context, spec, jobs[len(jobs) - position :])
-        if jobs and context.sometimes(dependent * (1.5 if is_array else 1)):
+        # If too many wait, too few are left to contend.
+        waits = dependent * (1.5 if is_array else 0.2 if position < arrivals.first else 0.7)
+        if jobs and context.sometimes(waits):
             spec = evolve(spec, after=draw_after(context, jobs))
         if context.sometimes(limited):
             spec = evolve(spec, run_limit=context.step * source.pick((1, 1, 2, 3)))
-        runtime = draw_runtime(context, endless, position < burst and bool(context.preempts))
+        is_victim = position < arrivals.first and bool(context.preempts)
+        runtime = draw_runtime(context, endless, is_victim)
         jobs.append(Job(spec, runtime, draw_quirks(context, imperfection)))
 
 
@@ -118,50 +87,6 @@ def draw_numbers(context: Context, count: int) -> list[int]:
     if source.chance(0.12) and not context.scale.size:
         return source.some(numbers, count)
     return numbers[::-1] if source.chance(0.15) else numbers
-
-
-def draw_kind(context: Context, plain: float) -> JobSpec:
-    source = context.source
-    user = source.pick(context.users)  # first, so that deleting a host leaves it as it is
-    tasks = draw_tasks(context)
-    ranged = tasks > 1 and context.uses(Feature.TASK_RANGE, 0.1)
-    return JobSpec(
-        0,
-        tasks=tasks,
-        request=NO_REQUEST if source.chance(plain) else draw_request(context, tasks),
-        user=user,
-        queue=source.pick(context.queue_names),
-        project=source.pick(context.projects),
-        min_tasks=source.between(1, tasks - 1) if ranged else None,
-        exclusive=context.sometimes(context.exclusive_share),
-    )
-
-
-def filler(context: Context, like: JobSpec) -> JobSpec:
-    """It asks only for slots: one, or a good part of a host."""
-    most = min(max(context.slots), context.widest) if Feature.PARALLEL in context.features else 1
-    tasks = context.source.pick((1, 1, 1, most // 2, most)) or 1
-    return evolve(like, tasks=tasks, min_tasks=None, request=NO_REQUEST)
-
-
-def later(context: Context, spec: JobSpec) -> JobSpec:
-    """A job that comes when others may be preempted. Mostly it may preempt them.
-
-    It may ask for so much that there are several victims. Or it is kept to some hosts, so that
-    what it lacks may be held elsewhere.
-    """
-    source = context.source
-    queues = list(context.preempts) if source.chance(0.35) else context.queue_names
-    spec = evolve(spec, queue=source.pick(queues))
-    if isinstance(old := spec.request, Primary) and context.uses(Feature.SELECT, 0.2):
-        host = source.pick((*context.hosts[-1:], context.some_host()))
-        select = only_host(host) if source.chance(0.7) else draw_select(context, host)
-        return evolve(spec, request=Primary(select, old.rusage, old.span))
-    if Feature.PARALLEL in context.features and spec.request == NO_REQUEST:
-        most = context.widest
-        tasks = source.pick((1, 1, 1, spec.tasks, spec.tasks, most, most - 1, max(context.slots)))
-        return evolve(spec, tasks=max(tasks, 1), min_tasks=None)
-    return spec
 
 
 def with_rivals(context: Context, kind: JobSpec) -> JobSpec:

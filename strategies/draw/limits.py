@@ -51,6 +51,7 @@ def draw_limit(context: Context, name: str, *, host_scoped: bool) -> Limit:
     names = [SLOTS, SLOTS, JOBS, JOBS, *context.resources, *[MEM] * (MEM in context.resources)]
     lists = {}
     if host_scoped:
+        names.append(JOBS)
         lists["per_host"] = draw_list(context, [host.name for host in context.hosts])
     else:
         names += [*context.resources, *(name for name, _ in context.shared[-2:])]

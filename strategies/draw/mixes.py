@@ -30,11 +30,13 @@ class Mix:
     cut_off: float = 0.7  # how often the jobs are killed soon after the last event
     endless: tuple[float, ...] = (0.04, 0.1, 0.35)  # the share of jobs with no runtime
     plain: tuple[float, ...] = (0.0,)  # of kinds that ask only for slots
+    volleys: float = 0.15  # how often a few classes come at once, taking turns
     ladders: float = 0.1  # how often jobs differ mainly in one number
     sizes: float = 0.4  # how often that is their tasks, and not an amount
     twins: tuple[float, ...] = (0.3,)  # of jobs that differ from their kind in one thing
     unique: tuple[float, ...] = (0.2,)  # of jobs that are of no kind
     quirks: tuple[float, ...] = (0.0, 0.0, 0.15)  # of jobs that the controller is imperfect about
+    calm: tuple[int, ...] = (1,)  # the events may be this many times fewer
     follow_ups: tuple[float, ...] = (0.3,)  # of events that are aimed where the last one was
 
 
@@ -60,6 +62,7 @@ BUSY = Mix(
     dense=0.3,
     cut_off=0.3,
     endless=(0.04,),
+    volleys=0.5,
     ladders=0.35,
     twins=(0.3, 0.7),
     quirks=(0.0, 0.1, 0.2, 0.4),
@@ -68,7 +71,7 @@ BUSY = Mix(
 # Parallel jobs of every size and span come and go on more hosts, which they leave in fragments.
 PARALLEL = Mix(
     name="parallel",
-    hosts=(3, 4, 5, 6, 8, 10, 13),
+    hosts=(2, 3, 3, 4, 5, 6, 9, 13),
     kinds=(1, 2, 2, 3),
     jobs=(10, 15),
     events=(0, 5),
@@ -77,15 +80,16 @@ PARALLEL = Mix(
     runtimes=(1, 1, 2, 2, 3),
     slots=(2, 4, 1, 2, 3, 4, 5, 6, 8, 11),
     stress={Feature.PARALLEL: 1.4, Feature.SPAN_BLOCK: 1.6, Feature.CLOSE_HOST: 3}
-    | {Feature.RUSAGE: 0.8, Feature.RUSAGE_PER: 1.4, Feature.SHARED: 0.8, Feature.PREEMPTION: 0.6}
-    | _limits(0.4)
-    | _composite(0.6),
+    | {Feature.RUSAGE: 0.8, Feature.RUSAGE_PER: 1.4, Feature.SHARED: 0.65, Feature.PREEMPTION: 0.6}
+    | _limits(0.55)
+    | _composite(0.65),
     dense=0.3,
-    cut_off=0.5,
-    endless=(0.04, 0.2),
+    cut_off=0.4,
+    endless=(0.04, 0.04, 0.2),
     ladders=0.7,
     twins=(0.9, 0.6),
     sizes=0.85,
+    unique=(0.0, 0.2),
 )
 
 # So few jobs and hosts that events keep meeting them in every state.
@@ -112,13 +116,15 @@ PREEMPTING = Mix(
     hosts=(1, 1, 2, 2, 2, 3),
     kinds=(2, 3, 4),
     jobs=(8, 13),
-    events=(2, 16),
+    events=(4, 16),
     arrivals=(3, 7),
     event_steps=(3, 7),
     runtimes=(2, 1, 1, 3, 5),
     slots=(2, 1, 2, 2, 3, 4),
     stress={Feature.PREEMPTION: 9, Feature.QUEUES: 2} | _limits(0.5),
     plain=(0.0, 0.5, 0.8, 1.0),
+    volleys=0.5,
+    calm=(1, 1, 4, 20),
     dense=0.3,
     follow_ups=(0.4,),
 )
@@ -127,7 +133,7 @@ PREEMPTING = Mix(
 BACKLOGGED = Mix(
     name="backlogged",
     hosts=(1, 2, 2, 3, 3, 4),
-    kinds=(1, 1, 2, 3),
+    kinds=(1, 1, 1, 2, 3),
     jobs=(10, 20),
     events=(1, 7),
     arrivals=(1, 5),
@@ -135,8 +141,10 @@ BACKLOGGED = Mix(
     runtimes=(2, 1, 2, 3, 5),
     stress={Feature.PREEMPTION: 0.4, Feature.TUNING: 1.4} | _limits(0.7) | _composite(0.6),
     dense=0.3,
+    cut_off=0.55,
     endless=(0.04, 0.04, 0.2),
-    ladders=0.65,
+    ladders=0.7,
+    sizes=0.25,
     twins=(0.95, 0.95, 0.6),
     unique=(0.0, 0.1),
     follow_ups=(0.15,),
@@ -178,7 +186,7 @@ QUIET = Mix(
 )
 
 _SHARES = (
-    *[BUSY] * 3,
+    *[BUSY] * 2,
     *[PARALLEL] * 3,
     *[EVENTFUL] * 5,
     *[PREEMPTING] * 4,

@@ -72,9 +72,11 @@ def draw_choice(context: Context, tasks: int) -> Primary | Compound:
     if not context.uses(Feature.COMPOUND, 0.35 if tasks > 1 else 0.03):
         return draw_primary(context, tasks)
     cuts = sorted(source.some(range(1, tasks), source.pick((1, 1, 1, 2))))
+    if source.chance(0.3):  # a leader, and the rest of the job
+        cuts = [1][: tasks - 1]
     counts = [end - start for start, end in zip([0, *cuts], [*cuts, tasks], strict=True)]
     rivals = (
-        len(counts) > 1 and context.uses(Feature.SELECT, 0.4) and rival_members(context, counts)
+        len(counts) > 1 and context.uses(Feature.SELECT, 0.18) and rival_members(context, counts)
     )
     return Compound(
         rivals
@@ -160,7 +162,8 @@ def draw_span(context: Context, tasks: int) -> Span | None:
         case 0 if Feature.SPAN_HOSTS in context.features and tasks <= widest:
             return Span(SpanKind.HOSTS, 1)
         case 1 | 2 if Feature.SPAN_PTILE in context.features:
-            size = source.pick((narrowest, min(narrowest + 1, widest), source.between(1, widest)))
+            uneven = [size for size in range(2, min(widest, tasks, 9) + 1) if tasks % size]
+            size = source.pick((narrowest, source.between(1, widest), *source.some(uneven, 2)))
             return Span(SpanKind.PTILE, max(size, 1))
         case 4:
             sizes = [

@@ -51,7 +51,7 @@ def resized(context: Context, spec: JobSpec) -> JobSpec:
     spans = [each.span for each in choices_of(spec.request) if isinstance(each, Primary)]
     block = lcm(*(span.size for span in spans if span and span.kind is SpanKind.BLOCK))
     most = context.widest // block + 1
-    blocks = context.source.between(1, context.source.pick((most, min(most, 5))))
+    blocks = context.source.between(1, context.source.pick((most, min(most, 4), min(most, 3))))
     return evolve(spec, tasks=blocks * block, min_tasks=None)
 
 
@@ -109,9 +109,9 @@ def _other_amount(context: Context, tasks: int, primary: Primary) -> Primary:
     if not (names := names if names and not source.chance(0.1) else list(totals)):
         return primary
     name = max(names, key=totals.__getitem__) if source.chance(0.7) else source.pick(names)
-    unit = max(1, totals[name] // 16)
-    most = totals[name] // unit // source.pick((1, 3)) + 2  # small ones fit side by side
-    amount = source.between(0, most) * unit + source.pick((0, 0, 0, 1))
+    # Small ones fit side by side, and differ from the others in their number of digits.
+    most = max(2, totals[name] * source.pick((1, 4, 8, 16, 16, 24)) // 16)
+    amount = source.between(0, 8) * (most // 8) + source.below(min(most, 8) + 1) * (most < 64)
     asked[name] = asked.get(name, Rusage(name, 0))._replace(amount=min(amount, MAX_INTEGER))
     return evolve(primary, rusage=tuple(sorted(asked.values())))
 

@@ -26,9 +26,9 @@ def test_workloads_are_valid_and_survive_toml():
         assert parse_workload(workload_text(each), "generated") == each
 
 
-@pytest.mark.parametrize("size", [0, 1, 40, BLOCK_SIZE])
+@pytest.mark.parametrize("size", [0, 1, 40, BLOCK_SIZE, 1000 * BLOCK_SIZE])
 def test_any_block_decodes(size):
-    for byte in (0, 1, 64, 127, 128, 200, 254, 255):
+    for byte in range(0, 256, 5):
         validate(decode_workload(bytes([byte]) * size))
 
 
