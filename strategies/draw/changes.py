@@ -91,6 +91,6 @@ def _other_shared(context: Context) -> Amounts:
         for name, total in context.shared
         if not context.uses(Feature.RUSAGE, 0.15)
     }
-    if not context.shared and context.licences[0] not in context.totals:
+    if not context.shared and context.licences[0] not in context.reported:
         table[context.licences[0]] = 1
     return amounts(table.items())

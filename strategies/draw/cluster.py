@@ -1,5 +1,6 @@
 """The cluster that a workload is drawn for, which its requests, limits and events are sized to."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 
@@ -10,13 +11,16 @@ from strategies.draw.names import Names
 from strategies.draw.scale import COSTLY, draw_scale
 from strategies.draw.source import ByteSource
 from strategies.features import Feature, Features
+from xce.model.checks import MAX_INTEGER, MAX_TIME
 from xce.model.fields import unchecked
 from xce.model.resources import DEFAULT_QUEUE, MEM, SLOTS, Amounts, Host, Limit, Queue, Value
+from xce.workload.request_text import RESOURCE, RUSAGE_KEYWORDS
 from xce.workload.values import Workload
 
 LOADS = (0.5, 1.5, 0.1, -3.0, 2.25, -1.5, 2.0, 0.0)
 _OTHER_VALUES: tuple[Value, ...] = ("x86", "2", "", "arm", True, False)
 HUGE = (1 << 53) + 1  # past what 32 bits and a double can hold
+_MOST_STEPS = 100  # that anything is drawn after the epoch, in a workload of the usual size
 
 
 class Context:
@@ -76,7 +80,10 @@ class Context:
                 if type(value) is int:
                     self.totals.setdefault(name, []).append(value)
         self.slots = self.totals.pop(SLOTS, [1])
-        self.resources = list(self.totals) if Feature.RUSAGE in features else []
+        self.resources = (
+            [*filter(_can_be_asked_for, self.totals)] if Feature.RUSAGE in features else []
+        )
+        self.reported = {name for host in self.hosts for name, _ in host.attributes}
         self.shared = draw_shared(self) if shared is None else shared
         self.ceilings: dict[str, int] = {}  # the lowest maximum on each resource
         self.most_tasks = sum(self.slots)
@@ -90,8 +97,10 @@ class Context:
         if specs := [job.spec for job in workload.jobs]:
             context.users = tuple(dict.fromkeys(spec.user for spec in specs))
             context.projects = tuple(dict.fromkeys(spec.project for spec in specs))
-            context.epoch = min(spec.submit for spec in specs)
-            context.step = min([job.runtime for job in workload.jobs if job.runtime] or [1])
+            shortest = min([job.runtime for job in workload.jobs if job.runtime] or [1])
+            context.step = min(shortest, MAX_TIME // _MOST_STEPS)
+            latest = MAX_TIME - _MOST_STEPS * context.step
+            context.epoch = min(latest, *(spec.submit for spec in specs))
         return context
 
     def keep_within(self, limits: Iterable[Limit]) -> None:
@@ -153,11 +162,15 @@ class Context:
         """An amount of which a few fit in `total`: often exactly, and sometimes by one too few."""
         source = self.source
         amount = total // source.pick((2, 2, 1, 3, 4, 4)) or 1
-        return source.pick((amount,) * 16 + (amount + 1, amount - 1, 0))
+        return source.pick((amount,) * 16 + (min(amount + 1, MAX_INTEGER), amount - 1, 0))
+
+
+def _can_be_asked_for(name: str) -> bool:
+    return name not in RUSAGE_KEYWORDS and bool(re.fullmatch(RESOURCE, name))
 
 
 def amounts(pairs: Iterable[tuple[str, int]]) -> Amounts:
-    return tuple(sorted(pairs))
+    return tuple(sorted((name, min(amount, MAX_INTEGER)) for name, amount in pairs))
 
 
 def draw_attributes(context: Context) -> dict[str, Value]:
@@ -290,10 +303,11 @@ def draw_shared(context: Context) -> Amounts:
     if not context.uses(Feature.SHARED, 0.85):
         return ()
     source = context.source
-    reported = {name for host in context.hosts for name, _ in host.attributes}
     names = list(context.licences[: source.pick((1, 1, 2, 2, 2, 3))])
     names += [f"app{number}" for number in range(context.scale.rules if source.chance(0.4) else 0)]
     unit = source.pick((context.scale.breadth, context.scale.breadth, 1))
     return amounts(
-        (name, source.pick((2, 1, 2, 3, 4, 6)) * unit) for name in names if name not in reported
+        (name, source.pick((2, 1, 2, 3, 4, 6)) * unit)
+        for name in names
+        if name not in context.reported
     )

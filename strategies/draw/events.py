@@ -10,6 +10,7 @@ from strategies.draw.cluster import Context, draw_attributes, draw_host
 from strategies.draw.forecast import Forecast, Guess
 from strategies.draw.scale import COSTLY
 from strategies.features import Feature
+from xce.model.checks import MAX_TIME
 from xce.model.events import (
     AddHost,
     Finish,
@@ -141,7 +142,7 @@ class EventDrawer:
         context = self.context
         repeat = context.repeat_delay(2 / (6 + context.mix.events[1]))
         mid_round = context.uses(Feature.MID_ROUND, self.mid_round)
-        self.events.append(Timed(self.now, action, repeat, mid_round))
+        self.events.append(Timed(min(self.now, MAX_TIME), action, repeat, mid_round))
 
     def cut_off(self) -> None:
         """Jobs that can only start one by one would cost their square, and show little new."""
@@ -156,6 +157,7 @@ class EventDrawer:
             self.kill_all(self.few, last + context.step * self.source.between(3, 4))
 
     def kill_all(self, jobs: Sequence[Job], at: int) -> None:
+        at = min(at, MAX_TIME)
         self.events += (Timed(at, Kill(job_id(j.spec.number))) for j in jobs if j.spec.submit < at)
 
     # Jobs

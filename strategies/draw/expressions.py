@@ -1,9 +1,12 @@
 """`select` expressions: the kind that people write, and the kind that only a grammar allows."""
 
+import re
+
 from strategies.draw.cluster import Context
 from strategies.features import Feature
 from xce.model.resources import MEM, SLOTS, Host
 from xce.model.resreq import Defined, Expr, Name, Number, Op, Text
+from xce.workload.request_text import WORD
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
@@ -14,8 +17,13 @@ FACTS = ("ssd", "type", "load", "rack")
 NUMBERS = (0, 1, 1, 2, 2, 3, 4, 0.5, 1.5, 0.1, 65)
 
 
+def _text(value: str) -> Text:
+    """As much of a name or fact of the user's own as can stand in quotes."""
+    return Text((value.replace('"', "") if "'" in value else value).replace("\n", ""))
+
+
 def only_host(host: Host) -> Expr:
-    return Op("==", (Name("hname"), Text(host.name)))
+    return Op("==", (Name("hname"), _text(host.name)))
 
 
 def draw_select(context: Context, host: Host) -> Expr:
@@ -58,12 +66,12 @@ def draw_condition(context: Context, host: Host) -> Expr:
         case 2:
             other = source.pick((*context.hosts, host)).name
             operators = ("<=", ">=") if other == host.name else ("!=",)
-            return Op(source.pick(operators), (Name("hname"), Text(other)))
+            return Op(source.pick(operators), (Name("hname"), _text(other)))
         case 3:
             if source.chance(0.2):  # a string is never equal to a number
                 return Op("!=", (Name(source.pick(("type", "hname"))), Number(source.below(2))))
             kind = source.pick((str(reported.get("type", "")), "any"))
-            return Op(source.pick(("==", "==", "==", "!=", "<=")), (Name("type"), Text(kind)))
+            return Op(source.pick(("==", "==", "==", "!=", "<=")), (Name("type"), _text(kind)))
         case 4:
             name = source.pick(NAMES)
             lacking = name == "absent" or (name in FACTS and name not in reported)
@@ -79,11 +87,11 @@ def draw_comparison(context: Context, host: Host) -> Expr:
     source = context.source
     other = source.pick((host, context.some_host()))
     name, value = source.pick((*other.attributes, ("hname", other.name)))
-    if source.chance(0.5):
+    if source.chance(0.5) or not re.fullmatch(WORD, name):
         name, value = source.pick(NUMERIC[:2]), source.pick([*context.fact_values, 0])
     if context.names.odd:
         value = context.names.like_value(value, may_count=True)
-    constant = Text(value) if isinstance(value, str) else Number(abs(value))
+    constant = _text(value) if isinstance(value, str) else Number(abs(value))
     # A bare word to the right of `==` would be read as a string.
     operator = source.pick((*COMPARISONS, ">=", "<="))
     is_turned = operator not in ("==", "!=") and source.chance(0.25)

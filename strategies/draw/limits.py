@@ -89,6 +89,7 @@ def draw_maximum(context: Context, resource: str, *, host_scoped: bool) -> int:
 
 def draw_list(context: Context, names: Sequence[str]) -> tuple[str, ...]:
     source = context.source
+    names = [name for name in names if name != "all" and name[0] != "~"]  # a list's own words
     if not names or not source.chance(0.5):
         return ("all",)
     many = len(names) > 12 and source.chance(0.5)

@@ -7,12 +7,17 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import strategies
-from strategies.features import Feature, features_of
+from strategies.decoder import draw_workload, seeded_block
+from strategies.draw.cluster import Context
+from strategies.draw.source import ByteSource
+from strategies.features import ALL_FEATURES, Feature, features_of
+from xce.model.checks import MAX_INTEGER, MAX_TIME
 from xce.model.jobs import JobSpec
 from xce.model.resources import Host
 from xce.workload.toml_reader import parse_workload
+from xce.workload.toml_writer import workload_text
 from xce.workload.validation import validate
-from xce.workload.values import Job
+from xce.workload.values import Job, Workload
 
 FEW = settings(
     max_examples=15, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -96,3 +101,28 @@ def test_the_manual_s_examples():
 def test_the_manual_lists_every_feature():
     page = (Path(__file__).parents[2] / "docs/strategies.md").read_text(encoding="utf-8")
     assert [feature for feature in Feature if f"`{feature}`" not in page] == []
+
+
+@pytest.mark.parametrize(("submit", "runtime"), [(MAX_TIME - 1, 2), (0, MAX_TIME)])
+@FEW
+@given(data=st.data())
+def test_nothing_is_drawn_past_the_end_of_time(submit, runtime, data):
+    own = Workload((Host("n1", (("slots", 2),)),), (Job(JobSpec(1, submit), runtime),))
+    validate(evolve(own, events=data.draw(strategies.events(own))))
+    validate(evolve(own, jobs=data.draw(strategies.jobs(own))))
+
+
+@pytest.mark.parametrize(
+    ("names", "attributes"),
+    [
+        (["all", "~a", "a'b\"c"], {}),
+        (["n1"], {"lic": "a'b\"c", "type": "a\nb", "a-b": "x", "a b": 2, "duration": 2}),
+        (["n1", "n2"], {"mem": MAX_INTEGER, "gpu": MAX_INTEGER}),
+    ],
+    ids=["names", "facts", "amounts"],
+)
+def test_what_is_drawn_for_awkward_hosts_is_valid(names, attributes):
+    hosts = [Host(name, tuple(sorted((attributes | {"slots": 2}).items()))) for name in names]
+    for index in range(40):
+        drawn = draw_workload(Context(ByteSource(seeded_block(5, index)), ALL_FEATURES, hosts))
+        assert parse_workload(workload_text(drawn), "drawn") == drawn
