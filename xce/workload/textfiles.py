@@ -18,8 +18,9 @@ _BLOCK = 1 << 16
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For work that builds many objects and keeps them, which the collector would rescan."""
-    enabled = gc.isenabled()
-    gc.disable()
+    # If another thread has paused it, that one may resume it at any moment, and must have the say.
+    if enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:
