@@ -171,7 +171,7 @@ def _host_words(members: int, hosts: Sequence[str]) -> str:
     stem = first = following = ""
     for at in (bit.start() for bit in re.finditer("1", bin(members)[::-1])):
         name = hosts[at] if at < len(hosts) else f"#{at + 1}"
-        if name == following:
+        if name == following and len(name) - len(stem) <= 18:
             words[-1] = f"{stem}[{first}-{name[len(stem) :]}]"
         else:
             words.append(name)

@@ -88,3 +88,9 @@ def test_a_signal_that_is_handled_in_a_finalizer_still_ends_the_run(monkeypatch)
 def test_bad_usage(words, message, capsys):
     assert main(["faults", *words]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_default_run_measures_a_fault_of_the_catalogue(capsys):
+    assert main(["faults", "--default-run", "cause-omits-member", "--json"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)
+    assert (row["name"], row["finding"]) == ("cause-omits-member", "wording: a decision")

@@ -129,3 +129,14 @@ def test_the_honest_scheduler_passes_whatever_the_probes_choose(name):
 def test_what_the_probes_choose_is_judged(tmp_path, file, old, new, kind):
     only = [kind.partition(":")[0]]
     assert finding_with(tmp_path, f"xce/{file}.py", old, new, only, 100).kind.startswith(kind)
+
+
+@pytest.mark.parametrize("name", ["read-back", "wording"])
+def test_host_numbers_too_long_for_a_range_raise_no_false_alarm(name):
+    names = " ".join(f"n{10**18 + step}" for step in range(-2, 2))
+    case = workload(f"""
+        hosts = [{{ name = "{names}", slots = 1 }}]
+        jobs = [{{ id = 1, tasks = 4 }}]
+    """)
+    with Checker() as checker:
+        assert checker.check(case, [name]).finding is None

@@ -19,6 +19,8 @@ from xce.model.plain import (
     PlainReason,
 )
 
+_MOST_RANGE_DIGITS = 18  # that we read
+
 _CAUSES = {
     CauseKind.QUEUE_CLOSED: "queue {} is closed",
     CauseKind.SHARED: "short of shared {}",
@@ -52,7 +54,7 @@ def hosts_text(names: Iterable[str]) -> str:
     for name in names:
         stem = name.rstrip("0123456789")
         digits = name[len(stem) :]
-        if runs and digits:
+        if runs and 0 < len(digits) <= _MOST_RANGE_DIGITS:
             last_stem, first, last = runs[-1]
             if last and last_stem == stem and str(int(last) + 1).zfill(len(first)) == digits:
                 runs[-1] = stem, first, digits
