@@ -1,6 +1,6 @@
 """Time to find a fault and time to shrink it: ours beside an ordinary Hypothesis state machine's.
 
-`python -m benchmarks.baseline [FAULT ...] [--seeds N] [--timeout SECONDS]`
+`python -m benchmarks.baseline [FAULT ...] [--seeds N] [--timeout SECONDS] [--batch FILE]`
 
 Both sides check the same property with the same fault planted, without the corpus. Times are CPU
 seconds. "With our shrinker" gives the state machine's first failure to our shrinker, which leaves
@@ -8,6 +8,9 @@ only the difference between the generators.
 
 "Whole process" adds start-up: ours is `xce check`, with its report, files and page, and
 the peer's is a bare script, without pytest.
+
+With `--batch FILE`, both search for each of its bugs with the default properties, and neither
+shrinks. A search that finds nothing counts at the time-out, on either side.
 """
 
 import argparse
@@ -15,15 +18,18 @@ import json
 import sys
 import tempfile
 from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from benchmarks.contestant import SEARCHING, SHRINKING, SHRUNK, Go
 from benchmarks.processes import XCE, cost_of
-from harness.faults.catalogue import all_faults, fault_named
+from harness.faults.catalogue import all_faults, batch_faults, fault_named
 from harness.faults.planting import Fault
 from harness.targets.subject import Subject
 
+SIDES = "ours", "peer"
 FIND, SHRINK, BOTH = "find", "shrink", "find and shrink"
 OUR_SHRINKER, PROCESS = "both, the peer with our shrinker", "whole process"
 MEASURES = FIND, SHRINK, BOTH, OUR_SHRINKER, PROCESS
@@ -68,7 +74,7 @@ def _heading(*cells: str) -> list[str]:
 
 def play(fault: Fault, seed: int, timeout: float) -> Match:
     contestant = sys.executable, "-m", "benchmarks.contestant"
-    costs = [cost_of(*contestant, side, fault.name, seed, timeout) for side in ("ours", "peer")]
+    costs = [cost_of(*contestant, side, fault.name, seed, timeout) for side in SIDES]
     ours, peer = (Go(*json.loads(cost.output.splitlines()[-1])) for cost in costs)
     if ours.stage != SHRUNK:
         raise SystemExit(f"we missed {fault.name} on seed {seed}")
@@ -95,12 +101,34 @@ def summary(matches: Sequence[Match]) -> list[str]:
     return lines
 
 
+def race(faults: Sequence[Fault], seeds: range, timeout: float) -> None:
+    print(*_heading("Fault", "Seed", "Ours", "The peer"), sep="\n")
+    pairs = []
+    for seed, fault in product(seeds, faults):
+        command = sys.executable, "-m", "benchmarks.contestant"
+        costs = (cost_of(*command, side, fault.name, seed, timeout, FIND) for side in SIDES)
+        pairs.append([Go(*json.loads(cost.output.splitlines()[-1])) for cost in costs])
+        cells = (f"{go.find_s:.3f} s{' (missed)' * (go.stage == SEARCHING)}" for go in pairs[-1])
+        print(_row(fault.name.rpartition(":")[2], seed, *cells), flush=True)
+    for side, goes in zip(SIDES, zip(*pairs, strict=True), strict=True):
+        found = sum(go.stage != SEARCHING for go in goes)
+        print(
+            f"{side}: {found} of {len(goes)} found, median {median(g.find_s for g in goes):.2f} s"
+        )
+    ratio = geometric_mean(peer.find_s / ours.find_s for ours, peer in pairs)
+    print(f"Times as fast, as a geometric mean: {ratio:.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faults", nargs="*", metavar="FAULT")
     parser.add_argument("--seeds", type=int, default=5, metavar="N")
     parser.add_argument("--timeout", type=float, default=20, metavar="SECONDS")
+    parser.add_argument("--batch", type=Path, metavar="FILE")
     args = parser.parse_args()
+    if args.batch:
+        race(batch_faults(args.batch), range(1, args.seeds + 1), args.timeout)
+        return
     print(*_heading("Fault", "Seed", *MEASURES, "Jobs", "The peer"), sep="\n")
     matches = []
     for fault in list(map(fault_named, args.faults)) or all_faults():

@@ -1,6 +1,6 @@
 """One side's go at one fault, in a process of its own. It prints a `Go` as JSON.
 
-`python -m benchmarks.contestant ours|peer FAULT SEED SECONDS`
+`python -m benchmarks.contestant ours|peer FAULT SEED SECONDS [find]`
 
 It reads the thread's CPU clock. The process's moves only in ticks under the watchdog's timer.
 """
@@ -23,7 +23,7 @@ from harness.shrink.order import size_of
 from strategies.decoder import seeded_workload
 from xce.workload.values import Workload
 
-SHRUNK, SEARCHING, SHRINKING = "shrunk", "searching", "shrinking"
+SHRUNK, SEARCHING, SHRINKING, FOUND = "shrunk", "searching", "shrinking", "found"
 
 
 class Go(NamedTuple):
@@ -58,9 +58,42 @@ class _OutOfTime(BaseException):
     """Not an `Exception`, which Hypothesis would shrink."""
 
 
-def ours(checker: Checker, seed: int) -> Go:
-    # Hypothesis sets itself up on first use, and scans the modules within a few dozen draws.
+class _Found(BaseException):
+    """Likewise."""
+
+
+def set_up_hypothesis(checker: Checker) -> None:
+    """It sets itself up on first use, and scans the modules within a few dozen draws."""
     Drawer(SearchPlan(0), checker.targets.features).run(range(100), lambda _: None)
+
+
+def find(checker: Checker, side: str, seed: int, seconds: float) -> Go:
+    """The search alone. Any finding ends it, and the fault is in force throughout."""
+    from benchmarks.state_machine import run_machine
+
+    def check(workload: Workload) -> None:
+        if thread_time() - began > seconds:
+            raise _OutOfTime
+        if checker.check(workload).finding:
+            raise _Found
+
+    with checker.targets.build.planted:
+        set_up_hypothesis(checker)
+        run_machine(lambda _: None, seed, examples=1)
+        began = thread_time()
+        try:
+            with suppress(_OutOfTime):
+                if side == "peer":
+                    run_machine(check, seed, examples=sys.maxsize)
+                elif search(checker, SearchPlan(seed, shrinks=False)).finding:
+                    raise _Found
+        except _Found:
+            return Go(FOUND, min(seconds, thread_time() - began))
+    return Go(SEARCHING, seconds)
+
+
+def ours(checker: Checker, seed: int) -> Go:
+    set_up_hypothesis(checker)
     began, watch = thread_time(), _Stopwatch()
     failures = search(checker, SearchPlan(seed), watcher=watch).failures
     times = watch.found - began, thread_time() - watch.found
@@ -100,10 +133,12 @@ def peer(checker: Checker, seed: int, seconds: float) -> Go:
     return Go(stage, found - began, ended - found, jobs, thread_time() - ended)
 
 
-def main(side: str, fault: str, seed: str, seconds: str) -> None:
+def main(side: str, fault: str, seed: str, seconds: str, only: str = "") -> None:
     with checker_for(fault_named(fault)) as checker:
         checker.check(seeded_workload(0, 0))  # what the first check imports is start-up too
-        if side == "ours":
+        if only == "find":
+            go = find(checker, side, int(seed), float(seconds))
+        elif side == "ours":
             go = ours(checker, int(seed))
         else:
             go = peer(checker, int(seed), float(seconds))
