@@ -1,4 +1,4 @@
-"""Jobs. Most are copies of a few kinds, so that classes form, and near copies of them."""
+"""A workload's jobs: their numbers, rules, runtimes and quirks. `arrivals` gives the rest."""
 
 from collections.abc import Sequence
 

@@ -1,5 +1,5 @@
 from benchmarks.baseline import Match, summary
-from benchmarks.contestant import SEARCHING, SHRUNK, Go, ours, peer
+from benchmarks.contestant import FOUND, SEARCHING, SHRUNK, Go, find, ours, peer
 from benchmarks.state_machine import run_machine
 from harness.check.scores import checker_for
 from harness.faults.catalogue import fault_named
@@ -20,6 +20,12 @@ def test_both_sides_shrink_the_same_fault_and_the_peer_can_time_out():
         for go in ours(checker, 1), peer(checker, 1, 600):
             assert (go.stage, go.jobs) == (SHRUNK, 1)
         assert peer(checker, 1, -1).stage == SEARCHING
+
+
+def test_a_search_alone_ends_at_the_first_finding_or_counts_at_the_limit():
+    with checker_for(fault_named("sim-reads-wall-clock")) as checker:
+        assert [find(checker, side, 1, 600).stage for side in ("ours", "peer")] == [FOUND, FOUND]
+        assert find(checker, "peer", 1, -1) == Go(SEARCHING, -1)
 
 
 def test_finding_and_shrinking_are_reported_apart_with_time_outs_at_their_limit():

@@ -48,6 +48,13 @@ def test_a_fault_that_is_missed_fails_the_command_and_the_corpus_is_no_help(monk
     ]
 
 
+def test_the_catalogue_can_be_measured_as_a_default_run(capsys):
+    assert main(["faults", "member-leaks-claims", "--default-run", "--json"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)
+    assert (row["seed"], row["witness"]) == (1, None)
+    assert row["finding"].startswith("accounting")
+
+
 def test_a_crash_does_not_count(monkeypatch, capsys):
     plant(monkeypatch, Build(sim_core=lambda snapshot: 1 / 0))
     assert main(["faults", "planted", "--seeds", "1", "--json"]) == 1

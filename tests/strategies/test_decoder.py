@@ -6,10 +6,11 @@ from random import Random
 import pytest
 
 from harness.check.playing import job_count
-from strategies.decoder import BLOCK_SIZE, decode_workload, seeded_workload
+from harness.reference.model import class_of
+from strategies.decoder import BLOCK_SIZE, decode_workload, seeded_block, seeded_workload
 from strategies.draw.source import ByteSource
 from strategies.features import ALL_FEATURES, ONLY_DRAWN, Feature, features_of
-from tests.running import workload
+from tests.running import live, workload
 from xce.model.resreq import Op, choices_of, members_of
 from xce.model.tuning import Tuning
 from xce.workload.toml_reader import parse_workload
@@ -80,6 +81,13 @@ def test_large_workloads_are_valid_and_pass_their_size(size, count):
         validate(each)
     assert parse_workload(workload_text(drawn[0]), "generated") == drawn[0]
     assert any(len(each.hosts) > size < job_count(each) for each in drawn)
+
+
+def test_three_turns_of_a_size_pass_it_in_hosts_jobs_classes_and_rounds():
+    wide, varied, long = (decode_workload(seeded_block(0, n), size=64, turn=n) for n in range(3))
+    assert len(wide.hosts) > 64 < job_count(wide)
+    assert len({class_of(job.spec) for job in varied.jobs}) > 64
+    assert len(live(workload_text(long).partition("\n")[2])[0]) > 64
 
 
 def test_only_a_target_that_takes_odd_names_or_tuning_gets_them():
