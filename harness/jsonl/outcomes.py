@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.jsonl import fields
 from harness.jsonl.fields import Fields, list_of, one_of, table_of
-from xce.model.checks import MAX_INTEGER, whole, wrong
+from xce.model.checks import MAX_INTEGER, check_text, whole, wrong
 from xce.model.decisions import CauseKind, Preemption
 from xce.model.errors import InputError
 from xce.model.formatting import printable
@@ -108,6 +108,14 @@ def _words(value: object) -> str:
     return printable(value)
 
 
+def _name_or_words(value: object) -> str:
+    """A name stays as it is, to equal the one that we make of the same user's or limit's."""
+    try:
+        return check_text("", value)
+    except InputError:
+        return _words(value)
+
+
 def _host_names(value: object) -> tuple[str, ...]:
     """A cause can list thousands, so they are not checked one by one unless one is wrong."""
     return tuple(value) if type(value) is list and {*map(type, value)} == {str} else _texts(value)
@@ -117,7 +125,7 @@ def _cause(value: object) -> PlainCause:
     cause = Fields(value)
     read = PlainCause(
         cause.need("kind", _kind),
-        cause.get("name", _words, ""),
+        cause.get("name", _name_or_words, ""),
         cause.get("hosts", _host_names, ()),
         cause.get("choice", _step, 0),
         cause.get("member", _step, 0),
@@ -129,4 +137,4 @@ def _cause(value: object) -> PlainCause:
 _causes = list_of(_cause)
 _shares = table_of(_share)
 _held_by_name = table_of(_held)
-_held_by_instance = table_of(_held, _words)
+_held_by_instance = table_of(_held, _name_or_words)

@@ -61,7 +61,8 @@ def test_its_restart_bug_is_caught_across_a_real_exec(compiled, tmp_path, capsys
     assert check(compiled("-DRESTART_BUG"), tmp_path, "--no-variations") == 1
     assert "restart fails" in capsys.readouterr().out
     (path,) = tmp_path.glob("*.toml")
-    assert len(load_workload(path, None).workload.jobs) == 1
+    case = load_workload(path, None).workload
+    assert len(case.jobs) + len(case.events) == 2  # the one that waits, and what starts a round
     assert main(["check", str(path), "--target", compiled()]) == 0
 
 
