@@ -232,6 +232,8 @@ class RoundFold:
         started = [each for each in self._named(event.job) if self._may_start(each, event)]
         for element in started:
             allocation = self._dispatched.get(element.id)
+            if allocation and allocation.hosts >> len(self._order.names):
+                allocation = None  # of a later attempt, on a host that is yet to be added
             if allocation and allocation.shares:
                 self._sent[event] = len(self._events)
             self._adopt(element, allocation)

@@ -4,20 +4,23 @@ Without a recording the core reports no PENDs, and takes short cuts that no othe
 """
 
 import csv
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from io import BytesIO, StringIO
 
+from harness.ledger.ledger import Ledger
 from harness.properties.comparison import compare_runs, first_unlike_line
 from harness.properties.controller import followed
 from harness.properties.trial import Trial
 from harness.properties.verdicts import Verdict
 from harness.reference.controller import Life, ReferenceController
+from harness.reference.model import class_of
 from harness.targets.seam import Field, Seen
 from xce.core.core import Core
 from xce.model.decisions import Preemption, Reason
+from xce.model.events import Modify
 from xce.model.formatting import count_text, jobs_text, outcome_text
-from xce.model.jobs import JobId, job_label
+from xce.model.jobs import JobId, JobSpec, job_label
 from xce.model.observations import Observation
 from xce.model.plain import plain_outcome
 from xce.normal.memory import MemoryScheduler, MemoryTransport
@@ -57,7 +60,10 @@ def check(trial: Trial) -> Verdict:
     schedule.write_csv(table)
     rows = list(csv.reader(StringIO(table.getvalue().decode(), newline="")))
     printed = [",".join(row) for row in rows[1:]]
-    expected, summary = [_row(life, reference) for life in lives], _summary(lives, reference, live)
+    expected, summary = (
+        [_row(life, reference) for life in lives],
+        _summary(lives, reference, live, _late_specs(trial)),
+    )
     finding = first_unlike_line("table", "`xce run`", printed, expected)
     return finding or first_unlike_line("summary", "`xce run`", schedule.summary(), list(summary))
 
@@ -98,7 +104,10 @@ def _row(life: Life, reference: ReferenceController) -> str:
 
 
 def _summary(
-    lives: list[Life], reference: ReferenceController, live: list[Observation]
+    lives: list[Life],
+    reference: ReferenceController,
+    live: list[Observation],
+    specs: dict[JobId, JobSpec],
 ) -> Iterator[str]:
     counts = Counter(map(_state, lives))
     states = ", ".join(f"{counts[state]:,} {state}" for state in _STATES if counts[state])
@@ -113,14 +122,20 @@ def _summary(
     classes: dict[object, list[JobId]] = {}
     for life in lives:
         if _state(life) == "pending":
-            classes.setdefault(_class_of(life), []).append(life.id)
+            classes.setdefault(class_of(specs.get(life.id, life.spec)), []).append(life.id)
     for job, outcome in live[-1].decisions:
         if isinstance(outcome, Reason):
-            waiting = jobs_text(classes[_class_of(reference.lives[job])])
+            waiting = jobs_text(classes[class_of(specs.get(job, reference.lives[job].spec))])
             yield f"{waiting} {outcome_text(plain_outcome(outcome, reference.hosts))}"
 
 
-def _class_of(life: Life) -> object:
-    spec = life.spec
-    own = spec.number if spec.throttle or spec.after else None
-    return spec.request, spec.tasks, spec.user, spec.queue, spec.project, spec.exclusive, own
+def _late_specs(trial: Trial) -> dict[JobId, JobSpec]:
+    """As the scheduler has them, if a modify came too late for its controller to know its fate."""
+    assert trial.workload
+    timed = (each for each in trial.workload.events if isinstance(each.action, Modify))
+    if not any(each.mid_round for each in timed):
+        return {}
+    ledger = Ledger(trial.initial, our_policy=False)
+    for events, seen in trial.live:
+        deque(ledger.follow(events, seen.decisions or (), seen.reconstructed, seen.states), 0)
+    return {name: job.spec for name, job in ledger.jobs.live.items()}
